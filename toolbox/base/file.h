@@ -1,0 +1,28 @@
+/*
+ * Reading files and folders that the kernel or the host's root controls. For a path that a
+ * container or an ordinary user controls, use kernel/inroot.h instead.
+ */
+#pragma once
+
+#include <dirent.h>
+#include <fcntl.h>
+
+#include "base/buffer.h"
+
+/* Enough for any /proc or cgroup file that does not grow with the workload. */
+#define SMALL_FILE_MAX (1 * MIB)
+
+/* openat() with O_CLOEXEC and O_NOCTTY. Returns the descriptor or a negative errno. */
+int file_open(int dir_fd, const char *path, int flags);
+
+/* These replace the buffer's contents. -EFBIG if there are more than max_bytes. */
+int file_read_fd(int fd, size_t max_bytes, struct buffer *contents);
+int file_read(int dir_fd, const char *path, size_t max_bytes, struct buffer *contents);
+int file_read_link(int dir_fd, const char *path, struct buffer *destination);
+
+int file_write_all(int fd, const void *bytes, size_t length);
+
+/* Opens a listing of its own, leaving dir_fd (which may be O_PATH) as it was. */
+int directory_open(int dir_fd, const char *path, DIR **directory);
+/* The next entry other than "." and "..". NULL at the end, with errno 0, or on an error. */
+struct dirent *directory_next(DIR *directory);

@@ -1,0 +1,216 @@
+#include "base/worker.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/file.h"
+
+enum {
+    WORKERS_MAX = 64,
+    /* With no job finished for this long, the remaining jobs get another worker. */
+    STALL_MSEC = 20,
+    /* How long a killed worker may take to die before it is left behind. */
+    REAP_MSEC = 100,
+};
+
+struct job_record {
+    atomic_bool done;
+    int result;
+    uint64_t offset; /* of the reply, in the replies file */
+    uint64_t length;
+};
+
+/* Mapped by the caller and every worker. Workers take jobs from it, so none waits for another. */
+struct scoreboard {
+    atomic_size_t next_job;
+    atomic_size_t jobs_done;
+    atomic_ullong reply_bytes;
+    struct job_record jobs[];
+};
+
+struct pool {
+    const struct worker_batch *batch;
+    struct scoreboard *board;
+    size_t board_size;
+    int replies_fd;
+    int finished[2]; /* the worker that completes the last job writes a byte to this pipe */
+    pid_t workers[WORKERS_MAX];
+    size_t worker_count;
+};
+
+static void run_job(struct pool *pool, size_t job, struct buffer *reply)
+{
+    struct job_record *record = &pool->board->jobs[job];
+    buffer_set_length(reply, 0);
+    record->result = pool->batch->run(pool->batch->context, job, reply);
+    record->offset = atomic_fetch_add(&pool->board->reply_bytes, reply->length);
+    if (reply->length == 0 || pwrite(pool->replies_fd, reply->data, reply->length,
+                                     (off_t)record->offset) == (ssize_t)reply->length)
+        record->length = reply->length;
+    else
+        record->result = -ENOMEM;
+    record->done = true;
+}
+
+static _Noreturn void work(struct pool *pool, pid_t parent)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        _exit(1);
+    /* A worker that is left behind must not hold a pipeline or the terminal open. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        dup2(pool->finished[0], fd);
+
+    struct buffer reply = {0};
+    size_t count = pool->batch->job_count;
+    for (size_t job; (job = atomic_fetch_add(&pool->board->next_job, 1)) < count;) {
+        run_job(pool, job, &reply);
+        if (atomic_fetch_add(&pool->board->jobs_done, 1) + 1 == count)
+            file_write_all(pool->finished[1], "", 1);
+    }
+    _exit(0);
+}
+
+static int start_worker(struct pool *pool)
+{
+    if (pool->worker_count == WORKERS_MAX)
+        return -EAGAIN;
+    pid_t parent = getpid();
+    pid_t child = fork();
+    if (child < 0)
+        return negative_errno();
+    if (child == 0)
+        work(pool, parent);
+    pool->workers[pool->worker_count++] = child;
+    return 0;
+}
+
+static void await_jobs(struct pool *pool)
+{
+    size_t count = pool->batch->job_count;
+    size_t seen_done = 0;
+    uint64_t progress_usec = monotonic_usec();
+    while (seen_done < count && monotonic_usec() - progress_usec < pool->batch->timeout_usec) {
+        /* Plain poll(): after Ctrl-C an applet still collects its last sample. */
+        poll(&(struct pollfd){.fd = pool->finished[0], .events = POLLIN}, 1, STALL_MSEC);
+        size_t done = pool->board->jobs_done;
+        if (done > seen_done) {
+            seen_done = done;
+            progress_usec = monotonic_usec();
+        } else if (pool->board->next_job < count) {
+            start_worker(pool);
+        }
+    }
+}
+
+static void stop_workers(struct pool *pool)
+{
+    bool all_finished = pool->board->jobs_done == pool->batch->job_count;
+    for (size_t i = 0; i < pool->worker_count; i++)
+        kill(pool->workers[i], SIGKILL);
+    uint64_t deadline = monotonic_usec() + REAP_MSEC * USEC_PER_MSEC;
+    for (size_t i = 0; i < pool->worker_count; i++)
+        while (waitpid(pool->workers[i], NULL, all_finished ? 0 : WNOHANG) == 0 &&
+               monotonic_usec() < deadline)
+            poll(NULL, 0, 1);
+    pool->worker_count = 0;
+}
+
+static void collect_replies(const struct pool *pool)
+{
+    AUTO_BUFFER struct buffer reply = {0};
+    for (size_t job = 0; job < pool->batch->job_count; job++) {
+        const struct job_record *record = &pool->board->jobs[job];
+        bool done = record->done;
+        int result = done ? record->result : -ETIME;
+        size_t length = done ? record->length : 0;
+        buffer_set_length(&reply, 0);
+        if (length == 0 || pread(pool->replies_fd, buffer_reserve(&reply, length), length,
+                                 (off_t)record->offset) == (ssize_t)length)
+            buffer_set_length(&reply, length);
+        else
+            result = -EIO;
+        pool->batch->collect(pool->batch->context, job, result, &reply);
+    }
+}
+
+static void pool_close(struct pool *pool)
+{
+    if (pool->board != MAP_FAILED)
+        munmap(pool->board, pool->board_size);
+    close_fd(&pool->replies_fd);
+    close_fd(&pool->finished[0]);
+    close_fd(&pool->finished[1]);
+}
+
+int worker_run_batch(const struct worker_batch *batch)
+{
+    if (batch->job_count == 0)
+        return 0;
+    AUTO(pool_close)
+    struct pool pool = {
+        .batch = batch,
+        .board_size = sizeof(struct scoreboard) + batch->job_count * sizeof(struct job_record),
+        .replies_fd = -1,
+        .finished = {-1, -1},
+    };
+    pool.board =
+        mmap(NULL, pool.board_size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (pool.board == MAP_FAILED || pipe2(pool.finished, O_CLOEXEC) < 0)
+        return negative_errno();
+    pool.replies_fd = memfd_create("cgdbg-replies", MFD_CLOEXEC);
+    if (pool.replies_fd < 0)
+        return negative_errno();
+
+    int result = start_worker(&pool);
+    if (result < 0)
+        return result;
+    for (size_t i = 1; i < MIN(batch->parallelism, batch->job_count); i++)
+        start_worker(&pool);
+    await_jobs(&pool);
+    stop_workers(&pool);
+    collect_replies(&pool);
+    return 0;
+}
+
+struct single_job {
+    int (*run)(void *context, struct buffer *reply);
+    void *context;
+    struct buffer *reply;
+    int result;
+};
+
+static int run_single(void *context, size_t job, struct buffer *reply)
+{
+    (void)job;
+    struct single_job *single = context;
+    return single->run(single->context, reply);
+}
+
+static void collect_single(void *context, size_t job, int result, const struct buffer *reply)
+{
+    (void)job;
+    struct single_job *single = context;
+    single->result = result;
+    buffer_add(single->reply, reply->data, reply->length);
+}
+
+int worker_run_one(int (*run)(void *context, struct buffer *reply), void *context,
+                   uint64_t timeout_usec, struct buffer *reply)
+{
+    buffer_set_length(reply, 0);
+    struct single_job single = {.run = run, .context = context, .reply = reply};
+    int result = worker_run_batch(&(struct worker_batch){
+        .job_count = 1,
+        .timeout_usec = timeout_usec,
+        .context = &single,
+        .run = run_single,
+        .collect = collect_single,
+    });
+    return result < 0 ? result : single.result;
+}
