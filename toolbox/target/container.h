@@ -1,0 +1,38 @@
+/* What the runtimes' files say of a container. It may be stale: target/target.h confirms it. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vec.h"
+
+enum container_state {
+    CONTAINER_EXITED,
+    CONTAINER_RUNNING,
+    CONTAINER_PAUSED,
+    CONTAINER_RESTARTING,
+};
+
+/* Owns its strings, except `runtime`. Only name and runtime are never NULL. */
+struct container {
+    char *name;
+    char *id;
+    const char *runtime;
+    char *image;
+    char *pod;
+    char *namespace;
+    enum container_state state;
+    pid_t host_pid;       /* its first process; 0 if there is none */
+    uint64_t start_ticks; /* that process's start time, or 0 if the runtime does not record it */
+    /* Cgroups that the runtime made for it, as cgroup paths or as folders under a cgroup mount. */
+    struct string_list recorded_cgroups;
+};
+
+struct container_list {
+    VEC_OF(struct container);
+    /* The first runtime folder or file that could not be read; its status is 0 if all were. */
+    struct error problem;
+};
+
+const char *container_state_name(enum container_state state);
+bool container_is_live(const struct container *container);
+void container_free(struct container *container);
+void container_list_free(struct container_list *list);
