@@ -1,0 +1,95 @@
+# make            build/cgdbg
+# make sanitize   build/sanitize/cgdbg, under ASan and UBSan
+# make unit       the unit tests, under the same
+# make lint       format, static analysis and layering; FILES="..." checks only those
+# make test       everything, on real containers (needs root)
+# WERROR=1 turns warnings into errors.
+
+VERSION := 0.1.0
+BUILD ?= build
+
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+CLANG_FORMAT ?= clang-format
+CLANG_TIDY ?= clang-tidy
+
+PACKAGES := libcap-ng readline libnl-3.0 libnl-route-3.0 jansson libcares libbpf libelf
+PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))))
+LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm
+
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCGDBG_VERSION='"$(VERSION)"' \
+	-iquote toolbox -iquote $(BUILD)/generated $(PACKAGE_CFLAGS)
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
+	-Wold-style-definition -Wformat=2 -Wvla -Wundef -Wwrite-strings $(if $(WERROR),-Werror)
+FORTIFY ?= -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
+HARDENING := $(FORTIFY) -fstack-protector-strong -fstack-clash-protection -fPIE
+LINK_HARDENING := -pie -Wl,-z,relro,-z,now,-z,noexecstack -Wl,--as-needed
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+find_files = $(sort $(shell find $(1) -type f -name '$(2)' 2>/dev/null))
+objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %.bpf.c,$(1)))
+
+TOOLBOX_OBJECTS := $(call objects_of,$(filter-out toolbox/main.c,$(call find_files,toolbox,*.c)))
+PROGRAM_OBJECTS := $(call objects_of,toolbox/main.c $(call find_files,applets,*.c))
+UNIT_OBJECTS := $(call objects_of,$(wildcard tests/unit/*.c))
+WORKLOAD_OBJECTS := $(call objects_of,$(wildcard tests/workload/*.c))
+
+.PHONY: all sanitize unit test lint clean
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/cgdbg
+
+$(BUILD)/cgdbg: $(PROGRAM_OBJECTS) $(TOOLBOX_OBJECTS)
+	$(CC) $(CFLAGS) $(LINK_HARDENING) $(LDFLAGS) -o $@ $^ $(LIBS) $(LDLIBS)
+
+$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(TOOLBOX_OBJECTS)
+	$(CC) $(CFLAGS) $(LINK_HARDENING) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka $(LDLIBS)
+
+# The only file in the test containers. Frame pointers let the profiler walk its stacks.
+$(WORKLOAD_OBJECTS): HARDENING := -fno-omit-frame-pointer
+$(BUILD)/workload: $(WORKLOAD_OBJECTS)
+	$(if $^,$(CC) $(CFLAGS) -static -pthread -o $@ $^)
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# ASan replaces the calls that _FORTIFY_SOURCE checks, and cannot see through their checked forms.
+SANITIZED := BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' FORTIFY=-U_FORTIFY_SOURCE
+
+sanitize:
+	$(MAKE) $(SANITIZED) $(BUILD)/sanitize/cgdbg
+
+unit:
+	$(MAKE) $(SANITIZED) $(BUILD)/sanitize/unit-tests
+	$(BUILD)/sanitize/unit-tests $(if $(ONLY),'$(ONLY)')
+
+test:
+	scripts/test
+
+FILES ?= $(call find_files,toolbox applets tests,*.[ch]) $(call find_files,tests,*.bats) \
+	$(call find_files,tests,*.bash) $(shell grep -rlE '^#(!.*sh\b| shellcheck shell=)' scripts .ci)
+LINTED := $(sort $(FILES))
+
+lint: $(patsubst %,$(BUILD)/lint/%.ok,$(LINTED))
+	scripts/check-layers
+
+$(BUILD)/lint/%.h.ok: %.h .clang-format
+	$(CLANG_FORMAT) --dry-run --Werror $<
+	@mkdir -p $(@D) && touch $@
+
+# Depending on the object repeats the analysis when a header that the file includes changes.
+$(BUILD)/lint/%.c.ok: %.c $(BUILD)/obj/%.o .clang-format .clang-tidy
+	$(CLANG_FORMAT) --dry-run --Werror $<
+	$(CLANG_TIDY) --quiet $< -- $(LANGUAGE) -fno-caret-diagnostics
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/lint/%.ok: %
+	shellcheck --external-sources $<
+	@mkdir -p $(@D) && touch $@
+
+clean:
+	rm -rf $(BUILD)
+
+.SECONDARY:
+-include $(patsubst %.o,%.d,$(TOOLBOX_OBJECTS) $(PROGRAM_OBJECTS) $(UNIT_OBJECTS) $(WORKLOAD_OBJECTS))

@@ -1,0 +1,27 @@
+#include "cli/applet.h"
+
+#include "base/text.h"
+
+const struct applet *applet_find(const struct applet_set *applets, const char *name)
+{
+    VEC_FOREACH (applet, applets) {
+        if (text_equal((*applet)->name, name))
+            return *applet;
+        for (const char *const *alias = (*applet)->aliases; alias && *alias; alias++)
+            if (text_equal(*alias, name))
+                return *applet;
+    }
+    return NULL;
+}
+
+int applet_fail_unknown(const struct applet_set *applets, const char *name, struct error *err)
+{
+    AUTO_BUFFER struct buffer near = {0};
+    VEC_FOREACH (applet, applets)
+        if (text_is_near(name, (*applet)->name))
+            buffer_join(&near, ", ", (*applet)->name);
+    if (near.length > 0)
+        return error_set(err, STATUS_USAGE, "no applet is named '%s'; did you mean %s?", name,
+                         near.data);
+    return error_set(err, STATUS_USAGE, "no applet is named '%s'; `cgdbg --help` lists them", name);
+}

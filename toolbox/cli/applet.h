@@ -1,0 +1,154 @@
+/*
+ * An applet is one file with one descriptor, which drives parsing, --help and completion:
+ *
+ *     DEFINE_APPLET(hello) = {.name = "hello", .summary = "say it", .run = run};
+ *
+ * The dispatcher parses the options, resolves and pins the target, drops the capabilities that the
+ * descriptor does not name, calls run(), and prints the error if there is one.
+ */
+#pragma once
+
+#include "base/vec.h"
+#include "output/table.h"
+#include "target/capabilities.h"
+#include "target/target.h"
+
+/* Keys from here up are for options that have only a long name. */
+enum {
+    LONG_ONLY = 256
+};
+
+/* A list of options ends with a zeroed one. */
+struct option_spec {
+    int key;              /* the letter, or LONG_ONLY + n; two entries may share one */
+    const char *name;     /* without the dashes, or NULL */
+    const char *argument; /* its name in the help; NULL for none, in [brackets] if only --name=X */
+    const char *help;     /* NULL for a second spelling, which the help leaves out */
+};
+
+struct example {
+    const char *command; /* what follows "cgdbg " */
+    const char *meaning;
+};
+
+/* The headings of `cgdbg --help`, in order. */
+enum applet_group {
+    GROUP_HOST,
+    GROUP_DIAGNOSE,
+    GROUP_LIMITS,
+    GROUP_PROC,
+    GROUP_NET,
+    GROUP_FILES,
+    GROUP_PERF,
+    GROUP_TRACE,
+    GROUP_COUNT,
+};
+
+enum applet_flag {
+    /* With no target named, call->target is NULL instead of cgdbg's own process. */
+    APPLET_COVERS_ALL = 1 << 0,
+    APPLET_ACCEPTS_STOPPED = 1 << 1,
+    /* A bare number is not accepted as its target. */
+    APPLET_SENDS_SIGNALS = 1 << 2,
+    /* It has no JSON form, so --json is an error. */
+    APPLET_TEXT_ONLY = 1 << 3,
+    /* Options end at the first operand, and cgdbg's own failures are status 125. */
+    APPLET_RUNS_PROGRAM = 1 << 4,
+};
+
+/* What the shell completes after the applet's name. */
+enum operand_kind {
+    OPERANDS_PLAIN,
+    OPERANDS_PATHS,
+    OPERANDS_PIDS,
+};
+
+enum {
+    ANY_NUMBER = INT32_MAX
+};
+
+struct invocation;
+
+struct applet {
+    const char *name;
+    const char *const *aliases; /* ends with NULL; call->name says which one was typed */
+    enum applet_group group;
+    const char *summary;     /* one line, in lower case */
+    const char *operands;    /* for the usage line: "[DURATION]" */
+    const char *description; /* a paragraph or a few, parted by newlines; the help wraps them */
+    const struct example *examples;
+    const struct option_spec *options;
+    const struct column *columns; /* those with a help text are listed in --help */
+
+    int min_operands;
+    int max_operands;
+    enum operand_kind operand_kind;
+    /* For a grammar of its own: true for a word with a dash that is an operand (kill -9, ip -br).
+     */
+    bool (*is_operand)(const char *word);
+
+    unsigned flags;
+    /* The CLONE_NEW* types that it may visit. Any implies `needs` of what setns() takes. */
+    int namespaces;
+    /* Capabilities without which it refuses to look at a container. */
+    uint64_t needs;
+    /* Capabilities that it keeps if they are there, and copes without. */
+    uint64_t uses;
+
+    /* Returns the exit status, or a negative errno after recording why in call->err. */
+    int (*run)(struct invocation *call);
+};
+
+#define STRINGS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define EXAMPLES(...) ((const struct example[]){__VA_ARGS__, {0}})
+
+/* The linker gathers these pointers into one array, which only main.c sees. */
+#define DEFINE_APPLET(identifier)                                                                  \
+    static const struct applet applet_##identifier;                                                \
+    static const struct applet *const applet_entry_##identifier                                    \
+        __attribute__((used, section("cgdbg_applets"))) = &applet_##identifier;                    \
+    static const struct applet applet_##identifier
+
+struct applet_set {
+    const struct applet *const *items;
+    size_t count;
+};
+
+/* By name or alias; NULL if there is none. */
+const struct applet *applet_find(const struct applet_set *applets, const char *name);
+/* Records "no applet is named ...", with near names. Returns a negative errno. */
+int applet_fail_unknown(const struct applet_set *applets, const char *name, struct error *err);
+
+/* The options that every applet takes. */
+struct settings {
+    bool json;
+    enum color_choice color;
+    uint64_t timeout_usec;
+    bool help;
+};
+
+struct given_option {
+    int key;
+    const char *value; /* NULL if it takes none */
+};
+
+struct invocation {
+    const struct applet *applet;
+    const char *name;
+    struct {
+        VEC_OF(struct given_option);
+    } options; /* in the order typed */
+    struct {
+        VEC_OF(const char *);
+    } operands; /* items[count] is NULL */
+    struct settings settings;
+
+    const struct host *host;
+    struct target *target;
+    const char *target_spec; /* as typed, to resolve it again after a restart; NULL for none */
+    const char *directory;   /* the shell's folder in the container; NULL outside the shell */
+    const struct applet_set *applets;
+
+    struct output *out;
+    struct error *err;
+};

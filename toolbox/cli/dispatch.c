@@ -1,0 +1,143 @@
+#include "cli/dispatch.h"
+
+#include "base/text.h"
+#include "cli/help.h"
+#include "cli/options.h"
+#include "target/namespaces.h"
+#include "target/resolve.h"
+
+enum {
+    STATUS_COULD_NOT_RUN_PROGRAM = 125
+};
+
+static uint64_t needed_capabilities(const struct applet *applet)
+{
+    /* Opening /proc/PID/ns/ takes the first, and setns() the second. */
+    uint64_t to_join = CAPABILITY(CAP_SYS_PTRACE) | CAPABILITY(CAP_SYS_ADMIN);
+    return applet->needs | (applet->namespaces ? to_join : 0);
+}
+
+static int open_target(struct invocation *call, struct target *storage)
+{
+    const struct applet *applet = call->applet;
+    const char *spec = call->target_spec;
+    if (call->target || (!spec && (applet->flags & APPLET_COVERS_ALL)))
+        return 0;
+    if (spec && text_is_number(spec) && (applet->flags & APPLET_SENDS_SIGNALS))
+        return usage_error(call,
+                           "it sends signals, so a bare number is no target; write pid:%s or "
+                           "the container's name",
+                           spec);
+    int result = spec ? target_resolve(call->host, spec, storage, call->err)
+                      : target_open_self(call->host, storage, call->err);
+    if (result < 0)
+        capabilities_explain_refusal(INSPECT_CAPABILITIES, call->err);
+    else
+        call->target = storage;
+    return result;
+}
+
+static int run_confined(struct invocation *call)
+{
+    const struct applet *applet = call->applet;
+    const struct target *target = call->target;
+    uint64_t needed = needed_capabilities(applet);
+    int result = 0;
+    if (target && !(applet->flags & APPLET_ACCEPTS_STOPPED))
+        result = target_check_alive(target, call->err);
+    /* Anyone may look at their own processes; there, the kernel's refusal is explained instead. */
+    if (result == 0 && target && target->kind == TARGET_CONTAINER)
+        result = capabilities_require(needed, call->name, call->err);
+    if (result == 0)
+        result = capabilities_keep_only(needed | applet->uses, call->err);
+    if (result < 0)
+        return result;
+    namespaces_allow_only(applet->namespaces);
+
+    result = applet->run(call);
+    if (result < 0) {
+        uint64_t optional = applet->uses == ALL_CAPABILITIES ? INSPECT_CAPABILITIES : applet->uses;
+        capabilities_explain_refusal(needed | optional, call->err);
+        if (!call->err->status)
+            return error_system(call->err, result, "%s failed", call->name);
+    }
+    return result;
+}
+
+static int open_and_run(struct invocation *call)
+{
+    AUTO(host_close) struct host own_host = CLOSED_HOST;
+    AUTO(target_close) struct target own_target = {0};
+    /* A copy of the shell's host, since --timeout is this command's alone. */
+    struct host host = call->host ? *call->host : CLOSED_HOST;
+    if (!call->host) {
+        int result = host_open(&own_host, call->settings.timeout_usec, call->err);
+        if (result < 0)
+            return result;
+        host = own_host;
+    }
+    host.timeout_usec = call->settings.timeout_usec;
+
+    struct invocation opened = *call;
+    opened.host = &host;
+    if (opened.target)
+        opened.target->host = &host;
+    int result = open_target(&opened, &own_target) ?: run_confined(&opened);
+    if (call->target)
+        call->target->host = call->host;
+    return result;
+}
+
+int report_failure(const struct error *err)
+{
+    output_warn("%s", err->message);
+    return err->status;
+}
+
+int command_run(const struct command *command)
+{
+    struct error err = {0};
+    const char *name = command->words[0];
+    const struct applet *applet = applet_find(command->applets, name);
+    if (!applet) {
+        applet_fail_unknown(command->applets, name, &err);
+        return report_failure(&err);
+    }
+
+    AUTO(output_free) struct output out = {0};
+    AUTO(options_free)
+    struct invocation call = {
+        .applet = applet,
+        .name = name,
+        .settings = command->settings,
+        .host = command->host,
+        .target = command->target,
+        .target_spec = command->target_spec,
+        .directory = command->directory,
+        .applets = command->applets,
+        .out = &out,
+        .err = &err,
+    };
+    int result = options_parse(&call, command->words + 1);
+    output_init(&out, stdout, call.settings.json && !call.settings.help, call.settings.color);
+    if (result == 0 && call.settings.help)
+        help_for_applet(&out, applet);
+    else if (result == 0 && out.json && (applet->flags & APPLET_TEXT_ONLY))
+        result = usage_error(&call, "it has no JSON form");
+    else if (result == 0)
+        result = open_and_run(&call);
+
+    output_progress_clear();
+    if (result >= 0)
+        result = output_flush(&out, &err) ?: result;
+    if (result >= 0) {
+        output_report_unknowns(&out);
+        return result;
+    }
+    if (err.status == STATUS_USAGE) {
+        error_prepend(&err, "%s", name);
+        error_append(&err, " (see `cgdbg %s --help`)", name);
+    }
+    int status = report_failure(&err);
+    return applet->flags & APPLET_RUNS_PROGRAM ? STATUS_COULD_NOT_RUN_PROGRAM : status;
+}

@@ -1,0 +1,36 @@
+/* Turning words into options and operands, and what applets ask of the result. */
+#pragma once
+
+#include "cli/applet.h"
+
+/* --json, --color, --timeout and --help, which an applet's own options of those names override. */
+extern const struct option_spec common_options[];
+
+struct settings default_settings(void);
+
+/*
+ * Fills in call->options, operands and settings by call->applet's descriptor. As with GNU tools,
+ * letters cluster, a unique start of a long name will do, and options may follow operands up to
+ * "--". The words end with NULL and must outlive the call.
+ */
+int options_parse(struct invocation *call, char *const *words);
+void options_free(struct invocation *call);
+
+bool option_given(const struct invocation *call, int key);
+/* The last value given, or NULL. */
+const char *option_value(const struct invocation *call, int key);
+/* NULL if there are not that many. */
+const char *operand_at(const struct invocation *call, size_t index);
+
+/* Records a STATUS_USAGE error; the dispatcher adds the applet's name and where to find help. */
+#define usage_error(call, ...) error_set((call)->err, STATUS_USAGE, __VA_ARGS__)
+
+/*
+ * These leave the result alone when text is NULL, so it can hold the default, and record a usage
+ * error that names `what` ("DURATION", "--delay") when text is wrong.
+ */
+int argument_duration(struct invocation *call, const char *what, const char *text, uint64_t *usec);
+int argument_size(struct invocation *call, const char *what, const char *text, uint64_t *bytes);
+int argument_decimal(struct invocation *call, const char *what, const char *text, double *number);
+int argument_number(struct invocation *call, const char *what, const char *text, uint64_t least,
+                    uint64_t most, uint64_t *number);
