@@ -26,7 +26,7 @@ DEFINE_APPLET(info) = {
     .group = GROUP_HOST,
     .summary = "a container's identity, state and cgroups",
     .examples = EXAMPLES({"api info", "what is known of api"}, {"api", "the same"}),
-    .flags = APPLET_ACCEPTS_STOPPED,
+    .flags = APPLET_ACCEPTS_STOPPED | APPLET_ACCEPTS_SANDBOX,
     .uses = INSPECT_CAPABILITIES,
     .run = run,
 };

@@ -33,7 +33,7 @@ DEFINE_APPLET(list) = {
     .description = "Reads the runtimes' state files, so it answers while their daemons hang.",
     .examples = EXAMPLES({"list", "every running container"}),
     .columns = identity_columns,
-    .flags = APPLET_COVERS_ALL,
+    .flags = APPLET_COVERS_ALL | APPLET_ACCEPTS_SANDBOX,
     .uses = INSPECT_CAPABILITIES,
     .run = run,
 };

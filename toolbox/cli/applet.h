@@ -54,6 +54,13 @@ enum applet_flag {
     APPLET_TEXT_ONLY = 1 << 3,
     /* Options end at the first operand, and cgdbg's own failures are status 125. */
     APPLET_RUNS_PROGRAM = 1 << 4,
+    /*
+     * Under gVisor or Kata the host sees the sandbox, not the workload, so an applet is refused
+     * unless it has one of these: what it shows is true there as it stands, or is true of the
+     * sandbox as a whole (cgroup and perf figures), which the dispatcher then says on stderr.
+     */
+    APPLET_ACCEPTS_SANDBOX = 1 << 8,
+    APPLET_MEASURES_SANDBOX = 1 << 9,
 };
 
 /* What the shell completes after the applet's name. */

@@ -37,6 +37,21 @@ static int open_target(struct invocation *call, struct target *storage)
     return result;
 }
 
+static int check_sandbox(const struct invocation *call)
+{
+    const struct container *container = &call->target->container;
+    if (!container->sandbox || (call->applet->flags & APPLET_ACCEPTS_SANDBOX))
+        return 0;
+    if (!(call->applet->flags & APPLET_MEASURES_SANDBOX))
+        return error_set(call->err, STATUS_CANNOT_MEASURE,
+                         "%s runs under %s, on a kernel of its own, so %s would describe the "
+                         "sandbox and not the workload; use the runtime's exec to look inside",
+                         container->name, container->sandbox, call->name);
+    output_warn("%s runs under %s: these figures are for the whole sandbox", container->name,
+                container->sandbox);
+    return 0;
+}
+
 static int run_confined(struct invocation *call)
 {
     const struct applet *applet = call->applet;
@@ -45,6 +60,8 @@ static int run_confined(struct invocation *call)
     int result = 0;
     if (target && !(applet->flags & APPLET_ACCEPTS_STOPPED))
         result = target_check_alive(target, call->err);
+    if (result == 0 && target)
+        result = check_sandbox(call);
     /* Anyone may look at their own processes; there, the kernel's refusal is explained instead. */
     if (result == 0 && target && target->kind == TARGET_CONTAINER)
         result = capabilities_require(needed, call->name, call->err);

@@ -11,7 +11,7 @@ enum container_state {
     CONTAINER_RESTARTING,
 };
 
-/* Owns its strings, except `runtime`. Only name and runtime are never NULL. */
+/* Owns its strings, except `runtime` and `sandbox`. Only name and runtime are never NULL. */
 struct container {
     char *name;
     char *id;
@@ -19,6 +19,8 @@ struct container {
     char *image;
     char *pod;
     char *namespace;
+    /* "gVisor" or "Kata" if the workload runs on a kernel of its own, which the host cannot see. */
+    const char *sandbox;
     enum container_state state;
     pid_t host_pid;       /* its first process; 0 if there is none */
     uint64_t start_ticks; /* that process's start time, or 0 if the runtime does not record it */

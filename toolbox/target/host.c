@@ -1,6 +1,7 @@
 #include "target/host.h"
 
 #include "kernel/inroot.h"
+#include "kernel/procfs.h"
 
 int host_open(struct host *host, uint64_t timeout_usec, struct error *err)
 {
@@ -30,4 +31,15 @@ void host_close(struct host *host)
     mount_table_free(&host->mounts);
     close_fd(&host->proc_fd);
     close_fd(&host->root_fd);
+}
+
+int host_namespace_id(const struct host *host, const char *type, uint64_t *id)
+{
+    /* An LSM can guard init even from root. kthreadd has the same namespaces, bar the mounts. */
+    AUTO_CLOSE int init_fd = proc_open(host->proc_fd, 1);
+    int result = init_fd < 0 ? init_fd : proc_namespace_id(init_fd, type, id);
+    if (!errno_is_denied(result))
+        return result;
+    AUTO_CLOSE int kthreadd_fd = proc_open(host->proc_fd, 2);
+    return kthreadd_fd >= 0 && proc_namespace_id(kthreadd_fd, type, id) == 0 ? 0 : result;
 }

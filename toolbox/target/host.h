@@ -17,3 +17,6 @@ struct host {
 /* The root is "/", or the folder that CGDBG_HOST_ROOT names. */
 int host_open(struct host *host, uint64_t timeout_usec, struct error *err);
 void host_close(struct host *host);
+
+/* The inode number of the host's namespace of a type, which is a name in /proc/PID/ns. */
+int host_namespace_id(const struct host *host, const char *type, uint64_t *id);

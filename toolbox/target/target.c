@@ -80,11 +80,16 @@ int target_open(const struct host *host, enum target_kind kind, struct container
         target_close(target);
         return result;
     }
-    unpin(target);
-    container->host_pid = 0;
-    if (container_is_live(container))
-        container->state = CONTAINER_EXITED;
+    target_mark_exited(target);
     return 0;
+}
+
+void target_mark_exited(struct target *target)
+{
+    unpin(target);
+    target->container.host_pid = 0;
+    if (container_is_live(&target->container))
+        target->container.state = CONTAINER_EXITED;
 }
 
 int target_open_self(const struct host *host, struct target *target, struct error *err)
@@ -160,6 +165,16 @@ int target_open_proc_entry(const struct target *target, const char *entry, int f
     return target_check_alive(target, err)
                ?: error_system(err, fd, "cannot open /proc/%d/%s", target->container.host_pid,
                                entry);
+}
+
+int target_namespace_id(const struct target *target, const char *type, uint64_t *id)
+{
+    if (!container_is_live(&target->container))
+        return -ESRCH;
+    if (proc_namespace_id(target->pid_fd, type, id) == 0)
+        return 0;
+    AUTO_CLOSE int thread_fd = proc_open_live_thread(target->pid_fd);
+    return thread_fd < 0 ? thread_fd : proc_namespace_id(thread_fd, type, id);
 }
 
 int target_open_root(const struct target *target, struct error *err)

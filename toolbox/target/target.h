@@ -10,6 +10,7 @@
 enum target_kind {
     TARGET_CONTAINER,
     TARGET_PROCESS, /* a process in no container, with its descendants */
+    TARGET_CGROUP,  /* a systemd unit or a plain cgroup; its first process is its oldest */
     TARGET_SELF,    /* no target was named: cgdbg's own namespaces and cgroup */
 };
 
@@ -40,6 +41,8 @@ struct target_list {
 int target_open(const struct host *host, enum target_kind kind, struct container *container,
                 struct target *target, struct error *err);
 int target_open_self(const struct host *host, struct target *target, struct error *err);
+/* Lets go of its process and cgroups, and keeps what the runtime said of it. */
+void target_mark_exited(struct target *target);
 void target_close(struct target *target);
 void target_list_close(struct target_list *list);
 
@@ -55,6 +58,8 @@ int target_wait_until(const struct target *target, uint64_t deadline_usec);
 /* Opens an entry of its first process's /proc folder, such as "ns/net", through a live thread. */
 int target_open_proc_entry(const struct target *target, const char *entry, int flags,
                            struct error *err);
+/* The inode number of its namespace of a type, which is a name in /proc/PID/ns. */
+int target_namespace_id(const struct target *target, const char *type, uint64_t *id);
 /* Its root folder, for kernel/inroot.h. */
 int target_open_root(const struct target *target, struct error *err);
 
