@@ -21,8 +21,8 @@ enum {
 struct job_record {
     atomic_bool done;
     int result;
-    uint64_t offset; /* of the reply, in the replies file */
-    uint64_t length;
+    atomic_ullong offset; /* of the reply, in the replies file */
+    atomic_ullong length;
 };
 
 /* Mapped by the caller and every worker. Workers take jobs from it, so none waits for another. */
@@ -43,18 +43,31 @@ struct pool {
     size_t worker_count;
 };
 
+/* In a worker, the job that it is running. */
+static struct pool *current_pool;
+static struct job_record *current_record;
+
+int worker_publish(const struct buffer *reply)
+{
+    uint64_t offset = atomic_fetch_add(&current_pool->board->reply_bytes, reply->length);
+    if (reply->length > 0 && pwrite(current_pool->replies_fd, reply->data, reply->length,
+                                    (off_t)offset) != (ssize_t)reply->length)
+        return -ENOMEM;
+    /* In this order, a worker that is killed halfway leaves an empty reply, not a mixed one. */
+    current_record->length = 0;
+    current_record->offset = offset;
+    current_record->length = reply->length;
+    return 0;
+}
+
 static void run_job(struct pool *pool, size_t job, struct buffer *reply)
 {
-    struct job_record *record = &pool->board->jobs[job];
+    current_pool = pool;
+    current_record = &pool->board->jobs[job];
     buffer_set_length(reply, 0);
-    record->result = pool->batch->run(pool->batch->context, job, reply);
-    record->offset = atomic_fetch_add(&pool->board->reply_bytes, reply->length);
-    if (reply->length == 0 || pwrite(pool->replies_fd, reply->data, reply->length,
-                                     (off_t)record->offset) == (ssize_t)reply->length)
-        record->length = reply->length;
-    else
-        record->result = -ENOMEM;
-    record->done = true;
+    int result = pool->batch->run(pool->batch->context, job, reply);
+    current_record->result = worker_publish(reply) ?: result;
+    current_record->done = true;
 }
 
 static _Noreturn void work(struct pool *pool, pid_t parent)
@@ -128,7 +141,7 @@ static void collect_replies(const struct pool *pool)
         const struct job_record *record = &pool->board->jobs[job];
         bool done = record->done;
         int result = done ? record->result : -ETIME;
-        size_t length = done ? record->length : 0;
+        size_t length = record->length;
         buffer_set_length(&reply, 0);
         if (length == 0 || pread(pool->replies_fd, buffer_reserve(&reply, length), length,
                                  (off_t)record->offset) == (ssize_t)length)

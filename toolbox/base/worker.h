@@ -29,6 +29,9 @@ struct worker_batch {
 /* Fails, without calling collect(), only if no child could be started. */
 int worker_run_batch(const struct worker_batch *batch);
 
+/* For run(), before a step that may block: if the job never ends, this reply comes with -ETIME. */
+int worker_publish(const struct buffer *reply);
+
 /* A batch of one job. Returns that job's result, or -ETIME. */
 int worker_run_one(int (*run)(void *context, struct buffer *reply), void *context,
                    uint64_t timeout_usec, struct buffer *reply);
