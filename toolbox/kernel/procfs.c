@@ -97,6 +97,10 @@ int proc_status_parse(const char *text, struct proc_status *status)
         .gid = (gid_t)gids[0],
         .effective_gid = (gid_t)gids[1],
         .pid_levels = levels,
+        .virtual_bytes = figure_find(text, "VmSize").value * KIB,
+        .rss_bytes = figure_find(text, "VmRSS").value * KIB,
+        .swap_bytes = figure_find(text, "VmSwap").value * KIB,
+        .locked_bytes = figure_find(text, "VmLck").value * KIB,
     };
     for (size_t i = 0; i < levels; i++)
         status->pids[i] = (pid_t)pids[i];
@@ -185,21 +189,32 @@ void pid_list_parse(const char *text, struct pid_list *pids)
             VEC_PUSH(pids, (pid_t)pid);
 }
 
+static int add_thread_children(int pid_fd, pid_t tid, struct pid_list *children)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    int result =
+        file_read(pid_fd, short_text_of("task/%d/children", tid).text, PID_FILE_MAX, &text);
+    if (result == 0)
+        pid_list_parse(text.data, children);
+    else if (errno_is_gone(result))
+        result = access("/proc/thread-self/children", F_OK) == 0 ? 0 : -ENOTSUP;
+    return result;
+}
+
 int proc_list_children(int pid_fd, struct pid_list *children)
 {
     /* Each thread has its own children. */
     AUTO(pid_list_free) struct pid_list threads = {0};
-    AUTO_BUFFER struct buffer text = {0};
     int result = proc_list_threads(pid_fd, &threads);
-    for (size_t i = 0; result == 0 && i < threads.count; i++) {
-        struct short_text path = short_text_of("task/%d/children", threads.items[i]);
-        result = file_read(pid_fd, path.text, PID_FILE_MAX, &text);
-        if (result == 0)
-            pid_list_parse(text.data, children);
-        else if (errno_is_gone(result))
-            result = access("/proc/thread-self/children", F_OK) == 0 ? 0 : -ENOTSUP;
-    }
+    for (size_t i = 0; result == 0 && i < threads.count; i++)
+        result = add_thread_children(pid_fd, threads.items[i], children);
     return result;
+}
+
+int proc_list_children_of(int pid_fd, const struct proc_stat *stat, struct pid_list *children)
+{
+    return stat->threads > 1 ? proc_list_children(pid_fd, children)
+                             : add_thread_children(pid_fd, stat->pid, children);
 }
 
 void proc_split_words(const struct buffer *contents, struct string_list *words)

@@ -17,6 +17,13 @@ enum {
 /* Room for the 4,194,304 PIDs that Linux allows, at 8 bytes each. */
 #define PID_FILE_MAX (32 * MIB)
 
+/* Bits of proc_stat.flags. */
+enum {
+    PROC_FLAG_EXITING = 0x4,
+    PROC_FLAG_FORKED_WITHOUT_EXEC = 0x40,
+    PROC_FLAG_KERNEL_THREAD = 0x200000,
+};
+
 /* /proc/PID/stat */
 struct proc_stat {
     pid_t pid;
@@ -43,7 +50,7 @@ struct proc_stat {
     int processor;
 };
 
-/* The identity in /proc/PID/status. */
+/* /proc/PID/status */
 struct proc_status {
     pid_t tgid;
     uid_t uid, effective_uid;
@@ -51,6 +58,8 @@ struct proc_status {
     /* Its number in each PID namespace, from that of this /proc inwards. */
     pid_t pids[PID_LEVELS_MAX];
     size_t pid_levels;
+    /* 0 for a kernel thread or a zombie, which have no memory map. */
+    uint64_t virtual_bytes, rss_bytes, swap_bytes, locked_bytes;
 };
 
 int proc_stat_parse(const char *text, struct proc_stat *stat);
@@ -77,6 +86,8 @@ int proc_list_pids(int proc_fd, struct pid_list *pids);
 int proc_list_threads(int pid_fd, struct pid_list *tids);
 /* -ENOTSUP on a kernel without CONFIG_PROC_CHILDREN. */
 int proc_list_children(int pid_fd, struct pid_list *children);
+/* The same with less work, for a caller that has just read the process's stat. */
+int proc_list_children_of(int pid_fd, const struct proc_stat *stat, struct pid_list *children);
 
 /* Adds the numbers in text, as cgroup.procs and children hold them. */
 void pid_list_parse(const char *text, struct pid_list *pids);
