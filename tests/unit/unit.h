@@ -38,3 +38,6 @@ size_t random_below(uint64_t *seed, size_t limit);
 void random_text(uint64_t *seed, const char *alphabet, size_t max_length, struct buffer *out);
 /* A good sample with a few bytes changed, dropped or doubled, and sometimes cut short. */
 void random_damage(uint64_t *seed, const char *sample, struct buffer *out);
+
+/* An O_PATH descriptor of a folder in tests/fixtures. The tests run from the checkout. */
+int open_fixture(const char *name);
