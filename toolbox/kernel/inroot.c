@@ -42,8 +42,7 @@ static void walk_free(struct walk *walk)
     free(walk->items);
 }
 
-/* In procfs, the links at the top (self, mounts, net) are plain; those of a process are magic. */
-static bool holds_magic_links(int dir_fd)
+bool inroot_holds_magic_links(int dir_fd)
 {
     struct statfs filesystem;
     struct stat status;
@@ -65,7 +64,7 @@ static int walk_step(struct walk *walk, const char *name, bool follow, bool need
     if (fd < 0 || fstat(fd, &status) < 0)
         return fd < 0 ? fd : negative_errno();
     if (S_ISLNK(status.st_mode) && follow) {
-        if (++walk->links_followed > LINKS_MAX || holds_magic_links(walk_position(walk)))
+        if (++walk->links_followed > LINKS_MAX || inroot_holds_magic_links(walk_position(walk)))
             return -ELOOP;
         return file_read_link(fd, "", link) ?: 1;
     }
@@ -157,5 +156,11 @@ int inroot_read(int root_fd, const char *path, size_t max_bytes, struct buffer *
 int inroot_open_directory(int root_fd, const char *path, DIR **directory)
 {
     AUTO_CLOSE int path_fd = inroot_locate(root_fd, path, O_DIRECTORY);
-    return path_fd < 0 ? path_fd : directory_open(path_fd, ".", directory);
+    if (path_fd < 0)
+        return path_fd;
+    int result = directory_open(path_fd, ".", directory);
+    /* Refused without ownership or CAP_FOWNER; the listing then counts as an access. */
+    if (result == 0)
+        fcntl(dirfd(*directory), F_SETFL, O_NOATIME);
+    return result;
 }

@@ -18,6 +18,9 @@ int inroot_locate(int root_fd, const char *path, int flags);
 /* The same by a walk in user space, which inroot_locate() uses where there is no openat2(). */
 int inroot_locate_by_walking(int root_fd, const char *path, int flags);
 
+/* In procfs, the links at the top (self, mounts, net) are plain; those of a process are magic. */
+bool inroot_holds_magic_links(int dir_fd);
+
 /* Opens a located file for reading: -EISDIR for a folder, -ENXIO for any other irregular file. */
 int inroot_open_located(int path_fd);
 
