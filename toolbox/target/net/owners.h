@@ -1,0 +1,38 @@
+/* The processes that hold a namespace's sockets. They need not be the target's own. */
+#pragma once
+
+#include "kernel/net/socket_holders.h"
+#include "kernel/net/sockets.h"
+#include "target/net/sharing.h"
+
+struct socket_owner {
+    pid_t host_pid;
+    pid_t pid; /* as its own container sees it; the host's number for a process in none */
+    char comm[COMM_SIZE];
+    bool is_member;
+    const char *container; /* NULL for a process in none; borrowed from the target or sharing */
+};
+
+struct socket_owners {
+    VEC_OF(struct socket_owner);
+    /* By inode, then from the highest PID and descriptor down. `process` indexes the owners. */
+    struct socket_hold_list holds;
+    size_t unreadable_processes;
+    int unreadable_reason; /* a negative errno */
+    /* Sockets of the table that have an inode, and yet no holder that was found. */
+    size_t unclaimed_sockets;
+};
+
+/*
+ * Reads the descriptors of the target's members and of the containers that share its namespace.
+ * Other processes in the namespace are read only if it is the host's, or sockets are left over.
+ * With a NULL `sharing`, only the members are read. Needs INSPECT_CAPABILITIES.
+ */
+int socket_owners_find(const struct target *target, const struct network_sharing *sharing,
+                       const struct socket_table *table, struct socket_owners *owners,
+                       struct error *err);
+void socket_owners_free(struct socket_owners *owners);
+
+/* The holds on one socket, which lie side by side. Returns how many there are. */
+size_t socket_owners_of(const struct socket_owners *owners, const struct socket_entry *entry,
+                        const struct socket_hold **first);

@@ -1,0 +1,56 @@
+#include "target/net/sharing.h"
+
+#include "target/members.h"
+
+int process_network_id(const struct host *host, pid_t pid, uint64_t *id)
+{
+    AUTO_CLOSE int pid_fd = proc_open(host->proc_fd, pid);
+    int result = pid_fd < 0 ? pid_fd : proc_namespace_id(pid_fd, "net", id);
+    if (pid_fd < 0 || !errno_is_gone(result))
+        return result;
+    AUTO_CLOSE int thread_fd = proc_open_live_thread(pid_fd);
+    return thread_fd < 0 ? thread_fd : proc_namespace_id(thread_fd, "net", id);
+}
+
+static void find_containers(const struct target *target, struct network_sharing *sharing)
+{
+    owner_map_open(target->host, &sharing->map, &sharing->problem);
+    const struct target *other;
+    for (size_t i = 0; (other = owner_map_at(&sharing->map, i)); i++) {
+        uint64_t id;
+        if (other->container.host_pid != target->container.host_pid &&
+            target_namespace_id(other, "net", &id) == 0 && id == sharing->namespace_id)
+            VEC_PUSH(&sharing->containers, other);
+    }
+}
+
+int network_sharing_find(const struct target *target, struct network_sharing *sharing,
+                         struct error *err)
+{
+    *sharing = (struct network_sharing){0};
+    int result = target_namespace_id(target, "net", &sharing->namespace_id);
+    if (result < 0)
+        return target_check_alive(target, err)
+                   ?: error_system(err, result, "cannot read the network namespace of %s",
+                                   target->container.name);
+    uint64_t id;
+    sharing->is_hosts =
+        host_namespace_id(target->host, "net", &id) == 0 && id == sharing->namespace_id;
+    find_containers(target, sharing);
+    if (target->kind == TARGET_SELF)
+        return 0;
+
+    AUTO(pid_list_free) struct pid_list members = {0};
+    result = members_list(target, &members, err);
+    VEC_FOREACH (pid, &members)
+        if (process_network_id(target->host, *pid, &id) == 0 && id != sharing->namespace_id)
+            VEC_PUSH(&sharing->strays, *pid);
+    return result;
+}
+
+void network_sharing_close(struct network_sharing *sharing)
+{
+    owner_map_close(&sharing->map);
+    pid_list_free(&sharing->strays);
+    VEC_FREE(&sharing->containers);
+}

@@ -1,0 +1,12 @@
+/* Netlink and the socket list, in a target's network namespace. Applets declare CLONE_NEWNET. */
+#pragma once
+
+#include "kernel/net/sockets.h"
+#include "target/target.h"
+
+int target_netlink(const struct target *target, int protocol, struct nl_sock **link,
+                   struct error *err);
+
+/* Adds the namespace's sockets, whoever holds them. target/net/owners.h says who does. */
+int target_read_sockets(const struct target *target, const struct socket_query *query,
+                        struct socket_table *table, struct error *err);
