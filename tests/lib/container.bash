@@ -26,6 +26,8 @@ rig_runc() {
 #   --no-wait               for a program that never prints "ready"
 runc_start() {
     local _variable=$1 _name='' _parent=$RIG_CGROUP _edit=spec _wait=1 _files=() _words=()
+    # bats traces every command of every function, which is a third of the time in a guest.
+    local - && set +T
     shift
     while [[ ${1:?runc_start: expected -- and a workload command} != -- ]]; do
         case $1 in

@@ -53,7 +53,7 @@ dockerd_shared() {
 }
 
 # dockerd_start [DOCKERD_OPTION...]: a daemon for this test or file alone, which it may stop or
-# kill. The other helpers use it from then on.
+# kill. The other helpers use it from then on. RIG_DOCKER_DRIVER names another cgroup driver.
 dockerd_start() {
     RIG_DOCKER_DIR=$RIG_DIR/$(unique_name docker)
     export RIG_DOCKER_DIR
@@ -74,8 +74,8 @@ dockerd_launch() {
     spawn DOCKERD unshare --net --mount --propagation slave "$REPO/tests/lib/private-dockerd" \
         --config-file "$dir/daemon.json" --data-root "$dir/data" --exec-root "$dir/exec" \
         --pidfile "$dir/pid" --host "unix://$dir/sock" --cgroup-parent "$cgroup" \
-        --exec-opt native.cgroupdriver=cgroupfs --iptables=false --ip-forward=false "$@" \
-        &>"$dir/log"
+        --exec-opt "native.cgroupdriver=${RIG_DOCKER_DRIVER:-cgroupfs}" \
+        --iptables=false --ip-forward=false "$@" &>"$dir/log"
     if ! wait_until dockerd_settled || process_gone "$DOCKERD"; then
         tail "$dir/log" >&2
         return 1

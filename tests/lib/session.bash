@@ -76,6 +76,7 @@ defer() {
 run_deferred() {
     local commands command
     [[ -f $1 ]] || return 0
+    local - && set +T # spares the commands bats' slow tracing
     mapfile -t commands < <(tac "$1")
     for command in "${commands[@]}"; do
         eval "$command" || true

@@ -55,6 +55,8 @@ term_status() {
 }
 
 term_exited() {
+    # tmux 3.3 can lose SIGCHLD while it updates utmp, and then never reaps the command.
+    kill -CHLD "$(term_tmux display-message -p '#{pid}')"
     [[ -n $(term_status) ]]
 }
 
