@@ -47,6 +47,13 @@ assert_removed_at_teardown() {
     assert_removed_at_teardown "$SCOPED"
 }
 
+@test "Docker with the systemd driver" {
+    dockerd_start_systemd
+    docker_start API -- comm marked
+    assert_runs "$API" "/system.slice/docker-$(container_id "$API").scope\$"
+    assert_removed_at_teardown "$API"
+}
+
 @test "LXC" {
     lxc_start API -- comm marked
     assert_runs "$API" "/lxc.payload.$API\$"

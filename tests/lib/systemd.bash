@@ -40,3 +40,10 @@ nspawn_start() {
 nspawn_remove() {
     container_kill "$1" && wait_until process_gone "$2"
 }
+
+# dockerd_start_systemd [DOCKERD_OPTION...]: as dockerd_start, but docker_start's containers then
+# land in system.slice/docker-ID.scope.
+dockerd_start_systemd() {
+    require_systemd
+    RIG_DOCKER_DRIVER=systemd dockerd_start --cgroup-parent system.slice "$@"
+}
