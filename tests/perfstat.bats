@@ -28,6 +28,7 @@ start_counting() {
 }
 
 # Sets $status, $output and $stderr, as run does.
+# shellcheck disable=SC2034 # the assertions read them
 finish_counting() {
     status=0
     wait "$counting" || status=$?
