@@ -16,10 +16,10 @@ static void assert_escapes_to(const char *text, const char *expected)
 UNIT_TEST(escaping_covers_controls_bad_utf8_and_reordering)
 {
     assert_escapes_to("a\nb\r\t\033[2J\177", "a\\nb\\r\\t\\x1b[2J\\x7f");
-    assert_escapes_to("\302\233", "\\xc2\\x9b");                    /* CSI, a C1 control */
-    assert_escapes_to("\233\300\257", "\\x9b\\xc0\\xaf");           /* stray, and overlong */
-    assert_escapes_to("\355\240\200", "\\xed\\xa0\\x80");           /* a surrogate */
-    assert_escapes_to("\342\200\217", "\\xe2\\x80\\x8f");           /* right-to-left mark */
+    assert_escapes_to("\302\233", "\\xc2\\x9b");          /* CSI, a C1 control */
+    assert_escapes_to("\233\300\257", "\\x9b\\xc0\\xaf"); /* stray, and overlong */
+    assert_escapes_to("\355\240\200", "\\xed\\xa0\\x80"); /* a surrogate */
+    assert_escapes_to("\342\200\217", "\\xe2\\x80\\x8f"); /* right-to-left mark */
     assert_escapes_to("\346\227\245 \303\251", "\346\227\245 \303\251");
     assert_int_equal(text_width("\346\227\245e\314\201", 6), 3);
     assert_int_equal(text_fit("a\346\227\245", 4, 2), 1);
@@ -87,7 +87,8 @@ UNIT_TEST(one_table_gives_aligned_text_and_raw_json)
     assert_true(has_unknowns);
     AUTO_FREE char *json = render_table(true, &has_unknowns);
     assert_string_equal(
-        json, "[{\"name\":\"a\\nb\",\"limit_bytes\":268435456,\"id\":-1,\"cpu_pct\":12.5},"
-              "{\"name\":\"\346\227\245\",\"limit_bytes\":\"max\",\"id\":null,\"cpu_pct\":null}]\n");
+        json,
+        "[{\"name\":\"a\\nb\",\"limit_bytes\":268435456,\"id\":-1,\"cpu_pct\":12.5},"
+        "{\"name\":\"\346\227\245\",\"limit_bytes\":\"max\",\"id\":null,\"cpu_pct\":null}]\n");
     assert_true(has_unknowns);
 }

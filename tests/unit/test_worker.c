@@ -6,7 +6,9 @@
 #include "base/units.h"
 #include "base/worker.h"
 
-enum { JOBS = 500 };
+enum {
+    JOBS = 500
+};
 
 static bool blocks(size_t job)
 {
@@ -27,7 +29,8 @@ static void check_reply(void *context, size_t job, int result, const struct buff
     size_t *collected = context;
     assert_int_equal(job, (*collected)++);
     assert_int_equal(result, blocks(job) ? -ETIME : job == 7 ? -ENOENT : 0);
-    assert_string_equal(buffer_text(reply), blocks(job) ? "" : short_text_of("%zu", job * job).text);
+    assert_string_equal(buffer_text(reply),
+                        blocks(job) ? "" : short_text_of("%zu", job * job).text);
 }
 
 UNIT_TEST(worker_jobs_that_block_time_out_alone_and_leave_no_child)
