@@ -14,12 +14,17 @@ const struct applet *applet_find(const struct applet_set *applets, const char *n
     return NULL;
 }
 
+void applet_list_near(const struct applet_set *applets, const char *name, struct buffer *near)
+{
+    VEC_FOREACH (applet, applets)
+        if (text_is_near(name, (*applet)->name))
+            buffer_join(near, ", ", (*applet)->name);
+}
+
 int applet_fail_unknown(const struct applet_set *applets, const char *name, struct error *err)
 {
     AUTO_BUFFER struct buffer near = {0};
-    VEC_FOREACH (applet, applets)
-        if (text_is_near(name, (*applet)->name))
-            buffer_join(&near, ", ", (*applet)->name);
+    applet_list_near(applets, name, &near);
     if (near.length > 0)
         return error_set(err, STATUS_USAGE, "no applet is named '%s'; did you mean %s?", name,
                          near.data);

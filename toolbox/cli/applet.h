@@ -123,6 +123,8 @@ struct applet_set {
 
 /* By name or alias; NULL if there is none. */
 const struct applet *applet_find(const struct applet_set *applets, const char *name);
+/* Adds the names that may have been meant, parted by commas. */
+void applet_list_near(const struct applet_set *applets, const char *name, struct buffer *near);
 /* Records "no applet is named ...", with near names. Returns a negative errno. */
 int applet_fail_unknown(const struct applet_set *applets, const char *name, struct error *err);
 

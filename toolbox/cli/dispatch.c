@@ -17,6 +17,15 @@ static uint64_t needed_capabilities(const struct applet *applet)
     return applet->needs | (applet->namespaces ? to_join : 0);
 }
 
+/* A mistyped applet in the first place is taken for a target. */
+static void suggest_applets(const struct invocation *call)
+{
+    AUTO_BUFFER struct buffer near = {0};
+    applet_list_near(call->applets, call->target_spec, &near);
+    if (near.length > 0 && !applet_find(call->applets, call->target_spec))
+        error_append(call->err, " (or did you mean the applet %s?)", near.data);
+}
+
 static int open_target(struct invocation *call, struct target *storage)
 {
     const struct applet *applet = call->applet;
@@ -30,6 +39,8 @@ static int open_target(struct invocation *call, struct target *storage)
                            spec);
     int result = spec ? target_resolve(call->host, spec, storage, call->err)
                       : target_open_self(call->host, storage, call->err);
+    if (result < 0 && spec && call->err->status == STATUS_NO_TARGET)
+        suggest_applets(call);
     if (result < 0)
         capabilities_explain_refusal(INSPECT_CAPABILITIES, call->err);
     else
