@@ -24,6 +24,11 @@ void container_free(struct container *container)
     free(container->pod);
     free(container->namespace);
     string_list_free(&container->recorded_cgroups);
+    free(container->short_name);
+    free(container->project);
+    free(container->command);
+    free(container->user);
+    string_list_free(&container->ports);
     *container = (struct container){0};
 }
 

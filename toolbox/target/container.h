@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/figure.h"
 #include "base/vec.h"
 
 enum container_state {
@@ -26,6 +27,20 @@ struct container {
     uint64_t start_ticks; /* that process's start time, or 0 if the runtime does not record it */
     /* Cgroups that the runtime made for it, as cgroup paths or as folders under a cgroup mount. */
     struct string_list recorded_cgroups;
+    char *short_name; /* within its pod or Compose project */
+    char *project;    /* of Compose */
+    bool is_pause;    /* it only holds a pod's namespaces */
+    /* Not 0 for a rootless container, whose files that user wrote and may have made up. */
+    uid_t owner_uid;
+
+    /* What only some engines record. Times are since the epoch. */
+    struct figure started_usec, finished_usec;
+    struct figure restarts;
+    struct figure exit_status; /* of the last run that ended */
+    struct figure oom_killed;  /* 1 or 0 */
+    char *command;
+    char *user;
+    struct string_list ports; /* exposed or published, as "80/tcp" */
 };
 
 struct container_list {

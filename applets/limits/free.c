@@ -1,0 +1,150 @@
+#include <inttypes.h>
+
+#include "base/cleanup.h"
+#include "base/units.h"
+#include "cli/options.h"
+#include "cli/survey.h"
+#include "output/record.h"
+
+enum {
+    HUMAN = 0,
+    LABEL_WIDTH = 8,
+    CELL_WIDTH = 12,
+};
+
+struct amounts {
+    struct figure total, used, free, shared, cache, available;
+    struct figure swap_total, swap_used, swap_free;
+};
+
+static struct amounts amounts_of(const struct usage *usage, const struct host_memory *host)
+{
+    const struct memory_usage *memory = &usage->memory;
+    const struct memory_limits *limits = &usage->memory_limits;
+    struct amounts amounts = {
+        .total = figure_min(limits->max.limit, host->total),
+        .shared = memory->shmem,
+        .cache = memory->file,
+        .swap_total = figure_min(limits->swap.limit, host->swap_total),
+        .swap_used = memory->swap,
+    };
+    struct figure reclaimable = figure_add(memory->active_file, memory->inactive_file);
+    /* A pod's other containers, or the rest of the host, may have taken what the limit leaves. */
+    struct figure room =
+        figure_min(limits->max.headroom, figure_subtract(amounts.total, memory->current));
+    amounts.used = figure_subtract(memory->current, reclaimable);
+    amounts.free = figure_min(room, host->free);
+    amounts.available = figure_min(figure_add(room, reclaimable), host->available);
+    if (figure_is_known(host->swap_total) && host->swap_total.value == 0)
+        amounts.swap_total = amounts.swap_used = figure_of(0);
+    amounts.swap_free =
+        figure_min(figure_subtract(amounts.swap_total, amounts.swap_used), host->swap_free);
+    return amounts;
+}
+
+/* procps' rule: the first unit in which it takes at most five characters. */
+static struct short_text format_human(uint64_t bytes)
+{
+    struct short_text text = short_text_of("%" PRIu64 "B", bytes);
+    double scaled = (double)bytes;
+    for (const char *unit = "KMGTP"; *unit && strlen(text.text) > 4U + (unit[0] != 'K'); unit++) {
+        scaled /= 1024;
+        text = short_text_of("%.1f%ci", scaled, *unit);
+        if (strlen(text.text) > 5)
+            text = short_text_of("%" PRIu64 "%ci", (uint64_t)scaled, *unit);
+    }
+    return text;
+}
+
+static void print_row(struct output *out, const char *label, const struct figure *figures,
+                      size_t count, uint64_t unit)
+{
+    output_padded(out, -LABEL_WIDTH, label);
+    for (size_t i = 0; i < count; i++) {
+        struct short_text cell = {"?"};
+        if (!figure_is_known(figures[i]))
+            output_explain_unknown(out, "a figure that the kernel did not give is shown as ?");
+        else if (unit == HUMAN)
+            cell = format_human(figures[i].value);
+        else
+            cell = short_text_of("%" PRIu64, figures[i].value / unit);
+        output_text(out, " %*s", CELL_WIDTH - 1, cell.text);
+    }
+    output_newline(out);
+}
+
+static void record_amounts(struct output *out, const struct amounts *amounts)
+{
+    record_begin_object(out, NULL);
+    record_field(out, "total_bytes", value_figure(amounts->total));
+    record_field(out, "used_bytes", value_figure(amounts->used));
+    record_field(out, "free_bytes", value_figure(amounts->free));
+    record_field(out, "shared_bytes", value_figure(amounts->shared));
+    record_field(out, "cache_bytes", value_figure(amounts->cache));
+    record_field(out, "available_bytes", value_figure(amounts->available));
+    record_field(out, "swap_total_bytes", value_figure(amounts->swap_total));
+    record_field(out, "swap_used_bytes", value_figure(amounts->swap_used));
+    record_field(out, "swap_free_bytes", value_figure(amounts->swap_free));
+    record_end(out);
+}
+
+static uint64_t chosen_unit(const struct invocation *call)
+{
+    if (option_given(call, 'h'))
+        return HUMAN;
+    if (option_given(call, 'g'))
+        return 1024 * MIB;
+    if (option_given(call, 'm'))
+        return MIB;
+    return option_given(call, 'b') ? 1 : 1024;
+}
+
+static int run(struct invocation *call)
+{
+    if (option_given(call, 'b') + option_given(call, 'k') + option_given(call, 'm') +
+            option_given(call, 'g') >
+        1)
+        return usage_error(call, "give only one of -b, -k, -m and -g");
+    AUTO_SURVEY struct survey survey = {0};
+    int result = survey_open(call, PART(USAGE_MEMORY) | PART(USAGE_MEMORY_DETAIL), &survey)
+                     ?: subject_require(survey.items, USAGE_MEMORY, call->err);
+    if (result < 0)
+        return result;
+    struct host_memory host = host_memory_read(call->host);
+    struct amounts is = amounts_of(&survey.items->now, &host);
+    if (call->out->json) {
+        record_amounts(call->out, &is);
+        return STATUS_OK;
+    }
+
+    uint64_t unit = chosen_unit(call);
+    output_line(call->out, "%20s%12s%12s%12s%12s%12s", "total", "used", "free", "shared",
+                "buff/cache", "available");
+    struct figure memory[] = {is.total, is.used, is.free, is.shared, is.cache, is.available};
+    struct figure swap[] = {is.swap_total, is.swap_used, is.swap_free};
+    print_row(call->out, "Mem:", memory, ARRAY_LENGTH(memory), unit);
+    print_row(call->out, "Swap:", swap, ARRAY_LENGTH(swap), unit);
+    return STATUS_OK;
+}
+
+DEFINE_APPLET(free) = {
+    .name = "free",
+    .group = GROUP_LIMITS,
+    .summary = "its memory against its limit, in the layout of free(1)",
+    .description = "total is the tightest limit, or the host's memory if that is less. used leaves "
+                   "out the page cache that can be reclaimed. free and available never exceed what "
+                   "an ancestor's limit or the host has left.",
+    .examples = EXAMPLES({"api free -h", "how much room it has"}),
+    .options =
+        (const struct option_spec[]){
+            {'b', "bytes", NULL, "in bytes"},
+            {'k', "kibi", NULL, "in KiB, the default"},
+            {'m', "mebi", NULL, "in MiB"},
+            {'g', "gibi", NULL, "in GiB"},
+            {'h', "human", NULL, "each in a unit that suits it"},
+            {0},
+        },
+    .flags = APPLET_MEASURES_SANDBOX,
+    .uses = INSPECT_CAPABILITIES,
+    .run = run,
+};

@@ -1,0 +1,279 @@
+#include <inttypes.h>
+
+#include "base/cleanup.h"
+#include "base/units.h"
+#include "cli/survey.h"
+#include "output/record.h"
+
+struct line {
+    const char *key;
+    const char *label;
+    size_t offset; /* in struct memory_usage */
+    bool is_optional;
+    const char *note;
+};
+
+#define LINE(field, label, ...)                                                                    \
+    {                                                                                              \
+#field "_bytes", label, offsetof(struct memory_usage, field), __VA_ARGS__                  \
+    }
+
+static const struct line totals[] = {
+    LINE(current, "current", false, NULL),
+    LINE(peak, "peak", true, NULL),
+    LINE(working_set, "working set", false, "current less inactive file"),
+    LINE(swap, "swap", true, "not part of current"),
+};
+
+static const struct line parts[] = {
+    LINE(anon, "anon", false, "heap and stacks"),
+    LINE(file, "file", false, "page cache"),
+    LINE(active_file, "  active", false, NULL),
+    LINE(inactive_file, "  inactive", false, "the first to be reclaimed"),
+    LINE(shmem, "  shmem", false, "tmpfs and shared memory, which reclaim cannot drop"),
+    LINE(dirty, "  dirty", false, "part of active and inactive"),
+    LINE(kernel, "kernel", true, NULL),
+    LINE(slab, "  slab", true, NULL),
+    LINE(sock, "sock", true, "socket buffers"),
+};
+
+static const struct column columns[] = {
+    {.header = "MEMORY"},
+    {"_bytes", "SIZE", .right = true},
+    {.header = "CHANGE/s", .right = true},
+    {.header = " "},
+    {0},
+};
+
+static struct figure figure_at(const struct usage *usage, const struct line *line)
+{
+    return *(const struct figure *)((const char *)&usage->memory + line->offset);
+}
+
+static struct value line_value(const struct usage *usage, const struct line *line)
+{
+    struct value value = value_figure(figure_at(usage, line));
+    return line->is_optional ? value_optional(value) : value;
+}
+
+/* Bytes each second, of either sign. */
+static double growth(const struct subject *subject, struct figure before, struct figure now)
+{
+    return (figure_to_double(now) - figure_to_double(before)) * (double)USEC_PER_SEC /
+           (double)(subject->now.usec - subject->before.usec);
+}
+
+static struct short_text format_signed_bytes(double bytes, const char *plus)
+{
+    return short_text_of("%s%s", bytes <= -1 ? "-" : plus,
+                         format_bytes((uint64_t)(bytes < 0 ? -bytes : bytes)).text);
+}
+
+static void add_lines(struct table *table, const struct subject *subject, const struct line *lines,
+                      size_t count)
+{
+    for (const struct line *line = lines; line < lines + count; line++) {
+        struct figure before = figure_at(&subject->before, line);
+        struct figure now = figure_at(&subject->now, line);
+        struct short_text change = {""};
+        if (figure_is_known(before) && figure_is_known(now))
+            change = format_signed_bytes(growth(subject, before, now), "+");
+        table_add(table, (struct value[]){value_text(line->label), line_value(&subject->now, line),
+                                          value_text(change.text), value_text(line->note ?: "")});
+    }
+}
+
+static void add_limit(struct table *table, const char *label, const struct tightest_limit *limit)
+{
+    AUTO_BUFFER struct buffer note = {0};
+    if (figure_is_known(limit->limit))
+        buffer_printf(&note, "set by %s", limit->set_by ?: "an ancestor");
+    if (figure_is_known(limit->headroom))
+        buffer_printf(&note, "; %s left", format_bytes(limit->headroom.value).text);
+    table_add(table, (struct value[]){value_text(label), value_figure(limit->limit), value_text(""),
+                                      value_text(buffer_text(&note))});
+}
+
+static void print_sizes(struct output *out, const struct subject *subject)
+{
+    struct column shown[ARRAY_LENGTH(columns)];
+    memcpy(shown, columns, sizeof(columns));
+    if (!subject_has_window(subject))
+        shown[2].header = NULL;
+    const struct memory_limits *limits = &subject->now.memory_limits;
+    struct table table;
+    table_begin(&table, out, NULL, shown);
+    add_limit(&table, "limit", &limits->max);
+    if (figure_is_known(limits->high.limit))
+        add_limit(&table, "high", &limits->high);
+    add_lines(&table, subject, totals, ARRAY_LENGTH(totals));
+    add_lines(&table, subject, parts, ARRAY_LENGTH(parts));
+    int64_t remainder = 0;
+    bool is_known = memory_remainder(&subject->now.memory, &remainder);
+    struct short_text size = format_signed_bytes((double)remainder, "");
+    table_add(&table, (struct value[]){
+                          value_text("remainder"), is_known ? value_text(size.text) : UNKNOWN_VALUE,
+                          value_text(""), value_text("current less anon, file, kernel and sock")});
+    table_end(&table);
+}
+
+static const struct column event_columns[] = {
+    {.header = "EVENTS"},
+    {"high", "high", "times that it was slowed at memory.high", .right = true},
+    {"max", "max", "times that usage met the limit and forced reclaim", .right = true},
+    {"oom", "oom", "times that a limit at this level ran out", .right = true},
+    {"oom_kill", "oom_kill", "processes killed, by any limit or by the host", .right = true},
+    {"oom_group_kill", "oom_group_kill", "incidents that killed a whole cgroup", .right = true},
+    {0},
+};
+
+static void write_events(struct output *out, struct table *table, const char *label,
+                         struct memory_events events)
+{
+    struct value values[] = {value_text(label),
+                             value_optional(value_figure(events.high)),
+                             value_optional(value_figure(events.max)),
+                             value_optional(value_figure(events.oom)),
+                             value_figure(events.oom_kill),
+                             value_optional(value_figure(events.oom_group_kill))};
+    if (table)
+        table_add(table, values);
+    else
+        record_fields(out, event_columns, values);
+}
+
+/* The kernel counts `oom` and `max` where the limit is, so a pod's never show in its container. */
+static bool is_limited_ancestor(const struct subject *subject, const struct cgroup *level)
+{
+    const struct cgroup_chain *chain = &subject->probe.memory;
+    return level != chain->items && figure_is_known(memory_level_limit(chain, level));
+}
+
+static struct memory_events window_events(const struct subject *subject)
+{
+    return memory_events_delta(subject->before.memory_events, subject->now.memory_events);
+}
+
+static void print_events(struct output *out, const struct subject *subject)
+{
+    struct table table;
+    table_begin(&table, out, NULL, event_columns);
+    write_events(out, &table, "lifetime", subject->now.memory_events);
+    if (subject_has_window(subject))
+        write_events(out, &table, "window", window_events(subject));
+    VEC_FOREACH (level, &subject->probe.memory)
+        if (is_limited_ancestor(subject, level))
+            write_events(out, &table, level->path, memory_local_events(level));
+    table_end(&table);
+
+    if (subject->now.memory_limits.oom_group.value == 1)
+        output_line(out, "memory.oom.group is set: one OOM kill takes every process.");
+    VEC_FOREACH (level, &subject->probe.memory) {
+        if (!is_limited_ancestor(subject, level))
+            continue;
+        struct figure kills = memory_kills_in_removed_children(level);
+        if (figure_is_known(kills) && kills.value > 0)
+            output_line(out, "%s counts %" PRIu64 " OOM kills in cgroups that have been removed.",
+                        level->path, kills.value);
+    }
+}
+
+static void record_window(struct output *out, const struct subject *subject)
+{
+    const struct usage *before = &subject->before;
+    const struct usage *now = &subject->now;
+    record_begin_object(out, "window");
+    record_field(out, "elapsed_usec", value_uint(now->usec - before->usec));
+    record_field(out, "growth_bytes_per_sec",
+                 value_real(growth(subject, before->memory.current, now->memory.current)));
+    record_field(out, "major_faults_per_sec",
+                 value_real(USAGE_RATE(before, now, memory.major_faults)));
+    record_field(out, "refaults_per_sec",
+                 value_optional(value_real(USAGE_RATE(before, now, memory.refaults))));
+    record_begin_object(out, "events");
+    write_events(out, NULL, "", window_events(subject));
+    record_end(out);
+    record_end(out);
+}
+
+static void record_memory(struct output *out, const struct subject *subject)
+{
+    const struct usage *now = &subject->now;
+    record_begin_object(out, NULL);
+    record_field(out, "limit_bytes", value_figure(now->memory_limits.max.limit));
+    record_field(out, "limited_by", value_optional_text(now->memory_limits.max.set_by));
+    record_field(out, "headroom_bytes", value_figure(now->memory_limits.max.headroom));
+    record_field(out, "high_bytes", value_figure(now->memory_limits.high.limit));
+    for (size_t i = 0; i < ARRAY_LENGTH(totals); i++)
+        record_field(out, totals[i].key, line_value(now, &totals[i]));
+    for (size_t i = 0; i < ARRAY_LENGTH(parts); i++)
+        record_field(out, parts[i].key, line_value(now, &parts[i]));
+    int64_t remainder = 0;
+    record_field(out, "remainder_bytes",
+                 memory_remainder(&now->memory, &remainder) ? value_int(remainder) : UNKNOWN_VALUE);
+    struct figure oom_group = now->memory_limits.oom_group;
+    record_field(out, "oom_group",
+                 figure_is_known(oom_group) ? value_bool(oom_group.value) : NO_VALUE);
+    record_begin_object(out, "events");
+    write_events(out, NULL, "", now->memory_events);
+    record_end(out);
+
+    record_begin_array(out, "ancestors");
+    VEC_FOREACH (level, &subject->probe.memory) {
+        if (!is_limited_ancestor(subject, level))
+            continue;
+        record_begin_object(out, NULL);
+        record_field(out, "cgroup", value_text(level->path));
+        write_events(out, NULL, "", memory_local_events(level));
+        record_field(out, "oom_kill_in_removed",
+                     value_optional(value_figure(memory_kills_in_removed_children(level))));
+        record_end(out);
+    }
+    record_end(out);
+    if (subject_has_window(subject))
+        record_window(out, subject);
+    else
+        record_field(out, "window", NO_VALUE);
+    record_end(out);
+}
+
+static int run(struct invocation *call)
+{
+    AUTO_SURVEY struct survey survey = {0};
+    int result = survey_take(
+        call, PART(USAGE_MEMORY) | PART(USAGE_MEMORY_DETAIL) | PART(USAGE_MEMORY_EVENTS), &survey);
+    if (result < 0)
+        return result;
+    const struct subject *subject = survey.items;
+    if (!figure_is_known(subject->now.memory.current) &&
+        (result = subject_require(subject, USAGE_MEMORY, call->err)) < 0)
+        return result;
+    subject_explain(subject, call->out);
+
+    if (call->out->json) {
+        record_memory(call->out, subject);
+        return STATUS_OK;
+    }
+    print_sizes(call->out, subject);
+    output_newline(call->out);
+    print_events(call->out, subject);
+    return STATUS_OK;
+}
+
+DEFINE_APPLET(mem) = {
+    .name = "mem",
+    .group = GROUP_LIMITS,
+    .summary = "what its memory is made of, and its OOM kills",
+    .operands = "[DURATION]",
+    .description =
+        "anon, file, kernel, sock and the remainder add up to current. A dash is a figure that "
+        "this kernel or cgroup version does not keep. An ancestor that has a limit gets its own "
+        "row of events; never add the rows.",
+    .examples = EXAMPLES({"api mem", "is it heap, cache or tmpfs?"},
+                         {"api mem 10", "how fast each part grows"}),
+    .columns = event_columns,
+    .max_operands = 1,
+    .flags = APPLET_MEASURES_SANDBOX,
+    .uses = INSPECT_CAPABILITIES,
+    .run = run,
+};

@@ -1,0 +1,74 @@
+#include <inttypes.h>
+#include <math.h>
+#include <unistd.h>
+
+#include "base/cleanup.h"
+#include "cli/options.h"
+#include "cli/survey.h"
+#include "output/record.h"
+#include "target/resources/capacity.h"
+
+enum {
+    OPTION_ALL = LONG_ONLY,
+    OPTION_IGNORE,
+};
+
+static int count_usable(struct invocation *call, uint64_t *count)
+{
+    AUTO_SURVEY struct survey survey = {0};
+    int result = survey_open(call, PART(USAGE_THROTTLING), &survey);
+    if (result < 0)
+        return result;
+    AUTO(cpu_capacity_free) struct cpu_capacity capacity = {0};
+    cpu_capacity_read(call->target, &survey.items->now, &capacity);
+    if (isnan(capacity.cores))
+        return subject_require(survey.items, USAGE_THROTTLING, call->err)
+                   ?: error_set(call->err, STATUS_CANNOT_MEASURE, "cannot read its CPU quota");
+
+    /* A first process that pins itself to one CPU says nothing of what the others may use. */
+    struct figure allowed = capacity.cpu_count;
+    if (call->target->kind != TARGET_CONTAINER || !figure_is_known(allowed))
+        allowed = target_affinity_count(call->target);
+    if (!figure_is_known(allowed))
+        return error_set(call->err, STATUS_CANNOT_MEASURE, "cannot tell which CPUs it may run on");
+    *count = (uint64_t)ceil(fmin(capacity.cores, figure_to_double(allowed)));
+    return 0;
+}
+
+static int run(struct invocation *call)
+{
+    uint64_t ignored = 0;
+    uint64_t count = (uint64_t)sysconf(_SC_NPROCESSORS_CONF);
+    int result = argument_number(call, "--ignore", option_value(call, OPTION_IGNORE), 0, UINT32_MAX,
+                                 &ignored);
+    if (result == 0 && !option_given(call, OPTION_ALL))
+        result = count_usable(call, &count);
+    if (result < 0)
+        return result;
+    count = count > ignored ? count - ignored : 1;
+
+    output_line(call->out, "%" PRIu64, count);
+    if (call->out->json) {
+        record_begin_object(call->out, NULL);
+        record_field(call->out, "nproc", value_uint(count));
+        record_end(call->out);
+    }
+    return STATUS_OK;
+}
+
+DEFINE_APPLET(nproc) = {
+    .name = "nproc",
+    .group = GROUP_LIMITS,
+    .summary = "the number of CPUs that it can keep busy",
+    .description = "The lesser of its tightest CPU quota, rounded up, and the CPUs in its cpuset.",
+    .examples = EXAMPLES({"api nproc", "how many worker threads make sense"}),
+    .options =
+        (const struct option_spec[]){
+            {OPTION_ALL, "all", NULL, "the CPUs that the host has installed"},
+            {OPTION_IGNORE, "ignore", "N", "leave out up to N"},
+            {0},
+        },
+    .flags = APPLET_MEASURES_SANDBOX,
+    .uses = INSPECT_CAPABILITIES,
+    .run = run,
+};

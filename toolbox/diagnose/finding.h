@@ -1,0 +1,31 @@
+/* One thing that is wrong, as `check` and `why` report it. */
+#pragma once
+
+#include "base/vec.h"
+
+/* Worst first. */
+enum severity {
+    SEVERITY_CRITICAL,
+    SEVERITY_WARNING,
+    SEVERITY_INFO,
+};
+
+/* Owns its strings, except `code`. */
+struct finding {
+    const char *code;
+    enum severity severity;
+    char *summary;  /* one plain sentence */
+    char *evidence; /* the figures, and the file that they came from */
+    char *next;     /* the command to run next */
+};
+
+struct finding_list {
+    VEC_OF(struct finding);
+};
+
+/* "critical", "warning" or "info" */
+const char *severity_name(enum severity severity);
+void finding_list_free(struct finding_list *findings);
+
+/* "cgdbg NAME ARGUMENTS", with the name quoted if a shell would misread it. The caller frees it. */
+char *next_command(const char *name, const char *arguments);
