@@ -10,6 +10,8 @@ BUILD ?= build
 
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
+CLANG ?= clang
+BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
 
@@ -54,6 +56,29 @@ $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+# Each NAME.bpf.c becomes NAME.skel.h, which embeds it. The programs declare the kernel's structs
+# themselves, so nothing here reads the build machine's BTF. They are for the CPU that $(CC) is for.
+BPF_SOURCES := $(call find_files,toolbox applets,*.bpf.c)
+skeleton_of = $(BUILD)/generated/$(notdir $(1:.bpf.c=.skel.h))
+BPF_ARCH := $(patsubst aarch64,arm64,$(patsubst x86_64,x86,$(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))))
+BPF_LANGUAGE := -target bpf -std=gnu11 -D__TARGET_ARCH_$(BPF_ARCH) -iquote toolbox $(PACKAGE_CFLAGS) \
+	-idirafter /usr/include/$(shell $(CLANG) -print-multiarch 2>/dev/null)
+
+# Linking drops the DWARF and keeps the BTF.
+$(BUILD)/obj/%.bpf.o: %.bpf.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_LANGUAGE) -Wall $(if $(WERROR),-Werror) -O2 -g -fdebug-prefix-map=$(CURDIR)=. \
+		-MMD -MP -MT $@ -MF $(@:.o=.d) -c -o $@.full $<
+	$(BPFTOOL) gen object $@ $@.full
+
+define SKELETON_RULE
+$(call skeleton_of,$(1)): $(BUILD)/obj/$(1:.c=.o)
+	@mkdir -p $$(@D)
+	$(BPFTOOL) gen skeleton $$< name $(notdir $(1:.bpf.c=_bpf)) >$$@
+endef
+$(foreach source,$(BPF_SOURCES),$(eval $(call SKELETON_RULE,$(source))))
+$(TOOLBOX_OBJECTS) $(PROGRAM_OBJECTS): | $(foreach source,$(BPF_SOURCES),$(call skeleton_of,$(source)))
+
 # ASan replaces the calls that _FORTIFY_SOURCE checks, and cannot see through their checked forms.
 SANITIZED := BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' FORTIFY=-U_FORTIFY_SOURCE
 
@@ -78,6 +103,11 @@ $(BUILD)/lint/%.h.ok: %.h .clang-format
 	$(CLANG_FORMAT) --dry-run --Werror $<
 	@mkdir -p $(@D) && touch $@
 
+# The verifier is a BPF program's static analysis.
+$(BUILD)/lint/%.bpf.c.ok: %.bpf.c $(BUILD)/obj/%.bpf.o .clang-format
+	$(CLANG_FORMAT) --dry-run --Werror $<
+	@mkdir -p $(@D) && touch $@
+
 # Depending on the object repeats the analysis when a header that the file includes changes.
 $(BUILD)/lint/%.c.ok: %.c $(BUILD)/obj/%.o .clang-format .clang-tidy
 	$(CLANG_FORMAT) --dry-run --Werror $<
@@ -93,3 +123,4 @@ clean:
 
 .SECONDARY:
 -include $(patsubst %.o,%.d,$(TOOLBOX_OBJECTS) $(PROGRAM_OBJECTS) $(UNIT_OBJECTS) $(WORKLOAD_OBJECTS))
+-include $(patsubst %.c,$(BUILD)/obj/%.d,$(BPF_SOURCES))
