@@ -16,7 +16,7 @@ static const struct column columns[] = {
     {"avg60_pct", "AVG60", .right = true},
     {"avg300_pct", "AVG300", .right = true},
     {"total_usec", "TOTAL", "stalled over its life", .right = true},
-    [WINDOW_COLUMN] = {"window_pct", "WINDOW", "the exact share of DURATION", .right = true},
+    [WINDOW_COLUMN] = {"window_pct", "WINDOW%", "the exact share of DURATION", .right = true},
     {0},
 };
 

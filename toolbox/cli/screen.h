@@ -1,0 +1,22 @@
+/* A full-screen view that gives the terminal back as it found it, however the program ends. */
+#pragma once
+
+#include "output/output.h"
+
+enum screen_event {
+    SCREEN_DEADLINE = -1,
+    SCREEN_REDRAW = -2, /* it was resized, or came back from the background */
+    SCREEN_QUIT = -3,
+};
+
+/* Whether there is a terminal both to draw on and to read keys from. */
+bool screen_is_available(const struct output *out);
+
+/* There is one screen at a time. */
+int screen_open(struct output *out, struct error *err);
+void screen_close(void);
+
+/* Clears it, and returns its height in lines. */
+size_t screen_begin_frame(void);
+/* Returns a key, or an enum screen_event. */
+int screen_wait(uint64_t deadline_usec);
