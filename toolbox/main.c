@@ -1,7 +1,9 @@
 #include <fcntl.h>
 #include <signal.h>
 
+#include "base/text.h"
 #include "cli/program.h"
+#include "target/enter/stage.h"
 
 /* The linker defines these around the section that DEFINE_APPLET fills. */
 extern const struct applet *const __start_cgdbg_applets[];
@@ -18,6 +20,8 @@ static void occupy_standard_descriptors(void)
 int main(int argc, char **argv)
 {
     (void)argc;
+    if (text_equal(argv[0], ENTRY_STAGE_NAME))
+        entry_stage_resume(argv);
     occupy_standard_descriptors();
     /* If it were inherited as ignored, children would vanish before their status could be read. */
     signal(SIGCHLD, SIG_DFL);

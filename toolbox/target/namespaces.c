@@ -10,7 +10,7 @@ static int allowed_types = CLONE_NEWNET | CLONE_NEWUTS | CLONE_NEWIPC;
 
 void namespaces_allow_only(int types)
 {
-    allowed_types &= types;
+    allowed_types = types;
 }
 
 static bool is_same_file(int a, int b)

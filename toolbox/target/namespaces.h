@@ -8,7 +8,7 @@
 
 #include "target/target.h"
 
-/* Limits this process's visits to these CLONE_NEW* types. The dispatcher calls it for an applet. */
+/* Sets which CLONE_NEW* types this process may visit. The dispatcher calls it for each applet. */
 void namespaces_allow_only(int types);
 
 /* A zeroed one has gone nowhere. */

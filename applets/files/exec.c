@@ -1,0 +1,122 @@
+#include "base/signals.h"
+#include "cli/options.h"
+#include "target/enter/supervise.h"
+
+#define USUAL_NAMESPACES (CLONE_NEWNET | CLONE_NEWUTS | CLONE_NEWIPC)
+
+enum {
+    OPTION_UNSAFE = LONG_ONLY
+};
+
+static const struct option_spec options[] = {
+    {'n', "net", NULL, "join the network namespace"},
+    {'u', "uts", NULL, "join the UTS namespace, which holds the host name"},
+    {'i', "ipc", NULL, "join the IPC namespace"},
+    {'p', "pid", NULL, "join the PID namespace, with a private /proc to match"},
+    {'U', "user", NULL, "join the user namespace, as its root"},
+    {'C', "cgroup", NULL, "join the cgroup namespace"},
+    {'T', "time", NULL, "join the time namespace"},
+    {'c', "join-cgroup", NULL, "join the cgroup, and so come under its limits"},
+    {'m', "mount", NULL, "run the container's own program, as the container; implies -a -c"},
+    {'a', "all", NULL, "join every namespace; the same as -m"},
+    {OPTION_UNSAFE, "unsafe", NULL, "allow -p though the container could take the program over"},
+    {0},
+};
+
+static int chosen_namespaces(const struct invocation *call)
+{
+    static const struct {
+        int key;
+        int types;
+    } flags[] = {
+        {'n', CLONE_NEWNET},  {'u', CLONE_NEWUTS},    {'i', CLONE_NEWIPC},
+        {'p', CLONE_NEWPID},  {'U', CLONE_NEWUSER},   {'C', CLONE_NEWCGROUP},
+        {'T', CLONE_NEWTIME}, {'m', EVERY_NAMESPACE}, {'a', EVERY_NAMESPACE},
+    };
+    int types = 0;
+    for (size_t i = 0; i < ARRAY_LENGTH(flags); i++)
+        if (option_given(call, flags[i].key))
+            types |= flags[i].types;
+    return types & USUAL_NAMESPACES ? types : types | USUAL_NAMESPACES;
+}
+
+static int report_unrunnable(const struct invocation *call, const struct entry_plan *plan,
+                             const char *program, int reason)
+{
+    const char *name = call->target->container.name;
+    if (reason != ENOENT && reason != ENOTDIR) {
+        output_warn("cannot run %s: %s", program, strerror(reason));
+        return STATUS_NOT_RUNNABLE;
+    }
+    if (plan->is_confined)
+        output_warn("%s has no program %s, or lacks its interpreter; `cgdbg %s shell` needs "
+                    "nothing from the image",
+                    name, program, call->target_spec ?: name);
+    else
+        output_warn("the host has no program %s; `exec -m` runs the container's own", program);
+    return STATUS_NOT_FOUND;
+}
+
+static const char *default_program(const struct entry_plan *plan)
+{
+    const char *shell = getenv("SHELL");
+    return !plan->is_confined && shell && *shell ? shell : "/bin/sh";
+}
+
+static int explain_failure(struct invocation *call, int result)
+{
+    uint64_t to_enter = CAPABILITY(CAP_SYS_ADMIN) | CAPABILITY(CAP_SYS_PTRACE);
+    if (chosen_namespaces(call) & CLONE_NEWNS)
+        to_enter |= CAPABILITY(CAP_SYS_CHROOT) | CAPABILITY(CAP_SETUID) | CAPABILITY(CAP_SETGID) |
+                    CAPABILITY(CAP_SETPCAP);
+    capabilities_explain_refusal(to_enter, call->err);
+    return target_check_alive(call->target, call->err) ?: result;
+}
+
+static int run(struct invocation *call)
+{
+    struct entry_request request = {
+        .namespaces = chosen_namespaces(call),
+        .join_cgroup = option_given(call, 'c'),
+        .unsafe = option_given(call, OPTION_UNSAFE),
+        .directory = call->directory,
+    };
+    AUTO(entry_plan_close) struct entry_plan plan = {0};
+    int result = entry_plan_make(call->target, &request, &plan, call->err);
+    if (result < 0)
+        return explain_failure(call, result);
+    if (plan.credentials.has_seccomp_filter)
+        output_warn("the program runs without the seccomp filter of %s, which cannot be taken over",
+                    call->target->container.name);
+
+    const char *const *words =
+        call->operands.count ? call->operands.items : STRINGS(default_program(&plan));
+    struct program_outcome outcome;
+    result = entry_run(call->target, &plan, (char *const *)words, &outcome, call->err);
+    if (result < 0)
+        return explain_failure(call, result);
+    return outcome.exec_error ? report_unrunnable(call, &plan, words[0], outcome.exec_error)
+                              : outcome.status;
+}
+
+DEFINE_APPLET(exec) = {
+    .name = "exec",
+    .group = GROUP_FILES,
+    .summary = "run a program in the container's namespaces",
+    .operands = "[--] [PROGRAM [ARGS]]",
+    .description =
+        "Runs a host program, on the host's files, in the container's network, UTS and IPC "
+        "namespaces. Any of -n, -u and -i narrows those three to the ones named; the other flags "
+        "add to them. With no PROGRAM it runs $SHELL, or under -m the container's /bin/sh.\n"
+        "The status is the program's: 128+N if signal N ended it, 127 if it was not found and 126 "
+        "if it could not be run. cgdbg's own failures are 125.",
+    .examples = EXAMPLES({"api exec tcpdump -w /tmp/x.pcap", "capture its traffic to a host file"},
+                         {"api exec -p strace -p 1",
+                          "the host's strace, with the container's PIDs"},
+                         {"api exec -m /app --version", "the container's own program"}),
+    .options = options,
+    .max_operands = ANY_NUMBER,
+    .flags = APPLET_RUNS_PROGRAM | APPLET_TEXT_ONLY,
+    .uses = ALL_CAPABILITIES,
+    .run = run,
+};
