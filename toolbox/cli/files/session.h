@@ -1,0 +1,45 @@
+/*
+ * What the file applets share: their work runs under base/watchdog.h with the target's files open,
+ * and a file that fails is reported while the rest go on, as in the standard tools.
+ */
+#pragma once
+
+#include "cli/options.h"
+#include "target/accounts.h"
+#include "target/files/files.h"
+
+/* CAP_SYS_ADMIN is only for /proc/sys, which is read inside the container's namespaces. */
+#define FILE_CAPABILITIES (INSPECT_CAPABILITIES | CAPABILITY(CAP_SYS_ADMIN))
+
+/* Reading stdin takes no container, so the session checks the target itself, if it opens it. */
+#define READS_STDIN (APPLET_ACCEPTS_STOPPED | APPLET_ACCEPTS_SANDBOX)
+
+struct file_session {
+    struct invocation *call;
+    struct output *out;
+    struct files files;
+    struct accounts accounts;
+    int status; /* the worst so far */
+};
+
+struct file_job {
+    /* Returns a status, which is weighed with the session's, or a negative errno. */
+    int (*run)(struct file_session *session, void *context);
+    /* Called from another thread if the work is given up. May be NULL. */
+    void (*abandon)(void *context);
+    void *context;
+    bool shows_owners;
+    bool reads_only_stdin;
+};
+
+int file_session_run(struct invocation *call, const struct file_job *job);
+
+/* Prints "applet: path: reason" and worsens the status. Returns `result`. */
+int session_complain(struct file_session *session, const char *path, int result);
+/* files_locate(), with a complaint if it fails. */
+int session_locate(struct file_session *session, const char *path, unsigned flags,
+                   struct file_node *node);
+
+/* Ends with NULL. */
+const char *const *operands_or(const struct invocation *call, const char *const *fallback);
+bool paths_are_stdin(const char *const *paths);

@@ -1,0 +1,56 @@
+#include "output/content.h"
+
+#include <string.h>
+
+#include "output/escape.h"
+
+void output_content(struct output *out, const char *bytes, size_t length)
+{
+    if (!out->terminal) {
+        output_raw(out, bytes, length);
+        return;
+    }
+    struct buffer *safe = &out->scratch;
+    buffer_set_length(safe, 0);
+    for (size_t start = 0, end; start < length; start = end + 1) {
+        for (end = start; end < length && bytes[end] != '\n' && bytes[end] != '\t';)
+            end++;
+        escape_text(safe, bytes + start, end - start);
+        if (end < length)
+            buffer_add_char(safe, bytes[end]);
+    }
+    output_raw(out, safe->data, safe->length);
+}
+
+/* The bytes at the end that begin a UTF-8 character and do not complete it. */
+static size_t unfinished_length(const char *bytes, size_t length)
+{
+    for (size_t back = 1; back <= MIN(length, 3); back++) {
+        uint8_t byte = bytes[length - back];
+        if (byte < 0x80)
+            break;
+        if (byte >= 0xc0)
+            return back < (byte >= 0xf0 ? 4U : byte >= 0xe0 ? 3U : 2U) ? back : 0;
+    }
+    return 0;
+}
+
+void content_stream_add(struct content_stream *stream, const char *bytes, size_t length)
+{
+    struct buffer *held = &stream->held;
+    if (!stream->out->terminal || length == 0) {
+        output_raw(stream->out, bytes, length);
+        return;
+    }
+    buffer_add(held, bytes, length);
+    size_t kept = unfinished_length(held->data, held->length);
+    output_content(stream->out, held->data, held->length - kept);
+    memmove(held->data, held->data + held->length - kept, kept);
+    buffer_set_length(held, kept);
+}
+
+void content_stream_end(struct content_stream *stream)
+{
+    output_content(stream->out, stream->held.data, stream->held.length);
+    buffer_free(&stream->held);
+}
