@@ -1,0 +1,35 @@
+/* What a shell keeps from one command to the next. */
+#pragma once
+
+#include "cli/applet.h"
+#include "shell/expand.h"
+
+struct shell {
+    const struct applet_set *applets;
+    const struct host *host;
+    struct settings settings;
+
+    struct target target;
+    char *target_spec; /* NULL with no target */
+    bool said_it_is_gone;
+    char *directory;
+    char *previous_directory;
+
+    struct variables variables;
+    int status;
+    bool is_interactive;
+    bool is_interrupted; /* the rest of the line is dropped */
+    bool is_ending;
+};
+
+/* Takes over the call's target. */
+void shell_open(struct shell *shell, struct invocation *call);
+void shell_close(struct shell *shell);
+
+void shell_set_status(struct shell *shell, int status);
+void shell_set_directory(struct shell *shell, const char *directory);
+int shell_switch_target(struct shell *shell, const char *spec, struct error *err);
+/* Brings the target up to date, and says on stderr if it has restarted or is gone. */
+void shell_follow_target(struct shell *shell);
+/* One line on what the target is. */
+void shell_describe_target(const struct shell *shell, struct output *out);

@@ -1,0 +1,212 @@
+#include "shell/task.h"
+
+#include "base/alloc.h"
+#include "base/signals.h"
+#include "base/text.h"
+#include "cli/dispatch.h"
+#include "shell/filters.h"
+#include "shell/redirect.h"
+#include "target/files/glob.h"
+
+void task_close(struct task *task)
+{
+    VEC_FOREACH (redirect, &task->redirects)
+        if (redirect->source_fd > STDERR_FILENO)
+            close_fd(&redirect->source_fd);
+    VEC_FREE(&task->redirects);
+    field_list_free(&task->fields);
+    string_list_free(&task->words);
+}
+
+static int expand(const struct shell *shell, const struct word *word, bool splits,
+                  struct field_list *fields, struct error *err)
+{
+    fields->unset_name = NULL;
+    int result = word_expand(word, &shell->variables, splits, fields, err);
+    /* An empty $PATH, given in silence, would pass for the container's. */
+    if (fields->unset_name)
+        output_warn("$%s is not set in this shell; `env` shows the container's variables",
+                    fields->unset_name);
+    return result;
+}
+
+static int fail_unknown(const struct shell *shell, const char *name, struct error *err)
+{
+    AUTO_BUFFER struct buffer near = {0};
+    if (!is_filter(name))
+        applet_list_near(shell->applets, name, &near);
+    error_record(err, (enum status)STATUS_NOT_FOUND, 0, "no applet is named '%s'", name);
+    if (near.length > 0)
+        error_append(err, " (did you mean %s?)", near.data);
+    error_append(err, "; %s!%s runs the host's program, on the host's files",
+                 is_filter(name) ? "it can follow a pipe, or " : "", name);
+    return -ENOENT;
+}
+
+static int add_matches(const struct shell *shell, const struct field *field,
+                       struct string_list *words, struct error *err)
+{
+    AUTO(string_list_free) struct string_list matches = {0};
+    int result = glob_expand(&shell->target, shell->directory, field->pattern, &matches, err);
+    /* The container chooses these names, and must not get to choose our options. */
+    VEC_FOREACH (match, &matches)
+        VEC_PUSH(words, xasprintf("%s%s", **match == '-' ? "./" : "", *match));
+    if (matches.count == 0)
+        string_list_add(words, field->text);
+    return result;
+}
+
+static void end_words(struct task *task)
+{
+    VEC_PUSH(&task->words, NULL);
+    task->words.count--;
+}
+
+static int classify(const struct shell *shell, bool follows_pipe, struct task *task,
+                    struct error *err)
+{
+    if (task->fields.count == 0)
+        return 0;
+    const char *name = task->fields.items->text;
+    const struct applet *applet = applet_find(shell->applets, name);
+    task->builtin = builtin_find(name);
+    if (!task->builtin && !applet && !(follows_pipe && is_filter(name)))
+        return fail_unknown(shell, name, err);
+    task->kind = task->builtin ? TASK_BUILTIN : applet ? TASK_APPLET : TASK_FILTER;
+    if (task->builtin)
+        applet = &task->builtin->about;
+
+    bool sees_container = applet && !(applet->flags & APPLET_RUNS_PROGRAM);
+    VEC_FOREACH (field, &task->fields) {
+        if (!field->pattern || !sees_container)
+            string_list_add(&task->words, field->text);
+        else if (add_matches(shell, field, &task->words, err) < 0)
+            return -EINVAL;
+    }
+    end_words(task);
+    return task->kind == TASK_FILTER ? filter_check(task->words.items, err) : 0;
+}
+
+static void prepare_host_line(const char *line, struct task *task)
+{
+    task->kind = TASK_APPLET;
+    string_list_add(&task->words, "exec");
+    for (const char *const *word = STRINGS("--", "/bin/sh", "-c", line); *line && *word; word++)
+        string_list_add(&task->words, *word);
+    end_words(task);
+}
+
+int task_prepare(const struct shell *shell, const struct stage *stage, bool follows_pipe,
+                 struct task *task, struct error *err)
+{
+    task->stage = stage;
+    if (stage->kind == STAGE_HOST_LINE)
+        prepare_host_line(buffer_text(&stage->words.items->items->text), task);
+    if (stage->kind == STAGE_ASSIGNMENTS)
+        task->kind = TASK_ASSIGNMENTS;
+    if (stage->kind != STAGE_COMMAND)
+        return 0;
+    VEC_FOREACH (word, &stage->words)
+        if (expand(shell, word, true, &task->fields, err) < 0)
+            return -EINVAL;
+    return classify(shell, follows_pipe, task, err);
+}
+
+int task_prepare_fields(const struct shell *shell, const struct field *fields, size_t count,
+                        struct task *task, struct error *err)
+{
+    for (size_t i = 0; i < count; i++)
+        VEC_PUSH(&task->fields,
+                 {xstrdup(fields[i].text), fields[i].pattern ? xstrdup(fields[i].pattern) : NULL});
+    return classify(shell, false, task, err);
+}
+
+static int open_source(const struct shell *shell, const struct redirect *redirect,
+                       struct error *err)
+{
+    if (!redirect_names_file(redirect->mode))
+        return redirect->mode == REDIRECT_TO_STDOUT ? STDOUT_FILENO : STDERR_FILENO;
+    AUTO(field_list_free) struct field_list name = {0};
+    if (expand(shell, &redirect->file, false, &name, err) < 0)
+        return -EINVAL;
+    if (name.items->pattern)
+        return error_set(err, STATUS_FAILED, "%s: a redirection takes no glob; quote the name",
+                         name.items->text);
+    return redirect_open(name.items->text, redirect->mode, err);
+}
+
+int task_open_redirects(const struct shell *shell, struct task *task, struct error *err)
+{
+    VEC_FOREACH (redirect, &task->stage->redirects) {
+        int source_fd = open_source(shell, redirect, err);
+        if (source_fd < 0)
+            return source_fd;
+        VEC_PUSH(&task->redirects, {redirect->fd, source_fd});
+    }
+    return 0;
+}
+
+bool task_runs_in_shell(const struct task *task)
+{
+    return task->kind == TASK_ASSIGNMENTS || (task->builtin && task->builtin->changes_shell);
+}
+
+static int assign(struct shell *shell, const struct stage *stage)
+{
+    VEC_FOREACH (word, &stage->words) {
+        AUTO(field_list_free) struct field_list fields = {0};
+        struct error err = {0};
+        if (expand(shell, word, false, &fields, &err) < 0)
+            return report_failure(&err);
+        char *value = fields.items->text;
+        const char *name = strsep(&value, "=");
+        variable_set(&shell->variables, name, value);
+    }
+    return STATUS_OK;
+}
+
+static void export_variables(const struct shell *shell)
+{
+    VEC_FOREACH (variable, &shell->variables) {
+        if (!variable->value)
+            unsetenv(variable->name);
+        else if (!text_equal(variable->name, "?") && !text_equal(variable->name, "PWD"))
+            setenv(variable->name, variable->value, 1);
+    }
+}
+
+static int run_applet(struct shell *shell, char *const *words)
+{
+    if (applet_find(shell->applets, words[0])->flags & APPLET_RUNS_PROGRAM)
+        export_variables(shell);
+    return command_run(&(struct command){
+        .applets = shell->applets,
+        .words = words,
+        .settings = shell->settings,
+        .target_spec = shell->target_spec,
+        .host = shell->host,
+        .target = shell->target_spec ? &shell->target : NULL,
+        .directory = shell->directory,
+    });
+}
+
+int task_run(struct shell *shell, const struct task *task)
+{
+    struct error err = {0};
+    VEC_FOREACH (redirect, &task->redirects)
+        dup2(redirect->source_fd, redirect->fd);
+    switch (task->kind) {
+    case TASK_ASSIGNMENTS:
+        return assign(shell, task->stage);
+    case TASK_BUILTIN:
+        return builtin_run(shell, task->builtin, task->words.items, &task->fields);
+    case TASK_APPLET:
+        return run_applet(shell, task->words.items);
+    case TASK_FILTER:
+        export_variables(shell);
+        filter_execute(task->words.items, &err);
+        return report_failure(&err);
+    default:
+        return STATUS_OK;
+    }
+}
