@@ -27,3 +27,16 @@ int target_read_sockets(const struct target *target, const struct socket_query *
     result = sockets_read(diag, net_fd, query, table, err);
     return target_check_alive(target, err) ?: result;
 }
+
+int target_read_links(const struct target *target, struct link_list *links, struct error *err)
+{
+    AUTO_NETLINK struct nl_sock *route = NULL;
+    int result = target_netlink(target, NETLINK_ROUTE, &route, err);
+    if (result < 0)
+        return result;
+    result = links_read(route, links);
+    if (result < 0)
+        return error_system(err, result, "cannot list the interfaces of %s",
+                            target->container.name);
+    return 0;
+}
