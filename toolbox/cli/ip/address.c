@@ -15,6 +15,7 @@ struct assigned {
     struct attributes attributes;
     struct ip_address local, peer;
     size_t order;
+    bool is_selected;
 };
 
 struct assigned_list {
@@ -114,25 +115,34 @@ static void select_addresses(const struct ip_view *view, const struct address_se
         local = local.family ? local : peer;
         struct short_text device = link_name(&view->links, header->ifa_index);
         const char *label = attribute_text(attributes, IFA_LABEL) ?: device.text;
-        if (local.family && (!view->family || view->family == local.family) &&
-            (selector->scope < 0 || selector->scope == header->ifa_scope) &&
-            (!selector->prefix.bits || prefix_contains(&selector->prefix, &local)) &&
-            (!selector->label || fnmatch(selector->label, label, 0) == 0))
-            VEC_PUSH(addresses, {*header, attributes, local, peer, addresses->count});
+        bool is_selected = (!view->family || view->family == local.family) &&
+                           (selector->scope < 0 || selector->scope == header->ifa_scope) &&
+                           (!selector->prefix.bits || prefix_contains(&selector->prefix, &local)) &&
+                           (!selector->label || fnmatch(selector->label, label, 0) == 0);
+        if (local.family)
+            VEC_PUSH(addresses, {*header, attributes, local, peer, addresses->count, is_selected});
     }
     VEC_SORT(addresses, compare_addresses);
 }
 
-static void write_interface(struct ip_view *view, const struct link *link,
-                            const struct assigned *addresses, size_t count)
+static void write_interface(struct ip_view *view, const struct address_selector *selector,
+                            const struct link *link, const struct assigned *addresses, size_t count)
 {
+    bool is_shown = count == 0 && !view->family && !selector->label;
+    for (size_t i = 0; i < count; i++)
+        is_shown |= addresses[i].is_selected;
+    if (!is_shown)
+        return;
+    bool has_heading = view->out->json || !(view->one_line || selector->label);
     ip_open(view, NULL);
-    if (view->brief || !view->one_line)
+    if (view->brief || has_heading)
         ip_write_link(view, link, true);
-    if (!view->brief && !view->one_line)
+    if (!view->brief && has_heading)
         output_newline(view->out);
     ip_open_array(view, "addr_info");
     for (size_t i = 0; i < count; i++) {
+        if (!addresses[i].is_selected)
+            continue;
         ip_open(view, NULL);
         write_address(view, link, &addresses[i]);
         ip_close(view);
@@ -167,7 +177,6 @@ int ip_show_addresses(struct ip_view *view)
     struct assigned_list addresses = {0};
     select_addresses(view, &selector, &messages, &addresses);
 
-    bool needs_an_address = view->family || selector.scope >= 0 || selector.label;
     size_t next = 0;
     ip_open_array(view, NULL);
     VEC_FOREACH (link, &view->links) {
@@ -176,8 +185,8 @@ int ip_show_addresses(struct ip_view *view)
         size_t first = next;
         while (next < addresses.count && (int)addresses.items[next].header.ifa_index == link->index)
             next++;
-        if (ip_link_is_selected(&selector.link, link) && (next > first || !needs_an_address))
-            write_interface(view, link, next > first ? &addresses.items[first] : NULL,
+        if (ip_link_is_selected(&selector.link, link))
+            write_interface(view, &selector, link, next > first ? &addresses.items[first] : NULL,
                             next - first);
     }
     ip_close(view);

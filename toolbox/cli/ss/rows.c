@@ -56,7 +56,7 @@ static void add_cell(struct sheet *sheet, const char *text)
     end_cell(sheet);
 }
 
-/* printf() would take most of the time of a long list. */
+/* General formatting would take most of the time of a long list. */
 static void add_number_cell(struct sheet *sheet, uint32_t number)
 {
     char digits[10];

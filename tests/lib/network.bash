@@ -1,0 +1,67 @@
+# A network namespace with something of everything in it, and comparisons with iproute2 there.
+# shellcheck disable=SC2154 # bats' `run` sets output
+
+# network_furnish CONTAINER: a veth pair, a bridge, addresses, three tables, neighbours and rules.
+# Both ends of the pair are inside, and nothing in it sends a packet unasked.
+network_furnish() {
+    in_netns "$1" sysctl -qw net.ipv6.conf.default.addr_gen_mode=1
+    in_netns "$1" ip -batch - <<'END'
+link add br0 type bridge mcast_snooping 0
+link add v0 type veth peer name v1
+link add idle0 type veth peer name idle1
+link set v1 master br0
+link set v0 alias front mtu 1400
+link property add dev v0 altname front0
+link set br0 up
+link set v0 up
+link set v1 up
+link set idle0 up
+address add 10.7.0.1/24 brd + dev v0
+address add 10.7.0.2/24 dev v0 label v0:x
+address add 10.6.0.1 peer 10.6.0.2 dev br0 metric 9
+address add 10.5.0.1/24 dev idle0 valid_lft 900 preferred_lft 0
+address add fd00::1/64 dev v0 nodad
+address add fe80::1/64 dev v0 nodad noprefixroute
+route add default via 10.7.0.9
+route add 10.9.0.0/16 nexthop via 10.7.0.8 nexthop via 10.7.0.7 weight 3
+route add 10.8.0.0/16 via 10.7.0.8 mtu lock 1300 initcwnd 20 rto_min 50ms congctl reno table 7
+route add 10.4.0.0/16 via inet6 fd00::9 dev v0 proto static metric 5
+route add 10.3.0.0/16 via 192.0.2.1 dev v0 onlink table 1000
+route add blackhole 10.2.0.0/16
+route add unreachable 10.1.0.0/16
+route add fd01::/64 via fd00::9 expires 900 pref high
+route add default via fd00::9 table 7
+neighbour add 10.7.0.9 lladdr 02:00:00:00:00:09 dev v0 nud permanent
+neighbour add fd00::9 lladdr 02:00:00:00:00:09 dev v0 nud stale router
+neighbour add 10.6.0.2 lladdr 02:00:00:00:00:02 dev br0 nud noarp
+rule add not from 10.7.0.0/24 fwmark 1/0xff iif v0 ipproto tcp dport 80-90 uidrange 1-5 table 1000
+rule add fwmark 7 table 7 suppress_prefixlength 0
+rule add to 10.1.1.1 oif gone sport 53 prohibit
+rule add pref 10 tos 0x10 goto 32766
+END
+    in_netns "$1" ip -6 rule add from fd00::/64 table 7
+}
+
+# agrees_with_iproute2 CONTAINER FILTER COMMAND...: cgdbg and iproute2 print the same, once both
+# have gone through the FILTER command. Timers and counters move, so a difference is tried again.
+agrees_with_iproute2() {
+    local ours theirs try
+    local - && set +T
+    for try in 1 2 3; do
+        ours=$("$CGDBG" "$1" "${@:3}" 2>/dev/null) || break
+        theirs=$(in_netns "$1" "${@:3}") || break
+        [[ $ours == "$theirs" || $("$2" <<<"$ours") == "$("$2" <<<"$theirs")" ]] && return
+    done
+    echo "differs at try $try: ${*:3}"
+    diff <("$2" <<<"$ours") <("$2" <<<"$theirs") | cat -A
+    return 1
+}
+
+# each_agrees CONTAINER FILTER: the same for each line of stdin, which is a command.
+each_agrees() {
+    local words failed=0
+    while read -ra words; do
+        agrees_with_iproute2 "$1" "$2" "${words[@]}" </dev/null || failed=1
+    done
+    return "$failed"
+}
