@@ -1,0 +1,55 @@
+# Limits that runc_start has no option for, and files hidden from cgdbg.
+
+# disk_of PATH: the number of the whole disk that holds it, as cgroups write it.
+disk_of() {
+    local folder
+    folder=/sys/dev/block/$(stat -c %Hd:%Ld "$1")
+    [[ -e $folder/partition ]] && folder+=/..
+    cat "$folder/dev"
+}
+
+# disk_name NUMBER
+disk_name() {
+    basename "$(readlink -f "/sys/dev/block/$1")"
+}
+
+# require_disk VAR: as disk_dir, and skips unless that is on a block device.
+require_disk() {
+    disk_dir "$1"
+    disk_of "${!1}" &>/dev/null || skip "/var/tmp is on no block device"
+}
+
+# limit_writes CONTAINER|CGROUP DISK BYTES_PER_SECOND
+limit_writes() {
+    if [[ $(cgroup_layout) == v2 ]]; then
+        echo "$2 wbps=$3" >"$(cgroup_dir "$1" io)/io.max"
+    else
+        echo "$2 $3" >"$(cgroup_dir "$1" blkio)/blkio.throttle.write_bps_device"
+    fi
+}
+
+# by_layout V2_TEXT V1_TEXT
+by_layout() {
+    if [[ $(cgroup_layout) == v2 ]]; then echo "$1"; else echo "$2"; fi
+}
+
+has_been_throttled() {
+    (($(cgroup_value "$1" cpu.stat nr_throttled) >= ${2:-1}))
+}
+
+oom_kills() {
+    cgroup_value "$1" "$(by_layout memory.events memory.oom_control)" oom_kill
+}
+
+# run_cgdbg_blind_to FILE ARGS...: runs it in a mount namespace where that file is empty.
+run_cgdbg_blind_to() {
+    # shellcheck disable=SC2016 # the inner shell expands them
+    run_command unshare --mount sh -c 'mount --bind /dev/null "$0" && exec "$@"' "$1" "$CGDBG" "${@:2}"
+}
+
+# run_cgdbg_on_empty_host ARGS...: runs it where no runtime's process or state can be seen.
+run_cgdbg_on_empty_host() {
+    # shellcheck disable=SC2016 # the inner shell expands them
+    run_command env -u CGDBG_RUNC_ROOT unshare --mount --pid --fork --mount-proc sh -c \
+        'mount -t tmpfs none /run && mount -t tmpfs none /var/lib && exec "$0" "$@"' "$CGDBG" "$@"
+}

@@ -1,0 +1,165 @@
+#!/usr/bin/env bats
+
+load lib/rig
+load lib/limits
+
+setup_file() {
+    runc_start BUSY --cpus 0.1 --memory 64M --nofile 77 -- comm main + alloc 16 + spin-procs 1
+    runc_start QUIET --cpus 1.5 -- idle
+    wait_until has_been_throttled "$BUSY" 3
+}
+
+@test "a busy container limited to 0.5 CPU is reported throttled" {
+    runc_start HALF --cpus 0.5 -- spin 8
+    wait_until has_been_throttled "$HALF"
+    run_cgdbg "$HALF" throttle
+    assert_line --index 0 --partial "quota 0.5 CPU (50ms/100ms)"
+    assert_line --regexp '^Throttled in [0-9.]+% of periods'
+}
+
+@test "bursts are explained when the average is far below the quota" {
+    runc_start BURSTY --cpus 0.1 -- burst 25 600
+    wait_until has_been_throttled "$BURSTY" 3
+    run_cgdbg "$BURSTY" throttle 1.5
+    assert_line --partial "bursts use up 10ms/100ms, though the average is"
+}
+
+@test "throttling that has ended is in the lifetime and not in the window" {
+    runc_start ONCE --cpus 0.05 -- alloc 32
+    wait_until has_been_throttled "$ONCE"
+    run_cgdbg "$ONCE" throttle 0.3 2 --json
+    assert_json '.[1] | .lifetime.throttled_periods > 0, .window.throttled_periods == 0' --slurp
+}
+
+@test "with no target, throttle ranks containers" {
+    run_cgdbg throttle 0.5 --json
+    assert_json "map(.name) | index(\"$BUSY\") < index(\"$QUIET\")"
+}
+
+@test "a container that exits during the window is status 3" {
+    runc_start BRIEF -- await + sleep 300 + exit
+    container_signal "$BRIEF" USR1
+    run_cgdbg "$BRIEF" throttle 20
+    assert_error 3 "$BRIEF"
+}
+
+@test "nproc rounds the quota up, and keeps within the cpuset" {
+    require_cpus 2
+    run_cgdbg "$BUSY" nproc
+    assert_output 1
+    run_cgdbg "$QUIET" nproc
+    assert_output 2
+    runc_start PINNED --cpus 2 --cpuset 0 -- idle
+    run_cgdbg "$PINNED" nproc
+    assert_output 1
+    run_cgdbg "$PINNED" limits --json
+    assert_json '.cpu_cores == 1, .cpuset == "0", .cpu_quota_usec == 200000'
+}
+
+@test "free has the layout of procps, with the container's figures" {
+    run_cgdbg "$BUSY" free -m
+    assert_line --index 0 "$(free | head -1)"
+    assert_line --index 1 --regexp '^Mem: {14}64 {10}1[67] '
+    assert_equal "${#lines[1]}" "$(free -m | awk 'NR == 2 { print length }')"
+    run_cgdbg "$BUSY" free -h
+    assert_line --index 1 --regexp '^Mem: +64Mi +1[67]Mi '
+    run_cgdbg "$QUIET" free -k
+    assert_line --index 1 --regexp "^Mem: +$(awk '/^MemTotal/ { print $2 }' /proc/meminfo) "
+}
+
+@test "limits shows the open files of the process nearest to its limit" {
+    run_cgdbg "$BUSY" limits --json
+    assert_json '.open_files == 77, .open_files_used >= 3'
+}
+
+@test "a burst allowance is shown" {
+    local file
+    file=$(cgroup_dir "$QUIET" cpu)/$(by_layout cpu.max.burst cpu.cfs_burst_us)
+    [[ -e $file ]] || skip "this kernel has no CPU bursts"
+    echo 20000 >"$file"
+    run_cgdbg "$QUIET" limits --json
+    assert_json_equal .cpu_burst_usec 20000
+}
+
+@test "check with nothing to check is status 3, unless that is allowed" {
+    run_cgdbg_on_empty_host check
+    assert_error 3 "--allow-empty"
+    run_cgdbg_on_empty_host check --allow-empty
+    assert_success
+    assert_output "PASS 0 containers checked"
+}
+
+@test "check of all containers gives each its verdict, and a failure outranks the unknown" {
+    run_cgdbg_blind_to "$(cgroup_dir "$QUIET" cpu)/cpu.stat" check --min-periods 2 --json
+    assert_failure 1
+    assert_json "[.containers[] | {(.name): .verdict}] | add |
+        .[\"$BUSY\"] == \"fail\", .[\"$QUIET\"] == \"unknown\""
+}
+
+@test "piped, top prints samples in the order asked for" {
+    run_cgdbg top -n 2 -d 0.5 --json
+    assert_equal "${#lines[@]}" 2
+    output=${lines[1]}
+    assert_json ".containers | map(.name) | index(\"$BUSY\") < index(\"$QUIET\")"
+    output=$(json ".containers[] | select(.name == \"$BUSY\")")
+    assert_between "$(json .cpu_pct)" 3 14
+    assert_json '.pids == 2, .throttled_pct > 0, .limit_bytes == 64 * 1048576'
+    assert_near "$(json .working_set_bytes)" $((17 << 20)) 10%
+    run_cgdbg top -n 1 --order size
+    assert_error 2 "one of cpu, throttle, mem"
+}
+
+@test "with a target, top ranks its processes against its limits" {
+    run_cgdbg "$BUSY" top -n 1 --json
+    assert_json '.processes | length == 2, .[0].pid != 1, .[1].pid == 1,
+        (.[0] | (.cpu_of_limit_pct - 10 * .cpu_pct | fabs) < 0.1),
+        (.[1] | (.rss_of_limit_pct - .rss_bytes / 671088.64 | fabs) < 0.1)'
+}
+
+@test "on a terminal, top sorts by key, survives a resize and restores the terminal" {
+    # shellcheck disable=SC2016 # the inner shell expands them
+    term_start bash -c 'before=$(stty -g); "$0" "$1" top; [[ $(stty -g) == "$before" ]]' "$CGDBG" "$BUSY"
+    term_wait "by cpu"
+    term_keys m
+    term_wait "by mem"
+    term_resize 60 10
+    term_wait "^$BUSY"
+    term_keys q
+    term_wait_exit 0
+    run term_screen
+    refute_output --partial "by mem"
+}
+
+@test "top restores the terminal when a signal ends it" {
+    # shellcheck disable=SC2016 # the inner shell expands them
+    term_start bash -c 'before=$(stty -g); sh -c "echo \$\$ >~/pid; exec \"$0\" top"
+        [[ $(stty -g) == "$before" ]]' "$CGDBG"
+    term_wait "by cpu"
+    kill -TERM "$(<"$BATS_TEST_TMPDIR/pid")"
+    term_wait_exit 0
+}
+
+@test "promtool accepts metrics, whose figures are the kernel's" {
+    local file=$BATS_TEST_TMPDIR/out/cgdbg.prom before
+    mkdir "${file%/*}"
+    echo old >"$file"
+    before=$(cgroup_value "$BUSY" cpu.stat nr_throttled)
+    run_cgdbg metrics -o "$file"
+    assert_output ""
+    assert_equal "$(ls -A "${file%/*}")" cgdbg.prom
+    assert_equal "$(stat -c %a "$file")" 644
+    promtool check metrics <"$file"
+    assert_between "$(awk "/^cgdbg_cpu_throttled_periods_total.*\"$BUSY\"/ { print \$2 }" "$file")" \
+        "$before" "$(cgroup_value "$BUSY" cpu.stat nr_throttled)"
+    run cat "$file"
+    assert_line "cgdbg_memory_limit_bytes{container=\"$BUSY\",pod=\"\",namespace=\"\"} 67108864"
+    assert_line "cgdbg_memory_limit_bytes{container=\"$QUIET\",pod=\"\",namespace=\"\"} +Inf"
+}
+
+@test "metrics says why it cannot write, and replaces no device" {
+    run_cgdbg "$BUSY" metrics -o "$BATS_TEST_TMPDIR/missing/file"
+    assert_error 4 "No such file"
+    mkfifo "$BATS_TEST_TMPDIR/fifo"
+    run_cgdbg "$BUSY" metrics -o "$BATS_TEST_TMPDIR/fifo"
+    assert_error 2 "not a regular file"
+}
