@@ -1,0 +1,100 @@
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/worker.h"
+#include "cli/options.h"
+#include "cli/proc/common.h"
+
+/* The kernel allows arguments and environment 6 MiB, but a process can point it at more. */
+#define ENVIRONMENT_MAX (32 * MIB)
+
+enum {
+    OPTION_VALUES = LONG_ONLY
+};
+
+struct reading {
+    int proc_fd;
+    const struct process *process;
+};
+
+static int read_environment(void *context, struct buffer *reply)
+{
+    const struct reading *reading = context;
+    AUTO_CLOSE int pid_fd = process_reopen(reading->proc_fd, reading->process);
+    AUTO_CLOSE int thread_fd =
+        pid_fd < 0 ? pid_fd : process_open_live_thread(pid_fd, reading->process);
+    return thread_fd < 0 ? thread_fd : file_read(thread_fd, "environ", ENVIRONMENT_MAX, reply);
+}
+
+static void write_variables(struct output *out, const struct string_list *variables,
+                            bool with_values)
+{
+    struct column columns[] = {{.key = "name"}, {.key = with_values ? "value" : NULL}, {0}};
+    struct table table;
+    if (out->json)
+        table_begin(&table, out, NULL, columns);
+    VEC_FOREACH (variable, variables) {
+        char *value = *variable;
+        const char *name = strsep(&value, "=");
+        /* A program that rewrites its title leaves pieces here, which may be parts of a secret. */
+        if (!value)
+            continue;
+        if (out->json)
+            table_add(&table, (struct value[]){value_text(name), value_text(value)});
+        else if (with_values)
+            output_line(out, "%s=%s", name, value);
+        else
+            output_line(out, "%s", name);
+    }
+    if (out->json)
+        table_end(&table);
+}
+
+static int run(struct invocation *call)
+{
+    const struct target *target = call->target;
+    struct process process = {0};
+    int result = call->operands.count
+                     ? argument_process(call, operand_at(call, 0), &process)
+                     : process_read_quick(target->pid_fd, PROCESS_STATUS, target->pid_level, &process);
+    if (result < 0)
+        return target_check_alive(target, call->err) ?: result;
+    if (process_is_zombie(&process))
+        return error_set(call->err, STATUS_FAILED, "PID %d is a zombie, which has no environment",
+                         process.pid);
+
+    AUTO_BUFFER struct buffer contents = {0};
+    result = worker_run_one(read_environment, &(struct reading){call->host->proc_fd, &process},
+                            call->host->timeout_usec, &contents);
+    if (result == -ETIME)
+        return error_set(call->err, STATUS_CANNOT_MEASURE,
+                         "the read of /proc/%d/environ blocked for longer than --timeout",
+                         process.host_pid);
+    if (result < 0)
+        return target_check_alive(target, call->err)
+                   ?: error_system(call->err, result, "cannot read /proc/%d/environ",
+                                   process.host_pid);
+    AUTO(string_list_free) struct string_list variables = {0};
+    proc_split_words(&contents, &variables);
+    write_variables(call->out, &variables, option_given(call, OPTION_VALUES));
+    return STATUS_OK;
+}
+
+DEFINE_APPLET(env) = {
+    .name = "env",
+    .group = GROUP_PROC,
+    .summary = "the names in a process's environment",
+    .operands = "[PID]",
+    .description = "The environment that the process started with; the default is the container's "
+                   "first process. Values often hold secrets, so they are left out unless asked for.",
+    .examples = EXAMPLES({"api env", "which variables are set"},
+                         {"api env --values 7", "PID 7's, with their values"}),
+    .options =
+        (const struct option_spec[]){
+            {OPTION_VALUES, "values", NULL, "show the values too"},
+            {0},
+        },
+    .max_operands = 1,
+    .operand_kind = OPERANDS_PIDS,
+    .uses = INSPECT_CAPABILITIES,
+    .run = run,
+};
