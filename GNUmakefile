@@ -79,6 +79,13 @@ endef
 $(foreach source,$(BPF_SOURCES),$(eval $(call SKELETON_RULE,$(source))))
 $(TOOLBOX_OBJECTS) $(PROGRAM_OBJECTS): | $(foreach source,$(BPF_SOURCES),$(call skeleton_of,$(source)))
 
+# The system calls of the CPU that $(CC) is for, as initializers of an array of their names.
+$(BUILD)/generated/syscall_names.inc:
+	@mkdir -p $(@D)
+	echo '#include <sys/syscall.h>' | $(CC) -E -dM - | \
+		sed -n 's/^#define SYS_\([a-z0-9_]*\) .*/[SYS_\1] = "\1",/p' >$@
+$(BUILD)/obj/toolbox/kernel/syscall_names.o: $(BUILD)/generated/syscall_names.inc
+
 # ASan replaces the calls that _FORTIFY_SOURCE checks, and cannot see through their checked forms.
 SANITIZED := BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' FORTIFY=-U_FORTIFY_SOURCE
 

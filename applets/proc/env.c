@@ -53,9 +53,9 @@ static int run(struct invocation *call)
 {
     const struct target *target = call->target;
     struct process process = {0};
-    int result = call->operands.count
-                     ? argument_process(call, operand_at(call, 0), &process)
-                     : process_read_quick(target->pid_fd, PROCESS_STATUS, target->pid_level, &process);
+    int result = call->operands.count ? argument_process(call, operand_at(call, 0), &process)
+                                      : process_read_quick(target->pid_fd, PROCESS_STATUS,
+                                                           target->pid_level, &process);
     if (result < 0)
         return target_check_alive(target, call->err) ?: result;
     if (process_is_zombie(&process))
@@ -84,8 +84,9 @@ DEFINE_APPLET(env) = {
     .group = GROUP_PROC,
     .summary = "the names in a process's environment",
     .operands = "[PID]",
-    .description = "The environment that the process started with; the default is the container's "
-                   "first process. Values often hold secrets, so they are left out unless asked for.",
+    .description =
+        "The environment that the process started with; the default is the container's "
+        "first process. Values often hold secrets, so they are left out unless asked for.",
     .examples = EXAMPLES({"api env", "which variables are set"},
                          {"api env --values 7", "PID 7's, with their values"}),
     .options =

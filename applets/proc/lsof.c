@@ -56,15 +56,20 @@ static const struct column columns[] = {
 
 static int compare_inodes(const void *a, const void *b)
 {
-    return COMPARE(((const struct socket_entry *)a)->inode, ((const struct socket_entry *)b)->inode);
+    return COMPARE(((const struct socket_entry *)a)->inode,
+                   ((const struct socket_entry *)b)->inode);
 }
 
 static const char *type_of(const struct descriptor *file, const struct socket_entry *socket)
 {
-    static const char *const families[] = {[AF_UNIX] = "unix", [AF_INET] = "IPv4",
-        [AF_INET6] = "IPv6", [AF_NETLINK] = "netlink", [AF_PACKET] = "pack"};
-    static const char *const types[IFTODT(S_IFMT) + 1] = {[DT_REG] = "REG", [DT_DIR] = "DIR",
-        [DT_CHR] = "CHR", [DT_BLK] = "BLK", [DT_FIFO] = "FIFO", [DT_SOCK] = "sock", [DT_LNK] = "LINK"};
+    static const char *const families[] = {[AF_UNIX] = "unix",
+                                           [AF_INET] = "IPv4",
+                                           [AF_INET6] = "IPv6",
+                                           [AF_NETLINK] = "netlink",
+                                           [AF_PACKET] = "pack"};
+    static const char *const types[IFTODT(S_IFMT) + 1] = {
+        [DT_REG] = "REG",   [DT_DIR] = "DIR",   [DT_CHR] = "CHR", [DT_BLK] = "BLK",
+        [DT_FIFO] = "FIFO", [DT_SOCK] = "sock", [DT_LNK] = "LINK"};
     if (socket && socket->family < ARRAY_LENGTH(families))
         return families[socket->family];
     if (text_after(file->name, "anon_inode:"))
@@ -210,7 +215,8 @@ static int run(struct invocation *call)
     AUTO_PROCESSES struct process_list processes = {0};
     AUTO(descriptor_list_free) struct descriptor_list files = {0};
     int result = parse_selection(call, &context, &pids)
-        ?: processes_collect(call->target, PROCESS_STATUS | PROCESS_OPEN_FILES, &processes, call->err);
+                     ?: processes_collect(call->target, PROCESS_STATUS | PROCESS_OPEN_FILES,
+                                          &processes, call->err);
     if (pids.count > 0)
         processes_keep_only(&processes, &pids);
     if (result == 0 && processes.count == 0)

@@ -152,7 +152,8 @@ static void write_table(const struct invocation *call, const struct listing *lis
             const struct ps_field *field = request->columns.items[i].field;
             struct ps_row row = row_of(listing, line, &texts[i]);
             values[i] = field->get(&row);
-            if (call->out->json && (field->column.needs & PROCESS_COMMAND) && !line->process->command)
+            if (call->out->json && (field->column.needs & PROCESS_COMMAND) &&
+                !line->process->command)
                 values[i] = UNKNOWN_VALUE;
             if (field->is_command && line->depth > 0 && !call->out->json)
                 values[i] = with_branches(values[i], line, is_open, &texts[i]);

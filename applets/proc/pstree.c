@@ -35,7 +35,8 @@ static int run(struct invocation *call)
         return usage_error(call, "--sort takes pid, pss, cpu or name, not '%s'", order);
     AUTO(tree_watch_free) struct tree_watch watch = {.target = call->target};
     uint64_t interval_usec = 0;
-    int result = call->operands.count ? argument_process(call, operand_at(call, 0), &watch.root) : 0;
+    int result =
+        call->operands.count ? argument_process(call, operand_at(call, 0), &watch.root) : 0;
     result = result
         ?: tree_watch_begin(&watch, PROCESS_COMMAND | (layout.with_pss ? PROCESS_PSS : 0),
                             SAMPLE_USEC, &interval_usec, call->err)

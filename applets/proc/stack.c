@@ -78,10 +78,10 @@ static void store_calls(void *context, size_t job, int result, const struct buff
         trace->calls = xstrdup(reply->data);
     /* A kernel without CONFIG_STACKTRACE has no such file, which is not a thread that has gone. */
     if (result < 0 && (reply->length > 0 || !errno_is_gone(result)))
-        output_explain_unknown(traces->call->out, "cannot read /proc/%d/task/%d/%s: %s%s",
-                               trace->process->host_pid, trace->thread.host_tid,
-                               reply->length ? "stack" : "syscall", strerror(-result),
-                               errno_is_denied(result) ? " (it takes CAP_SYS_PTRACE and CAP_SYS_ADMIN)" : "");
+        output_explain_unknown(
+            traces->call->out, "cannot read /proc/%d/task/%d/%s: %s%s", trace->process->host_pid,
+            trace->thread.host_tid, reply->length ? "stack" : "syscall", strerror(-result),
+            errno_is_denied(result) ? " (it takes CAP_SYS_PTRACE and CAP_SYS_ADMIN)" : "");
 }
 
 static int compare_likeness(const struct trace *a, const struct trace *b)

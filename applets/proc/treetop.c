@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/options.h"
 #include "cli/proc/common.h"
@@ -59,10 +60,10 @@ static int parse_limits(struct invocation *call, struct tree_limits *limits)
         ?: argument_decimal(call, "--cpu-limit", option_value(call, 'c'), &limits->cpu_pct)
         ?: argument_duration(call, "--time-limit", option_value(call, 't'), &limits->process_age_usec)
         ?: argument_duration(call, "--gradual", option_value(call, 'g'), &limits->watch_usec);
-    if (result == 0 && ((memory && !limits->memory_bytes) ||
-                        (option_given(call, 'c') && limits->cpu_pct <= 0) ||
-                        (option_given(call, 't') && !limits->process_age_usec) ||
-                        (option_given(call, 'g') && !limits->watch_usec)))
+    if (result == 0 &&
+        ((memory && !limits->memory_bytes) || (option_given(call, 'c') && limits->cpu_pct <= 0) ||
+         (option_given(call, 't') && !limits->process_age_usec) ||
+         (option_given(call, 'g') && !limits->watch_usec)))
         return usage_error(call, "a limit must be more than 0; leave it out to have none");
     return result;
 }
@@ -95,7 +96,8 @@ static int parse_options(struct monitor *monitor)
     monitor->watch.only_root = option_given(call, 's');
     call->out->json |= option_given(call, 'j');
     if (result == 0 && tree_has_limits(&monitor->limits) && !call->target && !call->operands.count)
-        return usage_error(call, "a limit needs a target or a PID, or it would kill the whole host");
+        return usage_error(call,
+                           "a limit needs a target or a PID, or it would kill the whole host");
     return result;
 }
 
@@ -108,7 +110,8 @@ static int choose_host_root(struct monitor *monitor, pid_t pid)
     monitor->watch.target = &monitor->host_view;
     monitor->host_view.pid_level = 0;
     AUTO_CLOSE int pid_fd = proc_open(call->host->proc_fd, pid);
-    result = pid_fd < 0 ? pid_fd : process_read_quick(pid_fd, PROCESS_STATUS, 0, &monitor->watch.root);
+    result =
+        pid_fd < 0 ? pid_fd : process_read_quick(pid_fd, PROCESS_STATUS, 0, &monitor->watch.root);
     if (errno_is_gone(result))
         return error_set(call->err, STATUS_NO_TARGET, "no process has PID %d on this host", pid);
     return result < 0 ? error_system(call->err, result, "cannot read /proc/%d", pid) : 0;
@@ -341,7 +344,8 @@ DEFINE_APPLET(treetop) = {
                    "none it is a host PID, 1 by default. Passing a limit gives status 1. Without "
                    "-r or -g it takes one sample, so a limit is checked once.",
     .examples = EXAMPLES({"api treetop -r", "watch api's processes"},
-                         {"treetop -r -d 10 -m 512 4242", "kill host PID 4242's tree past 512 MiB"}),
+                         {"treetop -r -d 10 -m 512 4242",
+                          "kill host PID 4242's tree past 512 MiB"}),
     .options =
         (const struct option_spec[]){
             {'s', "single", NULL, "only that PID"},
@@ -349,7 +353,8 @@ DEFINE_APPLET(treetop) = {
             {'e', "exclude", "PIDS", "leave these out of the counts, and never signal them"},
             {'r', "repeat", NULL, "loop; redraw on a terminal"},
             {'d', "delay", "MS", "between samples; by default as short as a tenth of a CPU allows"},
-            {'g', "gradual", "SECONDS", "sample ever more slowly, and kill the tree after this long"},
+            {'g', "gradual", "SECONDS",
+             "sample ever more slowly, and kill the tree after this long"},
             {OPTION_SCHEDULE, "schedule", "STEPS", "from SECONDS on wait MS: " DEFAULT_SCHEDULE},
             {'j', NULL, NULL, "the same as --json: a line a sample"},
             {'i', "ignore-errors", NULL, "skip processes that may not be read"},

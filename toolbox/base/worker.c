@@ -29,6 +29,7 @@ struct job_record {
 struct scoreboard {
     atomic_size_t next_job;
     atomic_size_t jobs_done;
+    atomic_size_t heartbeats;
     atomic_ullong reply_bytes;
     struct job_record jobs[];
 };
@@ -46,6 +47,11 @@ struct pool {
 /* In a worker, the job that it is running. */
 static struct pool *current_pool;
 static struct job_record *current_record;
+
+void worker_heartbeat(void)
+{
+    current_pool->board->heartbeats++;
+}
 
 int worker_publish(const struct buffer *reply)
 {
@@ -107,13 +113,16 @@ static void await_jobs(struct pool *pool)
 {
     size_t count = pool->batch->job_count;
     size_t seen_done = 0;
+    size_t seen_heartbeats = 0;
     uint64_t progress_usec = monotonic_usec();
     while (seen_done < count && monotonic_usec() - progress_usec < pool->batch->timeout_usec) {
         /* Plain poll(): after Ctrl-C an applet still collects its last sample. */
         poll(&(struct pollfd){.fd = pool->finished[0], .events = POLLIN}, 1, STALL_MSEC);
         size_t done = pool->board->jobs_done;
-        if (done > seen_done) {
+        size_t heartbeats = pool->board->heartbeats;
+        if (done > seen_done || heartbeats > seen_heartbeats) {
             seen_done = done;
+            seen_heartbeats = heartbeats;
             progress_usec = monotonic_usec();
         } else if (pool->board->next_job < count) {
             start_worker(pool);

@@ -32,6 +32,9 @@ int worker_run_batch(const struct worker_batch *batch);
 /* For run(), before a step that may block: if the job never ends, this reply comes with -ETIME. */
 int worker_publish(const struct buffer *reply);
 
+/* For a long run() that is getting on, so that it does not pass for a stuck one. */
+void worker_heartbeat(void);
+
 /* A batch of one job. Returns that job's result, or -ETIME. */
 int worker_run_one(int (*run)(void *context, struct buffer *reply), void *context,
                    uint64_t timeout_usec, struct buffer *reply);

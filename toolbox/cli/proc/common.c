@@ -16,7 +16,8 @@ int argument_pids(struct invocation *call, const char *what, const char *text,
     size_t before = pids->count;
     for (char *cursor = copy, *word; (word = strsep(&cursor, ", "));) {
         if (*word && parse_pid(word, VEC_ADD(pids)) < 0)
-            return usage_error(call, "%s takes PIDs parted by commas, and '%s' is none", what, word);
+            return usage_error(call, "%s takes PIDs parted by commas, and '%s' is none", what,
+                               word);
     }
     if (pids->count == before)
         return usage_error(call, "%s needs a PID", what);

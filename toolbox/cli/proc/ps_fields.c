@@ -222,13 +222,27 @@ static void as_long_start(struct buffer *cell, struct value value)
 }
 
 #define PID_FIELD(names, key, header, get)                                                         \
-    {names, {key, header, .right = true}, get, .is_pid = true}
+    {                                                                                              \
+        names, {key, header, .right = true}, get, .is_pid = true                                   \
+    }
 #define NUMBER(names, key, header, width, getter, formatter, reads)                                \
-    {names, {key, header, .right = true, .min_width = (width), .needs = (reads), .format = (formatter)}, .get = (getter)}
+    {                                                                                              \
+        names, {key,                                                                               \
+                header,                                                                            \
+                .right = true,                                                                     \
+                .min_width = (width),                                                              \
+                .needs = (reads),                                                                  \
+                .format = (formatter)},                                                            \
+            .get = (getter)                                                                        \
+    }
 #define TEXT(names, key, header, width, getter, reads)                                             \
-    {names, {key, header, .min_width = (width), .needs = (reads)}, .get = (getter)}
+    {                                                                                              \
+        names, {key, header, .min_width = (width), .needs = (reads)}, .get = (getter)              \
+    }
 #define COMMAND(names, key, header, width, get, reads)                                             \
-    {names, {key, header, .min_width = (width), .needs = (reads)}, get, .is_command = true}
+    {                                                                                              \
+        names, {key, header, .min_width = (width), .needs = (reads)}, get, .is_command = true      \
+    }
 
 static const struct ps_field fields[] = {
     PID_FIELD("pid tgid", "pid", "PID", get_pid),

@@ -35,8 +35,9 @@ static int add_columns(struct invocation *call, struct ps_request *request, cons
         const char *name = strsep(&width, ":");
         struct ps_column column = {0};
         uint64_t columns = 0;
-        int result = find_field(call, name, &column.field)
-                         ?: argument_number(call, "a column's width", width, 1, WIDTH_MAX, &columns);
+        int result =
+            find_field(call, name, &column.field)
+                ?: argument_number(call, "a column's width", width, 1, WIDTH_MAX, &columns);
         if (result < 0)
             return result;
         column.header = header ?: column.field->column.header;

@@ -64,7 +64,8 @@ const char *tree_limits_judge(struct tree_limits *limits, const struct process_t
 int parse_delay(const char *text, uint64_t *usec)
 {
     double unused;
-    AUTO_FREE char *with_unit = xasprintf("%s%s", text, parse_decimal(text, &unused) == 0 ? "ms" : "");
+    AUTO_FREE char *with_unit =
+        xasprintf("%s%s", text, parse_decimal(text, &unused) == 0 ? "ms" : "");
     return parse_duration(with_unit, usec);
 }
 

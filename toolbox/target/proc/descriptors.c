@@ -10,11 +10,6 @@
 #include "base/text.h"
 #include "base/worker.h"
 
-enum {
-    /* A worker reports this often, so that a long table does not pass for a stuck one. */
-    PUBLISH_FIRST_AT = 4096
-};
-
 struct scan {
     const struct target *target;
     const struct process_list *processes;
@@ -38,7 +33,8 @@ static void add_descriptor(const struct scan *scan, int folder_fd, const char *l
         descriptor.access = "\0wru"[(own.st_mode & (S_IRUSR | S_IWUSR)) / S_IWUSR];
     /* DONT_SYNC answers from the kernel's cache, without asking a FUSE or NFS server. */
     struct statx file;
-    if (!scan->skip_stat && statx(folder_fd, link, AT_STATX_DONT_SYNC, STATX_BASIC_STATS, &file) == 0) {
+    if (!scan->skip_stat &&
+        statx(folder_fd, link, AT_STATX_DONT_SYNC, STATX_BASIC_STATS, &file) == 0) {
         descriptor.has_stat = true;
         descriptor.mode = file.stx_mode;
         descriptor.device = makedev(file.stx_dev_major, file.stx_dev_minor);
@@ -71,16 +67,11 @@ static int read_process(void *context, size_t job, struct buffer *reply)
     add_descriptor(scan, thread_fd, "cwd", FD_CWD, reply);
     add_descriptor(scan, thread_fd, "root", FD_ROOT, reply);
     add_descriptor(scan, thread_fd, "exe", FD_PROGRAM, reply);
-    size_t count = 0;
-    size_t publish_at = PUBLISH_FIRST_AT;
     for (struct dirent *entry; (entry = directory_next(folder));) {
         uint64_t fd;
         if (parse_u64(entry->d_name, &fd) == 0)
             add_descriptor(scan, dirfd(folder), entry->d_name, (int)fd, reply);
-        if (++count == publish_at) {
-            worker_publish(reply);
-            publish_at += MIN(publish_at, 16 * (size_t)PUBLISH_FIRST_AT);
-        }
+        worker_heartbeat();
     }
     return 0;
 }

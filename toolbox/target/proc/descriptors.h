@@ -13,7 +13,7 @@ enum {
 struct descriptor {
     const struct process *process;
     int fd;
-    char access;  /* 'r', 'w', 'u' for both, or '\0' */
+    char access;   /* 'r', 'w', 'u' for both, or '\0' */
     bool has_stat; /* whether the rest, but for the name, is known */
     mode_t mode;
     dev_t device, special_device;

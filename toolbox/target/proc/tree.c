@@ -43,19 +43,33 @@ static struct process_sum sum_of(const struct process *process)
     };
 }
 
+/* Reused numbers can link two processes that started in one tick into a loop; this opens it. */
+static void break_loops(struct link *links, size_t count)
+{
+    AUTO_FREE size_t *walk_of = xcalloc(count + 1, sizeof(*walk_of));
+    for (size_t start = 0; start < count; start++) {
+        size_t at = start;
+        for (; at != NO_PARENT && !walk_of[at]; at = links[at].parent)
+            walk_of[at] = start + 1;
+        if (at != NO_PARENT && walk_of[at] == start + 1)
+            links[at].parent = NO_PARENT;
+    }
+}
+
 static void link_parents(const struct process_list *list, struct link *links)
 {
     for (size_t i = 0; i < list->count; i++) {
         const struct process *process = &list->items[i];
         const struct process *parent = process_find(list, process->stat.ppid);
         /* A parent that is younger than its child is another process with a reused number. */
-        bool is_true = parent && parent != process &&
-                       parent->stat.start_ticks <= process->stat.start_ticks;
+        bool is_true = parent && parent->stat.start_ticks <= process->stat.start_ticks;
         links[i].node = (struct tree_node){.process = process, .subtree = sum_of(process)};
         links[i].parent = is_true ? (size_t)(parent - list->items) : NO_PARENT;
-        if (is_true)
-            links[links[i].parent].unsummed_children++;
     }
+    break_loops(links, list->count);
+    for (size_t i = 0; i < list->count; i++)
+        if (links[i].parent != NO_PARENT)
+            links[links[i].parent].unsummed_children++;
 }
 
 /* From each leaf upward, as far as every child has been summed. */
