@@ -1,0 +1,40 @@
+#include "runqlat.h"
+
+#include "base/units.h"
+#include "cli/trace/histogram_report.h"
+#include "runqlat.skel.h"
+
+static int run(struct invocation *call)
+{
+    struct histogram_report report = {0};
+    int result = histogram_report_read_arguments(call, &report);
+    struct runqlat_settings settings = {report.unit_usec * NSEC_PER_USEC};
+    struct trace_program program = {runqlat_bpf__elf_bytes, &settings,
+                                    .settings_size = sizeof(settings)};
+    AUTO_TRACER struct tracer tracer = {.call = call, .subject = "run-queue waits"};
+    return result ?: tracer_open(&tracer, &program) ?: histogram_report_run(&tracer, &report);
+}
+
+static const struct option_spec options[] = {
+    {'m', "milliseconds", NULL, "count in milliseconds"},
+    {'T', "timestamp", NULL, "print the time of day with each interval"},
+    DURATION_OPTION,
+    HOST_OPTION,
+    {0},
+};
+
+DEFINE_APPLET(runqlat) = {
+    .name = "runqlat",
+    .group = GROUP_TRACE,
+    .summary = "how long tasks wait for a CPU, as a histogram",
+    .operands = "[INTERVAL [COUNT]]",
+    .description = "A wait lasts from a wake-up or a preemption until the task runs, and includes "
+                   "time stalled by a CPU quota. `neighbors` says who caused it.",
+    .examples = EXAMPLES({"api runqlat 10 1", "one histogram of ten seconds"},
+                         {"runqlat -m 5", "each container, every five seconds"}),
+    .options = options,
+    .max_operands = 2,
+    .flags = TRACER_FLAGS | APPLET_MEASURES_SANDBOX,
+    .uses = TRACE_CAPABILITIES,
+    .run = run,
+};

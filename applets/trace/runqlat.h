@@ -1,0 +1,7 @@
+#pragma once
+
+#include "trace/records.h"
+
+struct runqlat_settings {
+    __u64 unit_nsec;
+};

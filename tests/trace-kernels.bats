@@ -1,0 +1,161 @@
+#!/usr/bin/env bats
+# bats file_tags=alone,guest-v2,guest-v1,guest-6-12
+# The tracers against known workloads and the kernel's own counters, on each kernel and layout.
+
+load lib/rig
+load lib/tracing
+
+setup_file() {
+    disk_dir DISK
+    cgroup_create POD
+    runc_start API --parent "$POD" --cpuset 0 --memory 32M --bind "$DISK:/disk" -- tcp-sink 80
+    runc_start OTHER --cpuset 0 --net "$API" --bind "$DISK:/disk" -- idle
+}
+
+@test "execs, opens and connections are counted exactly, and none of another container's" {
+    start_tracer "$API" execsnoop --json -l counted
+    execs=$tracer
+    start_tracer "$API" opensnoop --json -x
+    opens=$tracer
+    start_tracer "$API" tcplife --json
+    connections=$tracer
+    exec_for_test "$OTHER" execs 3 /workload counted + opens 5 /missing + tcp-calls 80 2 10
+    exec_for_test "$API" execs 7 /workload counted + opens 20 /missing + tcp-calls 80 4 5000
+    wait_until tracer_printed 10 port
+
+    stop_tracer "$execs"
+    gather_lines
+    assert_stderr --regexp ', 0 lost$'
+    assert_json_equal '[.[] | select(.args[0] == "child") | .args[5]] | join("")' 0123456
+    stop_tracer "$opens"
+    gather_lines
+    assert_json_equal '[.[] | select(.path == "/missing" and .error == "ENOENT")] | length' 20
+    # The server's side of the other container's two calls is this one's; their own side is not.
+    stop_tracer "$connections"
+    gather_lines
+    assert_json_equal '[.[] | select(.duration_usec > 0) | [.local_port == 80, .pid == 1, .tx_bytes, .rx_bytes]]
+        | group_by(.) | map([length] + .[0]) | tojson' \
+        '[[4,false,false,5000,3],[2,true,true,3,10],[4,true,true,3,5000]]'
+}
+
+waited_nsec() {
+    local pid file total=0 waited
+    for pid in $(container_pids "$1"); do
+        for file in /proc/"$pid"/task/*/schedstat; do
+            read -r _ waited _ <"$file"
+            total=$((total + waited))
+        done
+    done
+    echo "$total"
+}
+
+@test "a hog on the same CPU is named, and runqlat's total is that of schedstat" {
+    exec_for_test "$OTHER" spin 2
+    start_tracer "$API" runqlat --json
+    histogram=$tracer
+    start_tracer "$API" neighbors 2m --json
+    before=$(waited_nsec "$API")
+    # A new process, so that all of its waiting lies within both traces.
+    exec_for_test "$API" spin + sleep 1200
+    for pid in $(container_pids "$API"); do
+        ((pid == $(container_pid "$API"))) || kill -STOP "$pid"
+    done
+    expected=$((($(waited_nsec "$API") - before) / 1000))
+
+    stop_tracer "$histogram"
+    assert_near "$(json .total_usec)" "$expected" 10%
+    stop_tracer
+    assert_near "$(json .cpu.waited_usec)" "$expected" 10%
+    # shellcheck disable=SC2016 # jq's variable
+    assert_json '.culprit == $hog, .cpu.causes[0].name == $hog, (.summary | contains($hog)),
+        ([.cpu.causes[].usec] | add) == .cpu.waited_usec' --arg hog "$OTHER"
+}
+
+# Prints the periods throttled and the microseconds that they lasted.
+throttling_of() {
+    awk '/^nr_throttled/ {n = $2} /^throttled_usec/ {t = $2} /^throttled_time/ {t = $2 / 1000}
+        END {printf "%d %d\n", n, t}' "$(cgroup_dir "$1" cpu)/cpu.stat"
+}
+
+@test "stalls agree with cpu.stat, and a parent's quota blames no one" {
+    exec_for_test "$API" spin 2
+    start_tracer "$API" throttlesnoop --json
+    best=$tracer
+    start_tracer "$API" throttlesnoop --json --probes none
+    inferring=$tracer
+    set_quota "$POD" 20000
+    run_cgdbg "$API" neighbors 1 --json
+    # shellcheck disable=SC2016 # jq's variable
+    assert_json '.culprit == null, (.cpu.causes[0] | .kind == "own_quota" and (.name | endswith($pod))),
+        .cpu.causes[0].usec > 0.6 * 2 * .window_usec, (.summary | contains("no culprit"))' --arg pod "$POD"
+    kill_added_processes "$API"
+    wait_until has_one_process "$API"
+
+    read -r periods usec < <(throttling_of "$POD")
+    for pid in "$best" "$inferring"; do
+        stop_tracer "$pid"
+        gather_lines
+        read -r count total by < <(json '[length, (map(.duration_usec) | add), .[0].limited_by] | @tsv')
+        assert_near "$count" "$periods" 2
+        assert_near "$total" "$usec" 10%
+        assert_equal "${by##*/}" "${POD##*/}"
+    done
+    assert_stderr --partial 'inferred from sched_switch'
+}
+
+has_one_process() {
+    (($(container_pids "$1" | wc -l) == 1))
+}
+
+@test "a disk hog is named" {
+    exec_for_test "$OTHER" rewrite /disk/a + rewrite /disk/b + rewrite /disk/c + rewrite /disk/d + \
+        rewrite /disk/e + rewrite /disk/f
+    exec_for_test "$API" rewrite /disk/own
+    run_cgdbg "$API" neighbors 1 --json
+    # shellcheck disable=SC2016 # jq's variable
+    assert_json '(.summary | test("culprit (on [^ ]+ )?is \($hog): it moved")),
+        ([.io[] | select(.name == $hog)][0].moved_bytes > [.io[] | select(.kind == "own_tasks")][0].moved_bytes)' \
+        --arg hog "$OTHER"
+}
+
+# limit_writes CONTAINER DISK_NUMBER BYTES_PER_SECOND, until the test ends.
+limit_writes() {
+    local folder
+    folder=$(cgroup_dir "$1" blkio)
+    if [[ -e $folder/io.max ]]; then
+        defer write_setting "$folder/io.max" "$2 wbps=max"
+        echo "$2 wbps=$3" >"$folder/io.max"
+    else
+        defer write_setting "$folder/blkio.throttle.write_bps_device" "$2 0"
+        echo "$2 $3" >"$folder/blkio.throttle.write_bps_device"
+    fi
+}
+
+@test "biolatency keeps the time under an I/O limit apart from the device's" {
+    read -r disk number < <(lsblk -nslo NAME,MAJ:MIN "$(findmnt -no SOURCE -T "$DISK")" | tail -1)
+    limit_writes "$API" "$number" $((2 << 20))
+    start_tracer "$API" biolatency -D --json
+    exec_for_test "$API" fill-direct /disk/limited 2
+    stop_tracer
+    read -r name count held < <(json '[.disk, .count, .held.total_usec // "unknown"] | @tsv')
+    assert_equal "$name" "$disk"
+    assert_between "$count" 32 60
+    if [[ -n ${CGDBG_GUEST-} || $held != unknown ]]; then
+        assert_between "$held" 400000 1500000
+    else
+        assert_stderr --partial 'it takes fentry or kprobes'
+    fi
+}
+
+@test "oomkill names the victim and whose limit it was" {
+    start_tracer "$API" oomkill --json
+    best=$tracer
+    start_tracer "$API" oomkill --json --probes none
+    exec_for_test "$API" fork 1 comm greedy , alloc 100
+    for pid in "$best" "$tracer"; do
+        stop_tracer "$pid"
+        assert_json_equal '[.comm, .container, .constraint, .limit_bytes, (.limited_by | split("/")[-1])] | join(" ")' \
+            "greedy $API cgroup $((32 << 20)) $API"
+    done
+    assert_json .inferred
+}
