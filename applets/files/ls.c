@@ -263,7 +263,7 @@ static int run(struct invocation *call)
         .folders_as_files = option_given(call, 'd'),
     };
     if (ls.recursive && ls.follow)
-        return usage_error(call, "-L does not go with -R, since a walk follows no link");
+        return usage_error(call, "-L does not go with -R; `find -L` follows links");
     VEC_FOREACH (option, &call->options)
         choose(&ls, option->key);
     if (ls.clock && !ls.order && ls.style.layout != LISTING_LONG)

@@ -5,6 +5,10 @@
 
 #include "output/record.h"
 
+enum {
+    HALF_A_YEAR_SEC = 31556952 / 2
+};
+
 static const struct file_type {
     mode_t type;
     char letter;
@@ -70,6 +74,19 @@ struct short_text format_full_time(struct timespec time)
         !strftime(zone, sizeof(zone), "%z", &parts))
         return short_text_of("%jd.%09ld", (intmax_t)time.tv_sec, time.tv_nsec);
     return short_text_of("%s.%09ld %s", moment, time.tv_nsec, zone);
+}
+
+struct short_text format_short_time(struct timespec time, time_t now)
+{
+    struct short_text moment;
+    struct tm parts;
+    if (!localtime_r(&time.tv_sec, &parts))
+        return format_full_time(time);
+    if (time.tv_sec <= now && time.tv_sec > now - HALF_A_YEAR_SEC)
+        strftime(moment.text, sizeof(moment.text), "%b %e %H:%M", &parts);
+    else
+        strftime(moment.text, sizeof(moment.text), "%b %e  %Y", &parts);
+    return moment;
 }
 
 struct file_owner file_owner_of(const struct file_session *session, const struct stat *status)

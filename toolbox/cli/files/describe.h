@@ -12,6 +12,8 @@ const char *file_type_name(mode_t mode);
 struct short_text format_size_up(uint64_t bytes);
 /* In the host's time zone: "2026-01-31 12:00:00.000000000 +0000" */
 struct short_text format_full_time(struct timespec time);
+/* "Jan 31 12:00", or outside the last half year "Jan 31  2024" */
+struct short_text format_short_time(struct timespec time, time_t now);
 
 static inline uint64_t file_disk_bytes(const struct stat *status)
 {

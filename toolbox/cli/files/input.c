@@ -14,6 +14,7 @@ int input_open_node(struct file_session *session, const char *name, const struct
         (struct input){.session = session,
                        .name = name,
                        .fd = fd,
+                       .is_kernels = node->storage == STORAGE_KERNEL,
                        .is_stored = node->storage != STORAGE_KERNEL && node->status.st_size > 0,
                        .status = node->status};
     return 0;

@@ -7,12 +7,16 @@ enum {
     INPUT_CHUNK = 64 * 1024
 };
 
+/* The most that is kept in memory at once: a line, or the end of a pipe. */
+#define INPUT_HELD_MAX (256 * MIB)
+
 /* A zeroed one is closed. */
 struct input {
     struct file_session *session;
     const char *name; /* borrowed */
     int fd;
     bool is_stdin;
+    bool is_kernels; /* in /proc, /sys or their kin */
     /* Its size is true and it can seek, which does not hold for a pipe or a file in /proc. */
     bool is_stored;
     struct stat status;

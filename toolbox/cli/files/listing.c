@@ -10,8 +10,6 @@
 #include "output/escape.h"
 
 enum {
-    /* An older file shows its year in place of its time of day. */
-    HALF_A_YEAR_SEC = 31556952 / 2,
     USUAL_WIDTH = 80,
     COLUMN_GAP = 2,
 };
@@ -69,15 +67,8 @@ static struct short_text format_blocks(const struct listing_style *style, uint64
 
 static struct short_text format_time(const struct printer *printer, struct timespec time)
 {
-    struct short_text moment;
-    struct tm parts;
-    if (printer->style->full_time || !localtime_r(&time.tv_sec, &parts))
-        return format_full_time(time);
-    if (time.tv_sec <= printer->now && time.tv_sec > printer->now - HALF_A_YEAR_SEC)
-        strftime(moment.text, sizeof(moment.text), "%b %e %H:%M", &parts);
-    else
-        strftime(moment.text, sizeof(moment.text), "%b %e  %Y", &parts);
-    return moment;
+    return printer->style->full_time ? format_full_time(time)
+                                     : format_short_time(time, printer->now);
 }
 
 static bool is_device(const struct stat *status)

@@ -5,6 +5,7 @@
 #include "base/file_limit.h"
 #include "base/text.h"
 #include "base/watchdog.h"
+#include "target/files/mounts.h"
 #include "target/namespaces.h"
 
 struct watched_job {
@@ -88,7 +89,8 @@ int session_complain(struct file_session *session, const char *path, int result)
     struct error refusal = {.code = -result};
     snprintf(refusal.message, sizeof(refusal.message), "%s", files_describe_error(result));
     capabilities_explain_refusal(INSPECT_CAPABILITIES, &refusal);
-    output_warn("%s: %s: %s", session->call->name, path, refusal.message);
+    if (!session->is_silent)
+        output_warn("%s: %s: %s", session->call->name, path, refusal.message);
 
     bool lacks_rights =
         errno_is_denied(result) && (INSPECT_CAPABILITIES & ~capabilities_held()) != 0;
@@ -102,6 +104,18 @@ int session_locate(struct file_session *session, const char *path, unsigned flag
 {
     int result = files_locate(&session->files, path, flags, node);
     return result < 0 ? session_complain(session, path, result) : 0;
+}
+
+const struct mount *session_find_mount(struct file_session *session, const char *path)
+{
+    AUTO_NODE struct file_node node = {0};
+    if (files_locate(&session->files, path, LOCATE_BY_LINK_TEXT | LOCATE_NOT_REMOTE, &node) < 0 &&
+        session_locate(session, path, LOCATE_BY_LINK_TEXT, &node) < 0)
+        return NULL;
+    const struct mount *mount = mount_holding_path(&session->files.mounts, node.path);
+    if (!mount)
+        session_complain(session, path, FILES_UNLISTED_MOUNT);
+    return mount;
 }
 
 const char *const *operands_or(const struct invocation *call, const char *const *fallback)

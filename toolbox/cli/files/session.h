@@ -19,7 +19,8 @@ struct file_session {
     struct output *out;
     struct files files;
     struct accounts accounts;
-    int status; /* the worst so far */
+    int status;     /* the worst so far */
+    bool is_silent; /* about files that fail */
 };
 
 struct file_job {
@@ -39,6 +40,9 @@ int session_complain(struct file_session *session, const char *path, int result)
 /* files_locate(), with a complaint if it fails. */
 int session_locate(struct file_session *session, const char *path, unsigned flags,
                    struct file_node *node);
+
+/* The mount that a path lies on; NULL after a complaint. A mount point itself is not asked. */
+const struct mount *session_find_mount(struct file_session *session, const char *path);
 
 /* Ends with NULL. */
 const char *const *operands_or(const struct invocation *call, const char *const *fallback);

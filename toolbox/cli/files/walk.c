@@ -22,7 +22,7 @@ static bool contains_itself(const struct walk_entry *folder)
     return false;
 }
 
-static bool is_mount_point(const struct walk_entry *entry)
+bool walk_is_at_mount(const struct walk_entry *entry)
 {
     return entry->parent && entry->parent->node->status.st_dev != entry->node->status.st_dev;
 }
@@ -30,8 +30,8 @@ static bool is_mount_point(const struct walk_entry *entry)
 bool walk_may_enter(struct walk *walk, const struct walk_entry *folder)
 {
     struct file_session *session = walk->session;
-    enum file_storage storage = is_mount_point(folder) ? folder->node->storage : STORAGE_LOCAL;
-    if (is_mount_point(folder) && walk->one_filesystem)
+    enum file_storage storage = walk_is_at_mount(folder) ? folder->node->storage : STORAGE_LOCAL;
+    if (walk_is_at_mount(folder) && walk->one_filesystem)
         return false;
     if (storage == STORAGE_KERNEL) {
         buffer_join(&walk->kernel_folders, ", ", folder->path);
@@ -50,6 +50,30 @@ bool walk_may_enter(struct walk *walk, const struct walk_entry *folder)
     return false;
 }
 
+bool walk_may_read(struct walk *walk, const struct walk_entry *file)
+{
+    enum file_storage storage = file->node->storage;
+    if (!file->parent || storage == STORAGE_LOCAL ||
+        (storage == STORAGE_REMOTE && !walk_is_at_mount(file)))
+        return true;
+    /* Once is enough for the thousands of files in /proc. */
+    if (!walk->has_refused_read)
+        session_complain(walk->session, file->path, FILES_READ_BY_NAME);
+    walk->has_refused_read = true;
+    return false;
+}
+
+/* A link that leads nowhere, or into a mount that may hang, stays a link. */
+static void follow_link(struct files *files, struct file_node *link)
+{
+    struct file_node end = {0};
+    unsigned flags = link->storage == STORAGE_REMOTE ? 0 : LOCATE_NOT_REMOTE;
+    if (files_locate(files, link->path, flags, &end) == 0) {
+        file_node_close(link);
+        *link = end;
+    }
+}
+
 static void walk_entry(struct walk *walk, const struct walk_entry *entry);
 
 static void walk_folder(struct walk *walk, const struct walk_entry *folder)
@@ -65,6 +89,8 @@ static void walk_folder(struct walk *walk, const struct walk_entry *folder)
         AUTO_FREE char *path = path_join(folder->path, names.items[i]);
         result = files_child(&session->files, folder->node, names.items[i], &node)
                      ?: files_refresh_if_stale(&session->files, &node);
+        if (result == 0 && walk->follows_links && S_ISLNK(node.status.st_mode))
+            follow_link(&session->files, &node);
         /* In a live container, files come and go between the listing and the look. */
         if (result == 0)
             walk_entry(

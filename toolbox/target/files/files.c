@@ -38,6 +38,12 @@ const char *files_describe_error(int result)
         return "nested too deeply to be entered";
     case FILES_CYCLE:
         return "the folder contains itself, and is not entered again";
+    case FILES_TOO_LONG:
+        return "more than 256 MiB of it would have to be held in memory";
+    case FILES_UNLISTED_MOUNT:
+        return "its mount lies outside the root, and the kernel does not list it";
+    case FILES_READ_BY_NAME:
+        return "the files of /proc, /sys, FUSE and network mounts are read only when named";
     case -EAGAIN:
         return "reading it would block";
     case -ETIME:

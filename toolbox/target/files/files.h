@@ -25,6 +25,9 @@ enum {
     FILES_TOO_MANY = -E2BIG,
     FILES_TOO_DEEP = -EMLINK,
     FILES_CYCLE = -EDEADLK,
+    FILES_UNLISTED_MOUNT = -ENOMEDIUM,
+    FILES_READ_BY_NAME = -ENOTNAM,
+    FILES_TOO_LONG = -EMSGSIZE,
 };
 
 const char *files_describe_error(int result);

@@ -1,0 +1,145 @@
+#include <arpa/inet.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <sys/utsname.h>
+
+#include "base/text.h"
+#include "cli/files/input.h"
+#include "output/record.h"
+#include "target/namespaces.h"
+
+static const struct option_spec options[] = {
+    {'s', "short", NULL, "the name up to its first dot"},
+    {'f', "fqdn", NULL, "its full name in the container's /etc/hosts"},
+    {'i', "ip-address", NULL, "its addresses in the container's /etc/hosts"},
+    {'I', "all-ip-addresses", NULL, "the addresses of the interfaces, but loopback and link-local"},
+    {0},
+};
+
+struct question {
+    int key;
+    struct utsname system;
+};
+
+static int print_answer(struct output *out, int key, const struct string_list *words)
+{
+    if (!out->json) {
+        VEC_FOREACH (word, words)
+            output_text(out, "%s%s", word == words->items ? "" : " ", *word);
+        output_newline(out);
+        return STATUS_OK;
+    }
+    record_begin_object(out, NULL);
+    if (key == 'i' || key == 'I') {
+        record_begin_array(out, "addresses");
+        VEC_FOREACH (word, words)
+            record_field(out, NULL, value_text(*word));
+        record_end(out);
+    } else {
+        record_field(out, "hostname", value_text(words->items[0]));
+    }
+    record_end(out);
+    return STATUS_OK;
+}
+
+static void match_hosts_line(char *line, const struct question *question, struct string_list *words)
+{
+    *strchrnul(line, '#') = '\0';
+    const char *address = text_next_word(&line);
+    const char *first_name = address ? text_next_word(&line) : NULL;
+    const char *name = first_name;
+    while (name && strcasecmp(name, question->system.nodename) != 0)
+        name = text_next_word(&line);
+    if (name && (question->key == 'i' || words->count == 0))
+        string_list_add(words, question->key == 'i' ? address : first_name);
+}
+
+static int answer_from_hosts(struct file_session *session, void *context)
+{
+    const struct question *question = context;
+    AUTO_INPUT struct input input = {0};
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO(string_list_free) struct string_list words = {0};
+    ssize_t length = input_open(session, "/etc/hosts", &input) ?: 1;
+    while (length > 0)
+        length = text.length > INPUT_HELD_MAX
+                     ? session_complain(session, input.name, FILES_TOO_LONG)
+                     : input_read_more(&input, &text);
+    if (length < 0)
+        return STATUS_FAILED;
+    for (char *cursor = text.data, *line; (line = text_next_line(&cursor));)
+        match_hosts_line(line, question, &words);
+    if (words.count == 0)
+        return error_set(session->call->err, STATUS_FAILED,
+                         "%s is not in the container's /etc/hosts, and DNS is not asked; "
+                         "`hostname -I` gives its addresses",
+                         question->system.nodename);
+    return print_answer(session->out, question->key, &words);
+}
+
+static void add_address(const struct ifaddrs *entry, struct string_list *words)
+{
+    char text[INET6_ADDRSTRLEN];
+    int family = entry->ifa_addr ? entry->ifa_addr->sa_family : AF_UNSPEC;
+    if ((family != AF_INET && family != AF_INET6) ||
+        (entry->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP)
+        return;
+    const void *socket_address = entry->ifa_addr;
+    const void *address = &((const struct sockaddr_in *)socket_address)->sin_addr;
+    if (family == AF_INET6)
+        address = &((const struct sockaddr_in6 *)socket_address)->sin6_addr;
+    if (!(family == AF_INET6 && IN6_IS_ADDR_LINKLOCAL(address)) &&
+        inet_ntop(family, address, text, sizeof(text)))
+        string_list_add(words, text);
+}
+
+static int read_addresses(struct invocation *call, struct string_list *words)
+{
+    AUTO_LEAVE struct namespace_visit visit = {0};
+    struct ifaddrs *list = NULL;
+    int result = namespace_enter(call->target, CLONE_NEWNET, &visit, call->err);
+    if (result == 0 && getifaddrs(&list) < 0)
+        return error_system(call->err, errno, "cannot list the container's addresses");
+    for (const struct ifaddrs *entry = list; entry; entry = entry->ifa_next)
+        add_address(entry, words);
+    freeifaddrs(list);
+    return result;
+}
+
+static int read_name(struct invocation *call, struct utsname *system)
+{
+    AUTO_LEAVE struct namespace_visit visit = {0};
+    return namespace_enter(call->target, CLONE_NEWUTS, &visit, call->err) ?: uname(system);
+}
+
+static int run(struct invocation *call)
+{
+    AUTO(string_list_free) struct string_list words = {0};
+    struct question question = {0};
+    VEC_FOREACH (option, &call->options)
+        question.key = option->key;
+    int result =
+        question.key == 'I' ? read_addresses(call, &words) : read_name(call, &question.system);
+    if (result < 0)
+        return result;
+    if (question.key == 'f' || question.key == 'i')
+        return file_session_run(call,
+                                &(struct file_job){.run = answer_from_hosts, .context = &question});
+    if (question.key == 's')
+        *strchrnul(question.system.nodename, '.') = '\0';
+    if (question.key != 'I')
+        string_list_add(&words, question.system.nodename);
+    return print_answer(call->out, question.key, &words);
+}
+
+DEFINE_APPLET(hostname) = {
+    .name = "hostname",
+    .group = GROUP_FILES,
+    .summary = "the container's host name",
+    .description = "The name is the kernel's, whatever /etc/hostname says. It is never changed.",
+    .examples = EXAMPLES({"api hostname", "its name"}, {"api hostname -I", "its addresses"}),
+    .options = options,
+    .namespaces = CLONE_NEWUTS | CLONE_NEWNET,
+    .uses = FILE_CAPABILITIES,
+    .run = run,
+};

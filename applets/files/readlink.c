@@ -1,0 +1,86 @@
+#include "cli/files/describe.h"
+#include "output/record.h"
+
+static const struct option_spec options[] = {
+    {'f', "canonicalize", NULL, "follow every link; all but the last component must exist"},
+    {'e', "canonicalize-existing", NULL, "the same, and all must exist"},
+    {'m', "canonicalize-missing", NULL, "the same, and none need exist"},
+    {'n', "no-newline", NULL, "print no newline after a single answer"},
+    {0},
+};
+
+static unsigned chosen_flags(const struct invocation *call)
+{
+    unsigned flags = LOCATE_NO_FOLLOW;
+    VEC_FOREACH (option, &call->options)
+        if (option->key != 'n')
+            flags = LOCATE_BY_LINK_TEXT | (option->key == 'f'   ? LOCATE_LAST_MAY_MISS
+                                           : option->key == 'm' ? LOCATE_ANY_MAY_MISS
+                                                                : 0);
+    return flags;
+}
+
+static int look_up(struct file_session *session, const char *path, struct buffer *answer)
+{
+    AUTO_NODE struct file_node node = {0};
+    unsigned flags = chosen_flags(session->call);
+    int result = session_locate(session, path, flags, &node);
+    if (result < 0)
+        return result;
+    if (flags & LOCATE_BY_LINK_TEXT) {
+        buffer_add_text(answer, node.path);
+        return 0;
+    }
+    /* Scripts ask this to learn whether a path is a link, so that answer is a silent one. */
+    if (!S_ISLNK(node.status.st_mode))
+        return -EINVAL;
+    result = files_read_link(&session->files, &node, answer);
+    return result < 0 ? session_complain(session, path, result) : 0;
+}
+
+static int print_links(struct file_session *session, void *context)
+{
+    const struct invocation *call = context;
+    struct output *out = session->out;
+    int status = STATUS_OK;
+    json_list_begin(out);
+    VEC_FOREACH (path, &call->operands) {
+        AUTO_BUFFER struct buffer answer = {0};
+        if (look_up(session, *path, &answer) < 0) {
+            status = STATUS_FAILED;
+        } else if (out->json) {
+            record_begin_object(out, NULL);
+            record_field(out, "path", value_text(*path));
+            record_field(out, "link", value_text(buffer_text(&answer)));
+            record_end(out);
+        } else {
+            output_text(out, "%s", buffer_text(&answer));
+            if (!option_given(call, 'n') || call->operands.count > 1)
+                output_newline(out);
+        }
+    }
+    json_list_end(out);
+    return status;
+}
+
+static int run(struct invocation *call)
+{
+    return file_session_run(call, &(struct file_job){.run = print_links, .context = call});
+}
+
+DEFINE_APPLET(readlink) = {
+    .name = "readlink",
+    .group = GROUP_FILES,
+    .summary = "print where a link leads",
+    .operands = "PATH...",
+    .description =
+        "Links resolve within the container's root. The status is 1 for what is no link.",
+    .examples = EXAMPLES({"api readlink /proc/1/exe", "the program of its first process"},
+                         {"api readlink -f /etc/config/app.yaml", "the file behind a ConfigMap"}),
+    .options = options,
+    .min_operands = 1,
+    .max_operands = ANY_NUMBER,
+    .operand_kind = OPERANDS_PATHS,
+    .uses = FILE_CAPABILITIES,
+    .run = run,
+};
