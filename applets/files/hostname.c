@@ -60,12 +60,7 @@ static int answer_from_hosts(struct file_session *session, void *context)
     AUTO_INPUT struct input input = {0};
     AUTO_BUFFER struct buffer text = {0};
     AUTO(string_list_free) struct string_list words = {0};
-    ssize_t length = input_open(session, "/etc/hosts", &input) ?: 1;
-    while (length > 0)
-        length = text.length > INPUT_HELD_MAX
-                     ? session_complain(session, input.name, FILES_TOO_LONG)
-                     : input_read_more(&input, &text);
-    if (length < 0)
+    if (input_open(session, "/etc/hosts", &input) < 0 || input_read_all(&input, &text) < 0)
         return STATUS_FAILED;
     for (char *cursor = text.data, *line; (line = text_next_line(&cursor));)
         match_hosts_line(line, question, &words);

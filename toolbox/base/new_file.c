@@ -33,10 +33,20 @@ int new_file_open(const char *path, mode_t mode, struct new_file *file, struct e
 {
     const char *slash = strrchr(path, '/');
     AUTO_FREE char *folder = slash ? xstrndup(path, (size_t)(slash - path) + 1) : xstrdup(".");
+    AUTO_CLOSE int folder_fd = file_open(AT_FDCWD, folder, O_PATH | O_DIRECTORY);
+    *file = (struct new_file){0};
+    if (folder_fd < 0)
+        return error_system(err, folder_fd, "cannot write %s", path);
+    return new_file_open_at(folder_fd, slash ? slash + 1 : path, path, mode, file, err);
+}
+
+int new_file_open_at(int folder_fd, const char *name, const char *path, mode_t mode,
+                     struct new_file *file, struct error *err)
+{
     *file = (struct new_file){
-        .folder_fd = file_open(AT_FDCWD, folder, O_PATH | O_DIRECTORY),
+        .folder_fd = file_open(folder_fd, ".", O_PATH | O_DIRECTORY),
         .path = xstrdup(path),
-        .name = xstrdup(slash ? slash + 1 : path),
+        .name = xstrdup(name),
     };
     if (file->folder_fd < 0)
         return error_system(err, file->folder_fd, "cannot write %s", path);
@@ -77,10 +87,10 @@ static int give_name(struct new_file *file, bool replace)
 
 int new_file_commit(struct new_file *file, bool replace, struct error *err)
 {
-    int result =
-        fflush(file->stream) != 0 || ferror(file->stream) || fsync(fileno(file->stream)) < 0
-            ? negative_errno()
-            : give_name(file, replace);
+    int result = fflush(file->stream) != 0 || ferror(file->stream) ||
+                         (!file->skips_sync && fsync(fileno(file->stream)) < 0)
+                     ? negative_errno()
+                     : give_name(file, replace);
     return result < 0 ? error_system(err, result, "cannot write %s", file->path) : 0;
 }
 

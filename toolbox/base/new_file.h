@@ -9,6 +9,7 @@
 /* A zeroed one is closed. */
 struct new_file {
     FILE *stream;
+    bool skips_sync; /* may be set before the commit, by a caller that writes many files */
     int folder_fd;
     char *path;
     char *name;
@@ -19,6 +20,9 @@ struct new_file {
 
 /* The mode is applied as given, whatever the umask. */
 int new_file_open(const char *path, mode_t mode, struct new_file *file, struct error *err);
+/* The same in a folder that is held open. The path is only for messages. */
+int new_file_open_at(int folder_fd, const char *name, const char *path, mode_t mode,
+                     struct new_file *file, struct error *err);
 /* Gives it its name. Without `replace`, fails with -EEXIST if that is taken. */
 int new_file_commit(struct new_file *file, bool replace, struct error *err);
 /* Closes it; what was not committed vanishes. */

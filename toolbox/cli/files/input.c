@@ -56,6 +56,15 @@ ssize_t input_read_more(struct input *input, struct buffer *buffer)
     return length;
 }
 
+int input_read_all(struct input *input, struct buffer *buffer)
+{
+    ssize_t length;
+    while ((length = input_read_more(input, buffer)) > 0)
+        if (buffer->length > INPUT_HELD_MAX)
+            return session_complain(input->session, input->name, FILES_TOO_LONG);
+    return (int)length;
+}
+
 off_t input_seek(struct input *input, off_t offset, int whence)
 {
     off_t position = WATCHED(input->name, lseek(input->fd, offset, whence));

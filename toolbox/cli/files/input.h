@@ -34,6 +34,8 @@ void input_close(struct input *input);
 ssize_t input_read(struct input *input, char *bytes, size_t size);
 /* Adds one read to the buffer. */
 ssize_t input_read_more(struct input *input, struct buffer *buffer);
+/* Adds the rest, up to INPUT_HELD_MAX. */
+int input_read_all(struct input *input, struct buffer *buffer);
 /* As lseek(), with a negative errno and no complaint. */
 off_t input_seek(struct input *input, off_t offset, int whence);
 

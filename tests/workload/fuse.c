@@ -1,0 +1,95 @@
+/* The least FUSE filesystem: a folder with one file, "hello". Stop its server and it hangs. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/fuse.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "workload.h"
+
+#define FILE_NAME "hello"
+#define CONTENT "from fuse\n"
+
+enum {
+    FILE_NODE = FUSE_ROOT_ID + 1
+};
+
+static int device_fd;
+
+static void reply(const struct fuse_in_header *request, int error, const void *body, size_t size)
+{
+    struct fuse_out_header header = {
+        .len = (uint32_t)(sizeof(header) + size), .error = -error, .unique = request->unique};
+    if (writev(device_fd, (struct iovec[]){{&header, sizeof(header)}, {(void *)body, size}}, 2) <
+            0 &&
+        errno != ENOENT)
+        workload_die("write to /dev/fuse: %m");
+}
+
+#define REPLY(type, ...) reply(request, 0, &(struct type){__VA_ARGS__}, sizeof(struct type))
+
+static struct fuse_attr attributes(uint64_t node)
+{
+    return (struct fuse_attr){.ino = node,
+                              .mode = node == FILE_NODE ? S_IFREG | 0644 : S_IFDIR | 0755,
+                              .nlink = 1,
+                              .size = strlen(CONTENT)};
+}
+
+static void list_folder(const struct fuse_in_header *request, const struct fuse_read_in *wanted)
+{
+    char entry[FUSE_DIRENT_ALIGN(FUSE_NAME_OFFSET + sizeof(FILE_NAME))] = {0};
+    memcpy(entry, &(struct fuse_dirent){.ino = FILE_NODE, .off = 1, .namelen = strlen(FILE_NAME)},
+           FUSE_NAME_OFFSET);
+    memcpy(entry + FUSE_NAME_OFFSET, FILE_NAME, sizeof(FILE_NAME));
+    reply(request, 0, entry, wanted->offset == 0 ? sizeof(entry) : 0);
+}
+
+static void answer(const struct fuse_in_header *request)
+{
+    const void *body = request + 1;
+    uint32_t code = request->opcode;
+    if (code == FUSE_INIT)
+        REPLY(fuse_init_out, .major = FUSE_KERNEL_VERSION, .minor = 26);
+    else if (code == FUSE_GETATTR)
+        REPLY(fuse_attr_out, .attr = attributes(request->nodeid));
+    else if (code == FUSE_LOOKUP && strcmp(body, FILE_NAME) == 0)
+        REPLY(fuse_entry_out, .nodeid = FILE_NODE, .attr = attributes(FILE_NODE));
+    else if (code == FUSE_OPEN || code == FUSE_OPENDIR)
+        REPLY(fuse_open_out, 0);
+    else if (code == FUSE_STATFS)
+        REPLY(fuse_statfs_out, .st = {.blocks = 100, .bfree = 25, .bavail = 25, .bsize = 1024});
+    else if (code == FUSE_READ)
+        reply(request, 0, CONTENT,
+              ((const struct fuse_read_in *)body)->offset ? 0 : strlen(CONTENT));
+    else if (code == FUSE_READDIR)
+        list_folder(request, body);
+    else if (code != FUSE_FORGET && code != FUSE_BATCH_FORGET && code != FUSE_INTERRUPT)
+        reply(request, code == FUSE_LOOKUP ? ENOENT : ENOSYS, NULL, 0);
+}
+
+static void mount_fuse(int argc, char **argv)
+{
+    const char *point = workload_word(argc, argv, 2);
+    char options[128];
+    device_fd = (int)workload_check(open(workload_word(argc, argv, 1), O_RDWR), "open");
+    snprintf(options, sizeof(options), "fd=%d,rootmode=40000,user_id=0,group_id=0,allow_other",
+             device_fd);
+    mkdir(point, 0755);
+    workload_check(mount("test", point, "fuse.test", 0, options), "mount");
+    if (workload_fork() > 0) {
+        close(device_fd);
+        return;
+    }
+    prctl(PR_SET_NAME, "fuse-server");
+    static uint64_t request[FUSE_MIN_READ_BUFFER];
+    while (read(device_fd, request, sizeof(request)) > 0 || errno == EINTR || errno == ENOENT)
+        answer((const void *)request);
+    _exit(0);
+}
+WORKLOAD_COMMAND(mount_fuse, "mount-fuse", "DEVICE PATH", "serve one file from a child");
