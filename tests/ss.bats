@@ -26,7 +26,7 @@ with_container_pids() {
 }
 
 as_words() {
-    tr -s ' \t' ' '
+    sed -E 's/\s+/ /g; s/ $//'
 }
 
 @test "the namespace holds every TCP state" {
@@ -101,7 +101,7 @@ ss -tuan dst 10.7.0.1:53
 ss -tan dst 127.0.0.0/8
 ss -tan src 127.0.0.1:80
 ss -tan src [::1]:443
-ss -tan src [fe80::]/10
+ss -tan src [fe80::/10]
 ss -tan dst *:7000
 ss -tan not dst 127.0.0.1
 ss -tan ! ( sport = :80 || dport = :80 ) && src 127.0.0.1
@@ -160,10 +160,15 @@ END
 @test "a dump that iproute2 saved is replayed, and a cut one is refused" {
     local dump=$BATS_TEST_TMPDIR/dump
     in_netns "$ZOO" ss -tanim -D "$dump"
+    local ipv6
+    ipv6=$(in_netns "$ZOO" ss -6tln)
     export TCPDIAG_FILE=$dump
-    run_cgdbg ss -tanim 'dport != :80'
-    assert_output "$(ss -tanim 'dport != :80')"
+    run_cgdbg ss -4tanim 'dport != :80'
+    assert_output "$(ss -4tanim 'dport != :80')"
     assert_output --partial CLOSING
+    # iproute2 saves the IPv6 sockets too, and stops short of them when it replays.
+    run_cgdbg ss -6tln
+    assert_equal "$(sed -E 's/%if[0-9]+/%v0/' <<<"$output" | as_words)" "$(as_words <<<"$ipv6")"
     truncate -s -30 "$dump"
     run_cgdbg ss -tan
     assert_error 4 'not a whole dump'

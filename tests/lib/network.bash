@@ -34,7 +34,7 @@ route add default via fd00::9 table 7
 neighbour add 10.7.0.9 lladdr 02:00:00:00:00:09 dev v0 nud permanent
 neighbour add fd00::9 lladdr 02:00:00:00:00:09 dev v0 nud stale router
 neighbour add 10.6.0.2 lladdr 02:00:00:00:00:02 dev br0 nud noarp
-rule add not from 10.7.0.0/24 fwmark 1/0xff iif v0 ipproto tcp dport 80-90 uidrange 1-5 table 1000
+rule add not from 10.7.0.0/24 fwmark 1/0xff iif v0 ipproto 6 dport 80-90 uidrange 1-5 table 1000
 rule add fwmark 7 table 7 suppress_prefixlength 0
 rule add to 10.1.1.1 oif gone sport 53 prohibit
 rule add pref 10 tos 0x10 goto 32766
@@ -64,4 +64,46 @@ each_agrees() {
         agrees_with_iproute2 "$1" "$2" "${words[@]}" </dev/null || failed=1
     done
     return "$failed"
+}
+
+# network_join CLIENT SERVER: a veth pair named eth0, with 10.8.0.1 and fd08::1 for the client and
+# .2 for the server. Neither has a route to anywhere else.
+network_join() {
+    local name number=1
+    in_netns "$1" ip link add eth0 type veth peer name eth0 netns "$(container_pid "$2")"
+    for name in "$1" "$2"; do
+        in_netns "$name" ip -batch - <<END
+link set eth0 addrgenmode none
+address add 10.8.0.$number/24 dev eth0
+address add fd08::$number/64 dev eth0 nodad
+address add fe80::$number/64 dev eth0 nodad
+link set eth0 up
+END
+        number=2
+    done
+}
+
+# network_black_hole CLIENT ADDRESS: what it sends to this address on eth0 reaches nobody.
+network_black_hole() {
+    in_netns "$1" ip neighbour add "$2" lladdr 02:00:00:00:00:99 dev eth0
+}
+
+# start_job LOG ARGS...: runs cgdbg in the background, into LOG.out and LOG.err. Sets JOB.
+start_job() {
+    rm -f "$1.out" "$1.err"
+    env --default-signal=INT "$CGDBG" "${@:2}" >"$1.out" 2>"$1.err" 3>&- &
+    JOB=$!
+    defer stop_job "$JOB" "$(process_start_time "$JOB")"
+}
+
+stop_job() {
+    [[ $(process_start_time "$1") != "$2" ]] || kill -KILL "$1"
+}
+
+# job_status [SIGNAL]: signals JOB, waits for its end, and sets status.
+job_status() {
+    [[ -z ${1:-} ]] || kill "-$1" "$JOB"
+    wait_until process_gone "$JOB" || return
+    status=0
+    wait "$JOB" || status=$?
 }

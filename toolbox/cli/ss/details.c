@@ -152,7 +152,7 @@ static void add_packet_details(const struct socket_listing *listing, struct attr
     struct packet_diag_info info;
     if (!attribute_copy(attributes, PACKET_DIAG_INFO, &info, sizeof(info)))
         return;
-    buffer_printf(text, "%sver:%u cp_thresh:%u flags( ", listing->one_line ? " " : "\n\t",
+    buffer_printf(text, "%sver:%u cpy_thresh:%u flags( ", listing->one_line ? " " : "\n\t",
                   info.pdi_version, info.pdi_copy_thresh);
     for (size_t bit = 0; bit < ARRAY_LENGTH(flags); bit++)
         if (info.pdi_flags & 1U << bit)

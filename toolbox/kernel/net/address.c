@@ -100,6 +100,24 @@ bool prefix_contains(const struct ip_prefix *prefix, const struct ip_address *ad
     return rest == 0 || (prefix->address.bytes[whole] ^ address->bytes[whole]) >> (8 - rest) == 0;
 }
 
+int host_and_port_parse(const char *text, struct host_and_port *parts)
+{
+    bool has_brackets = text[0] == '[';
+    const char *host = text + has_brackets;
+    const char *end = has_brackets                              ? strchr(host, ']')
+                      : strchr(host, ':') == strrchr(host, ':') ? strchrnul(host, ':')
+                                                                : strchr(host, '\0');
+    if (!end || (size_t)(end - host) >= sizeof(parts->host))
+        return -EINVAL;
+    const char *rest = end + has_brackets;
+    uint64_t port = 0;
+    if (*rest && (*rest != ':' || parse_u64(rest + 1, &port) < 0 || port > UINT16_MAX))
+        return -EINVAL;
+    *parts = (struct host_and_port){.has_port = *rest, .port = port};
+    memcpy(parts->host, host, end - host);
+    return 0;
+}
+
 struct address_text address_format(const struct ip_address *address)
 {
     struct address_text result = {""};

@@ -4,12 +4,16 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
-#include "base/macros.h"
+#include "base/vec.h"
 
 /* A zeroed one is no address. Bytes that the family does not use are zero. */
 struct ip_address {
     uint8_t family;
     uint8_t bytes[16];
+};
+
+struct address_list {
+    VEC_OF(struct ip_address);
 };
 
 struct ip_prefix {
@@ -46,6 +50,15 @@ int address_parse(const char *text, struct ip_address *address);
 /* ADDRESS[/BITS], where IPv4 may leave out zeros at the end, as in 10/8. */
 int prefix_parse(const char *text, struct ip_prefix *prefix);
 bool prefix_contains(const struct ip_prefix *prefix, const struct ip_address *address);
+
+struct host_and_port {
+    char host[256]; /* without brackets; may be empty */
+    bool has_port;
+    uint16_t port;
+};
+
+/* HOST, HOST:PORT or :PORT. An IPv6 address needs brackets only before a port. */
+int host_and_port_parse(const char *text, struct host_and_port *parts);
 
 struct address_text address_format(const struct ip_address *address);
 /* "10.0.0.1:80", "[::1]:80" */

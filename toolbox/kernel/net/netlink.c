@@ -46,6 +46,11 @@ struct exchange {
     bool was_disturbed;
 };
 
+static bool is_closing(const struct nlmsghdr *message)
+{
+    return message->nlmsg_type == NLMSG_DONE || message->nlmsg_type == NLMSG_ERROR;
+}
+
 /* Both NLMSG_ERROR and NLMSG_DONE start with an errno. */
 static int closing_result(struct nlmsghdr *message)
 {
@@ -60,7 +65,7 @@ static int walk_messages(struct exchange *exchange, void *bytes, int length)
     for (struct nlmsghdr *message = bytes; nlmsg_ok(message, length);
          message = nlmsg_next(message, &length)) {
         exchange->was_disturbed |= (message->nlmsg_flags & NLM_F_DUMP_INTR) != 0;
-        if (message->nlmsg_type == NLMSG_DONE || message->nlmsg_type == NLMSG_ERROR)
+        if (is_closing(message))
             return closing_result(message);
         int result = exchange->visit(message, exchange->context);
         if (result < 0)
@@ -97,9 +102,15 @@ int netlink_exchange(struct nl_sock *link, const struct netlink_request *request
 
 int netlink_replay(void *bytes, size_t length, netlink_visitor *visit, void *context)
 {
-    struct exchange exchange = {visit, context, false};
-    int result = length > INT_MAX ? -EFBIG : walk_messages(&exchange, bytes, (int)length);
-    return result == FINISHED ? 0 : result ?: -EBADMSG;
+    if (length > INT_MAX)
+        return -EFBIG;
+    int left = length;
+    int result = 0;
+    /* One dump follows another, a family each. */
+    for (struct nlmsghdr *message = bytes; result >= 0 && nlmsg_ok(message, left);
+         message = nlmsg_next(message, &left))
+        result = is_closing(message) ? closing_result(message) : visit(message, context);
+    return result < 0 ? result : result == FINISHED && left == 0 ? 0 : -EBADMSG;
 }
 
 static int keep_copy(struct nlmsghdr *message, void *context)
