@@ -218,6 +218,24 @@ END
     assert_equal "$(cut -d/ -f3 <<<"$output" | sort -u)" "$(container_pid "$API")"
 }
 
+# bats test_tags=guest-v2
+@test "a large container's owners come from BPF, and are those that /proc gives" {
+    [[ -e /sys/kernel/btf/vmlinux ]] || skip "this kernel has no BTF"
+    printf '%s\n' 6.1 "$(uname -r)" | sort -CV || skip "the iterator needs Linux 6.1"
+    # More sockets in one process than one read of the iterator returns.
+    runc_start BIG --nofile 8192 -- fork 1 tcp-listen 127.0.0.1 81 + tcp-pairs 127.0.0.1 80 2100 + fork 1 comm child
+    local files=$BATS_TEST_TMPDIR
+    export ASAN_OPTIONS=detect_leaks=0
+    strace -f --seccomp-bpf -o "$files/trace" -e trace=bpf,readlinkat "$CGDBG" "$BIG" ss -tanp >"$files/bpf"
+    assert_equal "$(grep -Ec 'BPF_ITER_CREATE.* = [0-9]+$' "$files/trace")" 2
+    assert_between "$(grep -c readlinkat "$files/trace")" 1 200
+    strace -f --seccomp-bpf -o "$files/trace" -e trace=bpf -e inject=bpf:error=EPERM \
+        "$CGDBG" "$BIG" ss -tanp >"$files/proc"
+    grep -q INJECTED "$files/trace"
+    cmp "$files/bpf" "$files/proc"
+    assert_equal "$(grep -c '"child".*"workload",pid=1,' "$files/bpf")" 4201
+}
+
 @test "control bytes in names are escaped, also while the container is frozen" {
     runc_start API -- comm $'a\e[2J\nb' + unix-sockets $'@x\e]0;\ny'
     rig_runc pause "$API"

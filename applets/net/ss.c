@@ -323,7 +323,7 @@ DEFINE_APPLET(ss) = {
     .max_operands = ANY_NUMBER,
     .namespaces = CLONE_NEWNET,
     .needs = INSPECT_CAPABILITIES,
-    /* The kernel tells a socket's mark only to a network administrator. */
-    .uses = CAPABILITY(CAP_NET_ADMIN),
+    /* The kernel tells a socket's mark only to a network administrator. BPF finds owners faster. */
+    .uses = CAPABILITY(CAP_NET_ADMIN) | CAPABILITY(CAP_BPF) | CAPABILITY(CAP_PERFMON),
     .run = run,
 };

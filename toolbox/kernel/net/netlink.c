@@ -100,6 +100,13 @@ int netlink_exchange(struct nl_sock *link, const struct netlink_request *request
     return result < 0 ? result : exchange.was_disturbed ? -EAGAIN : 0;
 }
 
+/* A file's lengths are anyone's, and the kernel pads every message. */
+static bool is_whole(const struct nlmsghdr *message, int left)
+{
+    return left >= NLMSG_HDRLEN && message->nlmsg_len >= NLMSG_HDRLEN &&
+           message->nlmsg_len <= (unsigned)left && message->nlmsg_len % NLMSG_ALIGNTO == 0;
+}
+
 int netlink_replay(void *bytes, size_t length, netlink_visitor *visit, void *context)
 {
     if (length > INT_MAX)
@@ -107,7 +114,7 @@ int netlink_replay(void *bytes, size_t length, netlink_visitor *visit, void *con
     int left = length;
     int result = 0;
     /* One dump follows another, a family each. */
-    for (struct nlmsghdr *message = bytes; result >= 0 && nlmsg_ok(message, left);
+    for (struct nlmsghdr *message = bytes; result >= 0 && is_whole(message, left);
          message = nlmsg_next(message, &left))
         result = is_closing(message) ? closing_result(message) : visit(message, context);
     return result < 0 ? result : result == FINISHED && left == 0 ? 0 : -EBADMSG;

@@ -43,11 +43,10 @@ struct parser {
 
 static void split_words(const char *text, struct string_list *words)
 {
-    static const char blanks[] = " \t\n", operators[] = "<>=!&|";
-    while (*(text += strspn(text, blanks))) {
-        size_t length = strchr("()", *text) ? 1 : strspn(text, operators);
-        if (text[0] == '!' && text[1] != '=')
-            length = 1;
+    while (*(text += strspn(text, " \t\n"))) {
+        size_t length = strchr("()", *text)     ? 1
+                        : strchr("<>=!", *text) ? 1U + (text[1] == '=')
+                                                : strspn(text, "&|");
         length = length ?: strcspn(text, " \t\n()<>=!&|");
         VEC_PUSH(words, xstrndup(text, length));
         text += length;

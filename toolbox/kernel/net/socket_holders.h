@@ -13,5 +13,18 @@ struct socket_hold_list {
     VEC_OF(struct socket_hold);
 };
 
+/*
+ * Starts with the links in /proc, and turns to a BPF iterator once it has met enough descriptors to
+ * pay for loading that. Where BPF is not to be had, it stays with /proc. Zero all but proc_fd.
+ */
+struct socket_hold_reader {
+    int proc_fd;
+    uint64_t slots_seen;
+    bool has_tried_bpf;
+    struct socket_files_bpf *iterator;
+};
+
 /* Adds the sockets that a process has open, through the /proc folder of a live thread. */
-int socket_holds_read(int thread_fd, uint32_t process, struct socket_hold_list *holds);
+int socket_holds_read(struct socket_hold_reader *reader, int thread_fd, uint32_t process,
+                      struct socket_hold_list *holds);
+void socket_hold_reader_close(struct socket_hold_reader *reader);

@@ -9,6 +9,7 @@ struct search {
     const struct socket_table *table;
     struct socket_owners *owners;
     struct pid_list visited;
+    struct socket_hold_reader reader;
 };
 
 static int describe_owner(const struct search *search, int pid_fd, const struct target *container,
@@ -38,7 +39,7 @@ static int read_process(struct search *search, pid_t pid, const struct target *c
         return thread_fd;
 
     size_t before = owners->holds.count;
-    int result = socket_holds_read(thread_fd, owners->count, &owners->holds);
+    int result = socket_holds_read(&search->reader, thread_fd, owners->count, &owners->holds);
     if (owners->holds.count == before)
         return result;
     struct socket_owner owner;
@@ -151,7 +152,8 @@ int socket_owners_find(const struct target *target, const struct network_sharing
     *owners = (struct socket_owners){0};
     if (table->count == 0)
         return 0;
-    struct search search = {target, sharing, table, owners, {0}};
+    struct search search = {target, sharing, table,
+                            owners, {0},     {.proc_fd = target->host->proc_fd}};
     /* With no target, the members would be every process in sight, in whichever namespace. */
     bool is_everyone = sharing && target->kind == TARGET_SELF;
     int result = is_everyone ? 0 : read_members(&search, target, err);
@@ -162,6 +164,7 @@ int socket_owners_find(const struct target *target, const struct network_sharing
     if (result == 0 && sharing && (sharing->is_hosts || owners->unclaimed_sockets > 0))
         result = read_outsiders(&search, err);
     pid_list_free(&search.visited);
+    socket_hold_reader_close(&search.reader);
     return result;
 }
 
