@@ -14,6 +14,16 @@
 #include "output/escape.h"
 #include "output/record.h"
 
+void listing_add_number(struct buffer *text, uint32_t number)
+{
+    char digits[10];
+    size_t start = sizeof(digits);
+    do
+        digits[--start] = '0' + number % 10;
+    while (number /= 10);
+    buffer_add(text, digits + start, sizeof(digits) - start);
+}
+
 static void add_escaped(struct buffer *text, const char *raw)
 {
     escape_text(text, raw, strlen(raw));
@@ -28,7 +38,10 @@ static void add_owners(const struct socket_listing *listing, const struct socket
         const struct socket_owner *owner = &listing->owners.items[holds[i].process];
         buffer_add_text(text, i == 0 ? " users:((\"" : ",(\"");
         add_escaped(text, owner->comm);
-        buffer_printf(text, "\",pid=%d,fd=%d", owner->pid, holds[i].fd);
+        buffer_add_text(text, "\",pid=");
+        listing_add_number(text, owner->pid);
+        buffer_add_text(text, ",fd=");
+        listing_add_number(text, holds[i].fd);
         if (owner->container && !owner->is_member) {
             buffer_add_text(text, ",container=");
             add_escaped(text, owner->container);

@@ -34,6 +34,9 @@ struct socket_listing {
 void listing_write_text(struct socket_listing *listing, struct output *out);
 void listing_write_json(struct socket_listing *listing, struct output *out);
 
+/* In decimal. General formatting would take much of the time of a long list. */
+void listing_add_number(struct buffer *text, uint32_t number);
+
 /* Adds, escaped, what -p, -o, -e, -m and -i put after the peer's address. */
 void listing_add_details(struct socket_listing *listing, const struct socket_entry *entry,
                          struct buffer *text);

@@ -3,6 +3,7 @@
 
 #include <linux/if_ether.h>
 
+#include "base/alloc.h"
 #include "output/escape.h"
 #include "output/record.h"
 
@@ -50,21 +51,22 @@ static void end_cell(struct sheet *sheet)
     sheet->next = (sheet->next + 1) % CELL_COUNT;
 }
 
+/* For text of our own. */
 static void add_cell(struct sheet *sheet, const char *text)
+{
+    buffer_add_text(&sheet->text, text);
+    end_cell(sheet);
+}
+
+static void add_escaped_cell(struct sheet *sheet, const char *text)
 {
     escape_text(&sheet->text, text, strlen(text));
     end_cell(sheet);
 }
 
-/* General formatting would take most of the time of a long list. */
 static void add_number_cell(struct sheet *sheet, uint32_t number)
 {
-    char digits[10];
-    size_t start = sizeof(digits);
-    do
-        digits[--start] = '0' + number % 10;
-    while (number /= 10);
-    buffer_add(&sheet->text, digits + start, sizeof(digits) - start);
+    listing_add_number(&sheet->text, number);
     end_cell(sheet);
 }
 
@@ -103,7 +105,7 @@ static void add_inet_end(struct sheet *sheet, const struct socket_listing *listi
     add_cell(sheet, ":");
     const char *service = service_name(listing, entry, end->port);
     if (service)
-        add_cell(sheet, service);
+        add_escaped_cell(sheet, service);
     else
         add_number_cell(sheet, end->port);
 }
@@ -191,7 +193,7 @@ static void add_row(struct sheet *sheet, struct socket_listing *listing,
     } else {
         buffer_add_text(&sheet->text, protocol_text(entry, listing->is_numeric).text);
         add_cell(sheet, ":");
-        add_cell(sheet, binding_text(listing, entry).text);
+        add_escaped_cell(sheet, binding_text(listing, entry).text);
         add_cell(sheet, "*");
         add_cell(sheet, "");
     }
@@ -201,25 +203,26 @@ static void add_row(struct sheet *sheet, struct socket_listing *listing,
 
 static void write_sheet(const struct sheet *sheet, unsigned hidden_cells, struct output *out)
 {
-    AUTO_BUFFER struct buffer line = {0};
+    size_t starts[CELL_COUNT], width = 0;
+    for (enum cell cell = 0; cell < CELL_COUNT; cell++) {
+        bool is_shown = !(hidden_cells & 1U << cell);
+        starts[cell] = width + (is_shown && width && cells[cell].follows_space);
+        width = starts[cell] + is_shown * sheet->widths[cell];
+    }
+    AUTO_FREE char *line = xcalloc(width + 1, 1);
     for (const char *text = sheet->text.data; text < sheet->text.data + sheet->text.length;) {
-        buffer_set_length(&line, 0);
-        for (enum cell cell = 0; cell < CELL_COUNT; cell++) {
-            size_t length = strlen(text);
-            /* On a terminal, blanks at the end would only wrap into empty lines. */
-            size_t padding =
-                cell == CELL_DETAILS && out->terminal ? 0 : sheet->widths[cell] - length;
-            if (!(hidden_cells & 1U << cell)) {
-                buffer_repeat(&line, ' ',
-                              (line.length && cells[cell].follows_space) +
-                                  (cells[cell].right ? padding : 0));
-                buffer_add(&line, text, length);
-                buffer_repeat(&line, ' ', cells[cell].right ? 0 : padding);
-            }
-            text += length + 1;
+        size_t length = 0;
+        memset(line, ' ', width);
+        for (enum cell cell = 0; cell < CELL_COUNT; cell++, text += length + 1) {
+            length = strlen(text);
+            if (!(hidden_cells & 1U << cell))
+                memcpy(line + starts[cell] + cells[cell].right * (sheet->widths[cell] - length),
+                       text, length);
         }
-        buffer_add_char(&line, '\n');
-        output_raw(out, line.data, line.length);
+        /* On a terminal, blanks at the end would only wrap into empty lines. */
+        size_t end = out->terminal ? starts[CELL_DETAILS] + length : width;
+        line[end] = '\n';
+        output_raw(out, line, end + 1);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "target/net/owners.h"
 
+#include "base/alloc.h"
 #include "base/text.h"
 #include "target/members.h"
 
@@ -87,6 +88,16 @@ static int compare_holds(const void *a, const void *b, void *context)
                       ?: COMPARE(second->fd, first->fd);
 }
 
+/* Inodes come in runs, which the multiplication scatters. */
+static uint32_t *slot_of(const struct socket_owners *owners, uint32_t inode)
+{
+    size_t mask = owners->slot_count - 1;
+    size_t at = (inode * UINT64_C(0x9e3779b97f4a7c15) >> 32) & mask;
+    while (owners->slots[at] && owners->holds.items[owners->slots[at] - 1].inode != inode)
+        at = (at + 1) & mask;
+    return &owners->slots[at];
+}
+
 static bool is_unclaimed(const struct socket_owners *owners, const struct socket_entry *entry)
 {
     const struct socket_hold *first;
@@ -101,6 +112,14 @@ static void index_holds(struct search *search)
     if (owners->holds.count > 1)
         qsort_r(owners->holds.items, owners->holds.count, sizeof(struct socket_hold), compare_holds,
                 owners->items);
+    free(owners->slots);
+    owners->slot_count = 1;
+    while (owners->slot_count <= 2 * owners->holds.count)
+        owners->slot_count *= 2;
+    owners->slots = xcalloc(owners->slot_count, sizeof(*owners->slots));
+    for (size_t i = owners->holds.count; i > 0; i--)
+        *slot_of(owners, owners->holds.items[i - 1].inode) = i;
+
     owners->unclaimed_sockets = 0;
     VEC_FOREACH (entry, search->table)
         owners->unclaimed_sockets += is_unclaimed(owners, entry);
@@ -171,24 +190,17 @@ int socket_owners_find(const struct target *target, const struct network_sharing
 void socket_owners_free(struct socket_owners *owners)
 {
     VEC_FREE(&owners->holds);
+    free(owners->slots);
     VEC_FREE(owners);
 }
 
 size_t socket_owners_of(const struct socket_owners *owners, const struct socket_entry *entry,
                         const struct socket_hold **first)
 {
-    const struct socket_hold *holds = owners->holds.items;
-    size_t low = 0;
-    for (size_t high = owners->holds.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (holds[middle].inode < entry->inode)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    size_t end = low;
-    while (end < owners->holds.count && holds[end].inode == entry->inode)
-        end++;
-    *first = end > low ? &holds[low] : NULL;
-    return end - low;
+    size_t slot = owners->slots ? *slot_of(owners, entry->inode) : 0;
+    *first = slot ? &owners->holds.items[slot - 1] : NULL;
+    size_t count = 0;
+    while (slot && slot + count <= owners->holds.count && (*first)[count].inode == entry->inode)
+        count++;
+    return count;
 }

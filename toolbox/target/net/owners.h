@@ -17,6 +17,9 @@ struct socket_owners {
     VEC_OF(struct socket_owner);
     /* By inode, then from the highest PID and descriptor down. `process` indexes the owners. */
     struct socket_hold_list holds;
+    /* An open hash table from an inode to its first hold, plus 1. Its size is a power of two. */
+    uint32_t *slots;
+    size_t slot_count;
     size_t unreadable_processes;
     int unreadable_reason; /* a negative errno */
     /* Sockets of the table that have an inode, and yet no holder that was found. */
