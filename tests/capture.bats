@@ -1,5 +1,5 @@
 # capture, with tcpdump as the reader of its files and the judge of its filter.
-# shellcheck disable=SC2154 # bats' `run` sets stderr
+# shellcheck disable=SC2154,SC2030,SC2031 # bats' `run` sets stderr; each test sets its own JOB and LOG
 load lib/rig
 load lib/network
 

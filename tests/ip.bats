@@ -97,6 +97,20 @@ END
     assert_json_equal 'map(select(.nexthops).dst)' '["10.9.0.0/16"]'
 }
 
+@test "-d gives the settings of macvlan, tun and VXLAN devices" {
+    runc_start API -- comm api
+    in_netns "$API" ip -batch - <<'END' || skip "this kernel lacks one of those devices"
+link add v0 type veth peer name v1
+link add mv0 link v0 type macvlan mode bridge
+link add vx0 type vxlan id 7 dstport 4789 local 10.7.0.1 remote 10.7.0.2 dev v0
+tuntap add tun0 mode tun
+END
+    each_agrees "$API" cat <<<$'ip -d link show mv0\nip -d link show tun0'
+    run_cgdbg "$API" ip -j -d link show vx0
+    assert_json_equal '.[0].linkinfo.info_data' "$(in_netns "$API" ip -j -d link show vx0 |
+        jq -c '.[0].linkinfo.info_data | {id, remote, local, link, port, ageing}')"
+}
+
 @test "-d names a veth's peer on the host" {
     runc_start API -- comm api
     local peer=cg$RANDOM$RANDOM

@@ -138,6 +138,19 @@ END
     assert_output --partial '0.0.0.0:gre'
 }
 
+@test "without sock_diag, /proc/net gives the same sockets, and marks what it lacks" {
+    local facts='map([.netid, .state, .local_address, .local_port, .peer_address, .processes]) | sort'
+    run_cgdbg "$ZOO" ss -tuxw0ap --json
+    local expected
+    expected=$(json "$facts")
+    ASAN_OPTIONS=detect_leaks=0 run_command strace -o /dev/null -e trace=socket \
+        -e inject=socket:error=EPROTONOSUPPORT:when=1 "$CGDBG" "$ZOO" ss -tuxw0ap --json
+    assert_stderr --partial 'no sock_diag module'
+    assert_json_equal "$facts" "$expected"
+    assert_json '.[] | select(.state == "LISTEN" or .netid == "u_str") | .send_q == null'
+    assert_json 'any(.local_port == 7000 and .recv_q == 6)'
+}
+
 @test "netlink sockets are iproute2's, but for the one that asks" {
     others() { grep -Ev '(tcpdiag| 4):(ss/)?-?[1-9]' | as_words; }
     each_agrees "$ZOO" others <<<$'ss -a -f netlink\nss -anm -A netlink'

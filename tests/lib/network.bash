@@ -1,5 +1,5 @@
 # A network namespace with something of everything in it, and comparisons with iproute2 there.
-# shellcheck disable=SC2154 # bats' `run` sets output
+# shellcheck disable=SC2034 # the tests read status
 
 # network_furnish CONTAINER: a veth pair, a bridge, addresses, three tables, neighbours and rules.
 # Both ends of the pair are inside, and nothing in it sends a packet unasked.

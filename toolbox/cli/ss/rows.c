@@ -21,7 +21,9 @@ enum cell {
 };
 
 enum {
-    QUEUE_WIDTH = 6
+    QUEUE_WIDTH = 6,
+    /* Or one socket with a million descriptors would pad every other row to megabytes. */
+    DETAILS_PADDING_MAX = 8192,
 };
 
 static const struct {
@@ -172,24 +174,35 @@ static struct value queue_value(const struct socket_entry *entry, enum cell cell
     return value_uint(cell == CELL_SEND ? entry->send_queue : entry->receive_queue);
 }
 
+/* Nor does it say whom a UNIX socket is connected to. */
+static struct value peer_port_value(const struct socket_entry *entry)
+{
+    return entry->is_from_proc && entry->family == AF_UNIX ? UNKNOWN_VALUE
+                                                           : value_uint(entry->peer.port);
+}
+
+static void add_value_cell(struct sheet *sheet, struct value value)
+{
+    if (value.type == VALUE_UNKNOWN)
+        add_cell(sheet, "?");
+    else
+        add_number_cell(sheet, value.count);
+}
+
 static void add_row(struct sheet *sheet, struct socket_listing *listing,
                     const struct socket_entry *entry)
 {
     add_cell(sheet, socket_kind_name(entry->kind));
     add_cell(sheet, socket_state_name(entry->state));
-    for (enum cell cell = CELL_RECEIVE; cell <= CELL_SEND; cell++) {
-        struct value queue = queue_value(entry, cell);
-        if (queue.type == VALUE_UNKNOWN)
-            add_cell(sheet, "?");
-        else
-            add_number_cell(sheet, queue.count);
-    }
+    add_value_cell(sheet, queue_value(entry, CELL_RECEIVE));
+    add_value_cell(sheet, queue_value(entry, CELL_SEND));
     if (socket_is_inet(entry)) {
         add_inet_end(sheet, listing, entry, &entry->local);
         add_inet_end(sheet, listing, entry, &entry->peer);
     } else if (entry->family == AF_UNIX) {
         add_unix_end(sheet, socket_path(&listing->table, entry), entry->local.port);
-        add_unix_end(sheet, NULL, entry->peer.port);
+        add_cell(sheet, "* ");
+        add_value_cell(sheet, peer_port_value(entry));
     } else {
         buffer_add_text(&sheet->text, protocol_text(entry, listing->is_numeric).text);
         add_cell(sheet, ":");
@@ -210,9 +223,10 @@ static void write_sheet(const struct sheet *sheet, unsigned hidden_cells, struct
         width = starts[cell] + is_shown * sheet->widths[cell];
     }
     AUTO_FREE char *line = xcalloc(width + 1, 1);
+    size_t padded = MIN(width, starts[CELL_DETAILS] + DETAILS_PADDING_MAX);
     for (const char *text = sheet->text.data; text < sheet->text.data + sheet->text.length;) {
         size_t length = 0;
-        memset(line, ' ', width);
+        memset(line, ' ', padded);
         for (enum cell cell = 0; cell < CELL_COUNT; cell++, text += length + 1) {
             length = strlen(text);
             if (!(hidden_cells & 1U << cell))
@@ -220,7 +234,7 @@ static void write_sheet(const struct sheet *sheet, unsigned hidden_cells, struct
                        text, length);
         }
         /* On a terminal, blanks at the end would only wrap into empty lines. */
-        size_t end = out->terminal ? starts[CELL_DETAILS] + length : width;
+        size_t end = MAX(starts[CELL_DETAILS] + length, out->terminal ? 0 : padded);
         line[end] = '\n';
         output_raw(out, line, end + 1);
     }
@@ -259,7 +273,7 @@ static void record_ends(const struct socket_listing *listing, const struct socke
     record_field(out, "local_address", local_address);
     record_field(out, "local_port", value_uint(entry->local.port));
     record_field(out, "peer_address", peer_address);
-    record_field(out, "peer_port", value_uint(entry->peer.port));
+    record_field(out, "peer_port", peer_port_value(entry));
     if (entry->interface)
         record_field(out, "interface",
                      value_text(link_name(&listing->links, entry->interface).text));
