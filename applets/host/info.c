@@ -1,31 +1,178 @@
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "cli/identity.h"
 #include "cli/options.h"
 #include "output/record.h"
+#include "target/accounts.h"
+#include "target/discover.h"
+#include "target/processes.h"
+#include "target/sharing.h"
+
+enum {
+    OPTION_FIELD = LONG_ONLY
+};
+
+/* Writes every field, or only the one that --field names. */
+struct sheet {
+    struct output *out;
+    const char *wanted;
+    const char *section;
+    bool is_found, is_unknown;
+};
+
+static bool wants_section(const struct sheet *sheet, const char *section)
+{
+    return !sheet->wanted || text_after(text_after(sheet->wanted, section), ".");
+}
+
+static void add(struct sheet *sheet, const char *key, struct value value)
+{
+    if (!sheet->wanted) {
+        record_field(sheet->out, key, value);
+        return;
+    }
+    if (!text_equal(sheet->wanted + (sheet->section ? strlen(sheet->section) + 1 : 0), key))
+        return;
+    sheet->is_found = true;
+    sheet->is_unknown = value.type == VALUE_UNKNOWN;
+    AUTO_BUFFER struct buffer text = {0};
+    if (sheet->out->json)
+        value_format_json(&text, value);
+    else if (value.type != VALUE_NONE)
+        value_format(&text, NULL, value);
+    buffer_add_char(&text, '\n');
+    if (!sheet->is_unknown)
+        output_raw(sheet->out, text.data, text.length);
+}
+
+static void enter(struct sheet *sheet, const char *section)
+{
+    if (!sheet->wanted && section)
+        record_begin_object(sheet->out, section);
+    else if (!sheet->wanted)
+        record_end(sheet->out);
+    sheet->section = section;
+}
+
+static void add_time(struct sheet *sheet, const char *key, struct figure usec)
+{
+    add(sheet, key,
+        figure_is_known(usec) ? value_text(format_timestamp(usec.value).text) : NO_VALUE);
+}
+
+static void add_history(struct sheet *sheet, const struct container *container)
+{
+    struct figure started = container->started_usec;
+    if (!figure_is_known(started) && container_is_live(container))
+        started =
+            figure_of(realtime_usec() - boottime_usec() + ticks_to_usec(container->start_ticks));
+    add_time(sheet, "started", started);
+    add_time(sheet, "finished", container->finished_usec);
+    add(sheet, "restarts", value_optional(value_figure(container->restarts)));
+    add(sheet, "exit_status", value_optional(value_figure(container->exit_status)));
+    add(sheet, "oom_killed",
+        figure_is_known(container->oom_killed) ? value_bool(container->oom_killed.value)
+                                               : NO_VALUE);
+    add(sheet, "sandbox", value_optional_text(container->sandbox));
+    add(sheet, "owner_uid", value_uint(container->owner_uid));
+}
+
+/* What it runs now; the engine's record stands in when it is stopped, or is behind a sandbox. */
+static void add_process(struct sheet *sheet, const struct target *target)
+{
+    const struct container *container = &target->container;
+    AUTO_PROCESSES struct process_list first = {0};
+    AUTO_ACCOUNTS struct accounts accounts = {0};
+    pid_t pid = container->host_pid;
+    if (container_is_live(container) && !container->sandbox &&
+        (!sheet->wanted || text_list_has("command user uid", " ", sheet->wanted))) {
+        struct pid_list pids = {.items = &pid, .count = 1};
+        processes_query(target,
+                        &(struct process_query){PROCESS_STATUS | PROCESS_COMMAND, &pids, NULL},
+                        &first, NULL);
+        accounts_load(target, &accounts);
+    }
+    const struct process *process = first.count ? first.items : NULL;
+    uid_t uid = process ? accounts_uid(&accounts, process->host_uid) : 0;
+    struct short_text number = short_text_of("%u", uid);
+    add(sheet, "command",
+        process ? value_text(process->command ?: container->command)
+                : value_optional_text(container->command));
+    add(sheet, "user",
+        process ? value_text(accounts_user_name(&accounts, uid) ?: number.text)
+                : value_optional_text(container->user));
+    add(sheet, "uid", process ? value_uint(uid) : NO_VALUE);
+}
+
+static void add_namespaces(struct sheet *sheet, const struct target *target)
+{
+    bool is_live = container_is_live(&target->container);
+    AUTO(target_list_close) struct target_list all = {0};
+    bool is_listed = is_live && targets_open_all(target->host, false, &all, NULL) == 0;
+    enter(sheet, "namespaces");
+    for (const char *const *type = namespace_types; *type; type++) {
+        uint64_t id = 0;
+        int result = is_live ? target_namespace_id(target, *type, &id) : -ENOENT;
+        AUTO_BUFFER struct buffer sharers = {0};
+        if (result == 0)
+            namespace_describe_sharers(target, &all, *type, id, &sharers);
+        const char *verdict = sharers.data ?: result == 0 && is_listed ? "own" : NULL;
+        add(sheet, *type, result == -ENOENT ? NO_VALUE : value_text(verdict));
+    }
+    enter(sheet, NULL);
+}
 
 static int run(struct invocation *call)
 {
     const struct target *target = call->target;
-    struct output *out = call->out;
+    struct sheet sheet = {.out = call->out, .wanted = option_value(call, OPTION_FIELD)};
     struct value values[IDENTITY_COLUMN_COUNT];
     identity_values(target, values);
 
-    record_begin_object(out, NULL);
-    record_fields(out, identity_columns, values);
-    record_field(out, "cgroup_layout", value_text(cgroup_layout_name(&call->host->cgroups)));
-    record_begin_object(out, "cgroups");
-    for (int controller = 0; controller < CGROUP_CONTROLLER_COUNT; controller++)
-        record_field(out, cgroup_controller_name(controller),
-                     value_optional_text(target->cgroups.of[controller]));
-    record_end(out);
-    record_end(out);
-    return STATUS_OK;
+    if (!sheet.wanted)
+        record_begin_object(call->out, NULL);
+    for (size_t i = 0; i < IDENTITY_COLUMN_COUNT; i++)
+        add(&sheet, identity_columns[i].key, values[i]);
+    add_history(&sheet, &target->container);
+    add_process(&sheet, target);
+    add(&sheet, "cgroup_layout", value_text(cgroup_layout_name(&call->host->cgroups)));
+    if (wants_section(&sheet, "cgroups")) {
+        enter(&sheet, "cgroups");
+        for (int controller = 0; controller < CGROUP_CONTROLLER_COUNT; controller++)
+            add(&sheet, cgroup_controller_name(controller),
+                value_optional_text(target->cgroups.of[controller]));
+        enter(&sheet, NULL);
+    }
+    if (wants_section(&sheet, "namespaces"))
+        add_namespaces(&sheet, target);
+    if (!sheet.wanted)
+        record_end(call->out);
+    else if (!sheet.is_found)
+        return usage_error(call, "there is no field '%s'; `info --json` shows their names",
+                           sheet.wanted);
+    else if (sheet.is_unknown)
+        return error_set(call->err, STATUS_CANNOT_MEASURE, "%s could not be read", sheet.wanted);
+    /* An empty PID would turn the script's next command into some other command. */
+    return text_equal(sheet.wanted, "host_pid") ? target_check_alive(target, call->err) : STATUS_OK;
 }
 
 DEFINE_APPLET(info) = {
     .name = "info",
     .group = GROUP_HOST,
-    .summary = "a container's identity, state and cgroups",
-    .examples = EXAMPLES({"api info", "what is known of api"}, {"api", "the same"}),
+    .summary = "a container's identity, state, cgroups and shared namespaces",
+    .description = "Answers for a stopped or restarting container too. A dash is something that "
+                   "does not apply, or that its runtime does not record. Each namespace reads own, "
+                   "host, or the names of the containers that share it.",
+    .examples = EXAMPLES({"api info", "what is known of api"},
+                         {"api info --field host_pid", "one bare value, for a script"}),
+    .options =
+        (const struct option_spec[]){
+            {OPTION_FIELD, "field", "KEY", "print only this, such as state or cgroups.memory"},
+            {0},
+        },
     .flags = APPLET_ACCEPTS_STOPPED | APPLET_ACCEPTS_SANDBOX,
     .uses = INSPECT_CAPABILITIES,
     .run = run,

@@ -53,11 +53,9 @@ static int run(struct invocation *call)
 {
     const struct target *target = call->target;
     struct process process = {0};
-    int result = call->operands.count ? argument_process(call, operand_at(call, 0), &process)
-                                      : process_read_quick(target->pid_fd, PROCESS_STATUS,
-                                                           target->pid_level, &process);
+    int result = argument_process_or_first(call, &process);
     if (result < 0)
-        return target_check_alive(target, call->err) ?: result;
+        return result;
     if (process_is_zombie(&process))
         return error_set(call->err, STATUS_FAILED, "PID %d is a zombie, which has no environment",
                          process.pid);

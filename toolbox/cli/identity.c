@@ -1,5 +1,7 @@
 #include "cli/identity.h"
 
+#include "base/clock.h"
+
 #include "base/text.h"
 
 static void format_short_id(struct buffer *cell, struct value id)
@@ -17,8 +19,9 @@ const struct column identity_columns[IDENTITY_COLUMN_COUNT + 1] = {
     {.key = "image", .header = "IMAGE"},
     {.key = "cgroup"},
     {.key = "cgroup_id"},
-    {.key = "pod"},
+    {.key = "pod", .header = "POD"},
     {.key = "namespace"},
+    {.key = "age_usec", .header = "AGE", .right = true},
 };
 
 void identity_values(const struct target *target, struct value values[IDENTITY_COLUMN_COUNT])
@@ -39,6 +42,9 @@ void identity_values(const struct target *target, struct value values[IDENTITY_C
         has_id ? value_figure(cgroup_id(&unified)) : NO_VALUE,
         value_optional_text(container->pod),
         value_optional_text(container->namespace),
+        container_is_live(container)
+            ? value_uint(boottime_usec() - ticks_to_usec(container->start_ticks))
+            : NO_VALUE,
     };
     memcpy(values, row, sizeof(row));
 }

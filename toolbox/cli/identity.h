@@ -5,7 +5,7 @@
 #include "target/target.h"
 
 enum {
-    IDENTITY_COLUMN_COUNT = 10
+    IDENTITY_COLUMN_COUNT = 11
 };
 
 extern const struct column identity_columns[IDENTITY_COLUMN_COUNT + 1];

@@ -3,7 +3,6 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/file_limit.h"
 #include "base/text.h"
 #include "cli/options.h"
 #include "target/discover.h"
@@ -60,7 +59,9 @@ void survey_refresh(struct survey *survey)
     if (targets_open_all(survey->call->host, false, &found, &survey->incomplete) == 0)
         survey->incomplete.status = STATUS_OK;
     VEC_FOREACH (target, &found) {
-        if (is_surveyed(survey, &target->container))
+        /* Under a sandbox, the pause container's cgroup is where the whole pod's use is counted. */
+        bool is_idle_by_design = target->container.is_pause && !target->container.sandbox;
+        if (is_idle_by_design || is_surveyed(survey, &target->container))
             continue;
         struct target *own = xcalloc(1, sizeof(*own));
         *own = *target;
@@ -77,8 +78,6 @@ int survey_open(struct invocation *call, unsigned parts, struct survey *survey)
         add_subject(survey, call->target);
         return target_check_alive(call->target, call->err);
     }
-    /* Each container holds a descriptor for every level of every controller. */
-    file_limit_raise();
     survey_refresh(survey);
     survey->read_at_usec = monotonic_usec();
     return survey->count == 0 ? survey_status(survey, 0) : 0;

@@ -62,7 +62,7 @@ static void offer_options(struct search *search, const struct option_spec *optio
 static void offer_targets(struct search *search)
 {
     AUTO(container_list_free) struct container_list containers = {0};
-    containers_discover(search->shell->host, &containers);
+    containers_discover(search->shell->host, NULL, &containers);
     VEC_FOREACH (container, &containers)
         if (container_is_live(container) && !container->is_pause)
             offer(search, "", container->name, "");

@@ -47,6 +47,8 @@ struct container_list {
     VEC_OF(struct container);
     /* The first runtime folder or file that could not be read; its status is 0 if all were. */
     struct error problem;
+    /* The first file that made no sense. Its container, if it runs, is found by its namespaces. */
+    struct error damage;
 };
 
 const char *container_state_name(enum container_state state);

@@ -1,18 +1,44 @@
 #include "target/discover.h"
 
-#include <sys/resource.h>
+#include <unistd.h>
 
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/file_limit.h"
+#include "base/text.h"
 #include "target/runtimes/runtime.h"
+#include "target/runtimes/unclaimed.h"
 
-void containers_discover(const struct host *host, struct container_list *list)
+/* Engines come first: they know the names of containers that runc knows only by id. */
+static void (*const runtimes[])(struct discovery *discovery) = {
+    docker_discover, containerd_discover, podman_discover,  runc_discover,
+    crun_discover,   lxc_discover,        machine_discover,
+};
+
+static void find_users(struct discovery *discovery)
+{
+    struct store host = store_of_host(discovery, 0);
+    AUTO(string_list_free) struct string_list names = {0};
+    store_list(&host, "/run/user", &names);
+    VEC_FOREACH (name, &names) {
+        uint64_t uid;
+        if (parse_u64(*name, &uid) == 0 && uid <= INT32_MAX && (geteuid() == 0 || geteuid() == uid))
+            VEC_PUSH(&discovery->users, (pid_t)uid);
+    }
+}
+
+void containers_discover(const struct host *host, const char *wanted, struct container_list *list)
 {
     *list = (struct container_list){0};
-    struct discovery discovery = {.host = host, .found = list};
+    struct discovery discovery = {.host = host, .found = list, .wanted = wanted};
     runtime_processes_scan(&discovery);
-    /* Engines come first: they know the names of containers that runc knows only by id. */
-    docker_discover(&discovery);
-    runc_discover(&discovery);
+    find_users(&discovery);
+    for (size_t i = 0; i < ARRAY_LENGTH(runtimes); i++)
+        runtimes[i](&discovery);
     runtime_processes_free(&discovery);
+    pid_list_free(&discovery.users);
+    pid_list_free(&discovery.stalled_users);
+    string_list_free(&discovery.visited);
 }
 
 static int compare_names(const void *a, const void *b)
@@ -22,27 +48,34 @@ static int compare_names(const void *a, const void *b)
     return strcmp(first->name, second->name) ?: strcmp(first->runtime, second->runtime);
 }
 
-int targets_open_all(const struct host *host, bool with_stopped, struct target_list *targets,
-                     struct error *err)
+static void open_each(const struct host *host, bool with_stopped, struct container_list *found,
+                      struct target_list *targets)
 {
-    /* Each target holds descriptors, and the usual soft limit of 1024 is there only for select().
-     */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-
-    AUTO(container_list_free) struct container_list found = {0};
-    containers_discover(host, &found);
-    VEC_FOREACH (container, &found) {
+    VEC_FOREACH (container, found) {
         struct target target;
-        if (target_open(host, TARGET_CONTAINER, container, &target, &found.problem) < 0)
+        if (target_open(host, TARGET_CONTAINER, container, &target, &found->problem) < 0)
             continue;
         if (with_stopped || container_is_live(&target.container))
             VEC_PUSH(targets, target);
         else
             target_close(&target);
     }
+    found->count = 0;
+}
+
+int targets_open_all(const struct host *host, bool with_stopped, struct target_list *targets,
+                     struct error *err)
+{
+    /* Each target holds descriptors. */
+    file_limit_raise();
+    AUTO(container_list_free) struct container_list found = {0};
+    containers_discover(host, NULL, &found);
+    open_each(host, with_stopped, &found, targets);
+    unclaimed_discover(host, targets, &found);
+    open_each(host, false, &found, targets);
     VEC_SORT(targets, compare_names);
+
+    string_replace(&targets->damage, found.damage.status ? found.damage.message : NULL);
     if (found.problem.status && err)
         *err = found.problem;
     return found.problem.status ? -EIO : 0;

@@ -4,8 +4,11 @@
 
 #include "target/target.h"
 
-/* Every container on record, stopped ones too, unconfirmed. What failed is in list->problem. */
-void containers_discover(const struct host *host, struct container_list *list);
+/*
+ * Every container on record, stopped ones too, unconfirmed. What failed is in list->problem. Unless
+ * `wanted` is NULL, containers whose id and files do not hold that text may be left out.
+ */
+void containers_discover(const struct host *host, const char *wanted, struct container_list *list);
 
 /*
  * Opens every live container, or also the stopped ones, in order of name. If some runtime's files

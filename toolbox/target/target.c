@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "kernel/pidfd.h"
+#include "target/rootless.h"
 #include "target/top_cgroup.h"
 
 static void unpin(struct target *target)
@@ -51,7 +52,12 @@ static int pin(struct target *target)
     if (target->kind == TARGET_PROCESS)
         cgroup_paths_free(&target->cgroups);
     if (target->kind == TARGET_CONTAINER) {
+        if (container->owner_uid &&
+            !process_belongs_to(target->pid_fd, &status, container->owner_uid))
+            return -ESRCH;
         top_cgroups_find(&target->host->cgroups, container, &target->cgroups);
+        if (container->owner_uid)
+            target_drop_foreign_cgroups(target);
         /* With no start time on record, only its cgroup shows that this is the right process. */
         if (!container->start_ticks && target_member_controller(target) < 0)
             return -ESRCH;
@@ -115,6 +121,7 @@ void target_list_close(struct target_list *list)
 {
     VEC_FOREACH (target, list)
         target_close(target);
+    free(list->damage);
     VEC_FREE(list);
 }
 

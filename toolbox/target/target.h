@@ -32,6 +32,7 @@ struct target {
 
 struct target_list {
     VEC_OF(struct target);
+    char *damage; /* from targets_open_all(): a sentence on a damaged state file, or NULL */
 };
 
 /*

@@ -1,7 +1,10 @@
 #include "target/top_cgroup.h"
 
 #include "base/alloc.h"
+#include "base/cleanup.h"
 #include "base/text.h"
+#include "kernel/cgroup.h"
+#include "kernel/procfs.h"
 
 /* A short id, as plain runc allows, could be part of any unit's name. */
 enum {
@@ -52,5 +55,24 @@ void top_cgroups_find(const struct cgroup_layout *layout, const struct container
         char **path = &paths->of[controller];
         if (*path && !cut_to_top(&layout->mounts[controller], container, *path))
             string_replace(path, NULL);
+    }
+}
+
+void cgroup_find_oldest(const struct host *host, const struct cgroup_mount *mount, const char *path,
+                        struct container *container)
+{
+    AUTO(cgroup_close) struct cgroup cgroup = {0};
+    AUTO(pid_list_free) struct pid_list pids = {0};
+    if (cgroup_open(mount, path, &cgroup, NULL) == 0)
+        cgroup_list_pids(&cgroup, &pids, NULL);
+    pid_list_normalize(&pids);
+    VEC_FOREACH (pid, &pids) {
+        AUTO_CLOSE int pid_fd = proc_open(host->proc_fd, *pid);
+        struct proc_stat stat;
+        if (pid_fd < 0 || proc_stat_read(pid_fd, &stat) < 0 ||
+            (container->host_pid && stat.start_ticks >= container->start_ticks))
+            continue;
+        container->host_pid = *pid;
+        container->start_ticks = stat.start_ticks;
     }
 }

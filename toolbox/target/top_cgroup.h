@@ -2,6 +2,7 @@
 
 #include "kernel/cgroup_layout.h"
 #include "target/container.h"
+#include "target/host.h"
 
 /*
  * Turns the cgroups of a container's first process into the container's own. That process can sit
@@ -10,3 +11,7 @@
  */
 void top_cgroups_find(const struct cgroup_layout *layout, const struct container *container,
                       struct cgroup_paths *paths);
+
+/* Sets host_pid and start_ticks to those of the oldest process in a cgroup and its descendants. */
+void cgroup_find_oldest(const struct host *host, const struct cgroup_mount *mount, const char *path,
+                        struct container *container);

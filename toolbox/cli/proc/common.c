@@ -50,6 +50,19 @@ int argument_process(struct invocation *call, const char *text, struct process *
     return target_find_process(call->target, pid, process, call->err);
 }
 
+int argument_process_or_first(struct invocation *call, struct process *process)
+{
+    const struct target *target = call->target;
+    if (call->operands.count > 0)
+        return argument_process(call, operand_at(call, 0), process);
+    int result = process_read_quick(target->pid_fd, PROCESS_STATUS, target->pid_level, process);
+    if (result == 0)
+        return 0;
+    return target_check_alive(target, call->err)
+               ?: error_system(call->err, result, "cannot read /proc/%d",
+                               target->container.host_pid);
+}
+
 void processes_keep_only(struct process_list *list, const struct pid_list *pids)
 {
     size_t kept = 0;

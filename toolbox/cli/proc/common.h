@@ -11,6 +11,8 @@ int argument_pids(struct invocation *call, const char *what, const char *text,
 int argument_signal(struct invocation *call, const char *text, int *number);
 /* The member that an operand names, by the container's number. */
 int argument_process(struct invocation *call, const char *text, struct process *process);
+/* The member that the first operand names, or with none the target's first process. */
+int argument_process_or_first(struct invocation *call, struct process *process);
 
 /* Drops the processes whose container PID is not in the sorted list. */
 void processes_keep_only(struct process_list *list, const struct pid_list *pids);

@@ -6,23 +6,27 @@
 #include "base/worker.h"
 #include "kernel/procfs.h"
 
-static const char *const runtime_names[] = {"dockerd", "runc"};
+/* As /proc/PID/comm has them, cut to 15 characters. */
+static const char *const runtime_names[] = {"dockerd", "containerd-shim", "conmon", "runc", "crun"};
 
-static bool is_runtime_name(const char *comm)
+static const char *runtime_name(const char *comm)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(runtime_names); i++)
         if (text_equal(comm, runtime_names[i]))
-            return true;
-    return false;
+            return runtime_names[i];
+    return NULL;
 }
 
-/* Any process can call itself dockerd. Believe only root's, in the host's PID namespace. */
-static bool is_the_hosts(int proc_fd, pid_t pid)
+/*
+ * Any process can call itself dockerd. One inside a container is ignored, and any other speaks only
+ * for its own user.
+ */
+static void add_process(struct discovery *discovery, pid_t pid, const char *comm)
 {
-    AUTO_CLOSE int pid_fd = proc_open(proc_fd, pid);
+    AUTO_CLOSE int pid_fd = proc_open(discovery->host->proc_fd, pid);
     struct proc_status status;
-    return pid_fd >= 0 && proc_status_read(pid_fd, &status) == 0 && status.uid == 0 &&
-           status.pid_levels == 1;
+    if (pid_fd >= 0 && proc_status_read(pid_fd, &status) == 0 && status.pid_levels == 1)
+        VEC_PUSH(&discovery->processes, {.pid = pid, .uid = status.uid, .comm = comm});
 }
 
 static int read_arguments(void *context, size_t job, struct buffer *reply)
@@ -38,7 +42,7 @@ static void store_arguments(void *context, size_t job, int result, const struct 
     struct runtime_process *process = &discovery->processes.items[job];
     if (result == 0)
         proc_split_words(reply, &process->arguments);
-    else if (!errno_is_gone(result))
+    else if (!errno_is_gone(result) && process->uid == 0)
         discovery_note_problem(discovery, result,
                                short_text_of("/proc/%d/cmdline", process->pid).text);
 }
@@ -54,8 +58,8 @@ void runtime_processes_scan(struct discovery *discovery)
             comm.length == 0)
             continue;
         buffer_set_length(&comm, comm.length - 1);
-        if (is_runtime_name(comm.data) && is_the_hosts(proc_fd, *pid))
-            VEC_PUSH(&discovery->processes, {.pid = *pid, .comm = xstrdup(comm.data)});
+        if (runtime_name(comm.data))
+            add_process(discovery, *pid, runtime_name(comm.data));
     }
     int result = worker_run_batch(&(struct worker_batch){
         .job_count = discovery->processes.count,
@@ -69,25 +73,28 @@ void runtime_processes_scan(struct discovery *discovery)
 
 void runtime_processes_free(struct discovery *discovery)
 {
-    VEC_FOREACH (process, &discovery->processes) {
-        free(process->comm);
+    VEC_FOREACH (process, &discovery->processes)
         string_list_free(&process->arguments);
-    }
     VEC_FREE(&discovery->processes);
+}
+
+const char *runtime_process_argument(const struct runtime_process *process, const char *flag)
+{
+    const struct string_list *arguments = &process->arguments;
+    for (size_t i = 1; i < arguments->count; i++) {
+        const char *rest = text_after(arguments->items[i], flag);
+        if (rest && *rest == '=')
+            return rest + 1;
+        if (rest && !*rest && i + 1 < arguments->count)
+            return arguments->items[i + 1];
+    }
+    return NULL;
 }
 
 char *runtime_process_path(const struct discovery *discovery, const struct runtime_process *process,
                            const char *flag)
 {
-    const struct string_list *arguments = &process->arguments;
-    const char *path = NULL;
-    for (size_t i = 1; i < arguments->count && !path; i++) {
-        const char *rest = text_after(arguments->items[i], flag);
-        if (rest && *rest == '=')
-            path = rest + 1;
-        else if (rest && !*rest && i + 1 < arguments->count)
-            path = arguments->items[i + 1];
-    }
+    const char *path = runtime_process_argument(process, flag);
     if (!path || path[0] == '/')
         return path ? xstrdup(path) : NULL;
     AUTO_BUFFER struct buffer cwd = {0};

@@ -1,19 +1,23 @@
-/* runc keeps ROOT/ID/state.json from `runc create` until `runc delete`. */
-#include "target/runtimes/runtime.h"
-
+/* runc keeps ROOT/ID/state.json, and crun ROOT/ID/status, from `create` until `delete`. */
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "target/runtimes/runtime.h"
 
-bool runc_read_state(struct discovery *discovery, const char *root, struct container *container)
+struct oci_runtime {
+    const char *name;
+    const char *variable; /* names more roots, parted by colons */
+    bool (*read)(const struct store *store, const char *root, struct container *container);
+};
+
+bool runc_read_state(const struct store *store, const char *root, struct container *container)
 {
     AUTO_FREE char *path = xasprintf("%s/%s/state.json", root, container->id);
-    json_auto_t *state = discovery_read_json(discovery, path);
+    json_auto_t *state = store_read_json(store, path);
     if (!state)
         return false;
-    double start = json_number_value(json_object_get(state, "init_process_start"));
     container->host_pid = json_pid(state, "init_process_pid");
-    container->start_ticks = start > 0 && start < 0x1p53 ? (uint64_t)start : 0;
+    container->start_ticks = json_figure(state, "init_process_start").value;
 
     const char *controller;
     json_t *folder;
@@ -23,46 +27,91 @@ bool runc_read_state(struct discovery *discovery, const char *root, struct conta
     return true;
 }
 
-static bool is_known(const struct container_list *list, const struct container *candidate)
+bool crun_read_state(const struct store *store, const char *root, struct container *container)
 {
-    VEC_FOREACH (container, list)
-        if (text_equal(container->id, candidate->id) && container->host_pid == candidate->host_pid)
+    AUTO_FREE char *path = xasprintf("%s/%s/status", root, container->id);
+    json_auto_t *state = store_read_json(store, path);
+    if (!state)
+        return false;
+    container->host_pid = json_pid(state, "pid");
+    container->start_ticks = json_figure(state, "process-start-time").value;
+
+    const char *recorded = json_text(state, "cgroup-path");
+    if (!recorded)
+        return true;
+    AUTO_FREE char *cgroup = xasprintf("%s%s", recorded[0] == '/' ? "" : "/", recorded);
+    /* Under systemd that is a child of the container's scope. */
+    const char *scope = json_text(state, "scope");
+    char *top = scope ? strstr(cgroup, scope) : NULL;
+    if (top)
+        top[strlen(scope)] = '\0';
+    string_list_add(&container->recorded_cgroups, cgroup);
+    return true;
+}
+
+/* Two roots can each hold a container of one id, so here the process tells them apart. */
+static bool is_known(const struct store *store, const struct container *candidate)
+{
+    VEC_FOREACH (container, store->discovery->found) {
+        bool is_engines = !text_equal(container->name, container->id);
+        if (container->owner_uid == store->owner && text_equal(container->id, candidate->id) &&
+            (is_engines || container->host_pid == candidate->host_pid))
             return true;
+    }
     return false;
 }
 
-static void scan_root(struct discovery *discovery, const char *root)
+static void scan_root(const struct store *store, const struct oci_runtime *runtime,
+                      const char *root)
 {
+    const char *wanted = store->discovery->wanted;
     AUTO(string_list_free) struct string_list ids = {0};
-    discovery_list(discovery, root, &ids);
+    if (store_first_visit(store, root))
+        store_list(store, root, &ids);
     VEC_FOREACH (id, &ids) {
-        /* runc stores no status: whether the process is still there decides. */
+        if (wanted && !strstr(*id, wanted))
+            continue;
+        /* Neither stores a status: whether the process is still there decides. */
+        AUTO(container_free)
         struct container container = {.name = xstrdup(*id),
                                       .id = xstrdup(*id),
-                                      .runtime = "runc",
+                                      .runtime = runtime->name,
                                       .state = CONTAINER_RUNNING};
-        if (runc_read_state(discovery, root, &container) && !is_known(discovery->found, &container))
-            VEC_PUSH(discovery->found, container);
-        else
-            container_free(&container);
+        if (!is_known(store, &container) && runtime->read(store, root, &container) &&
+            !is_known(store, &container))
+            store_add(store, &container);
+    }
+}
+
+static void scan_roots(struct discovery *discovery, const struct oci_runtime *runtime)
+{
+    struct store host = store_of_host(discovery, 0);
+    AUTO_FREE char *listed =
+        xasprintf("/run/%s:%s", runtime->name, secure_getenv(runtime->variable) ?: "");
+    for (char *cursor = listed, *root; (root = strsep(&cursor, ":"));)
+        if (*root)
+            scan_root(&host, runtime, root);
+    VEC_FOREACH (process, &discovery->processes) {
+        AUTO_FREE char *root = text_equal(process->comm, runtime->name)
+                                   ? runtime_process_path(discovery, process, "--root")
+                                   : NULL;
+        struct store store = store_of_host(discovery, process->uid);
+        if (root)
+            scan_root(&store, runtime, root);
+    }
+    VEC_FOREACH (uid, &discovery->users) {
+        AUTO_FREE char *root = xasprintf("/run/user/%u/%s", (unsigned)*uid, runtime->name);
+        struct store store = store_of_host(discovery, (uid_t)*uid);
+        scan_root(&store, runtime, root);
     }
 }
 
 void runc_discover(struct discovery *discovery)
 {
-    AUTO(string_list_free) struct string_list roots = {0};
-    string_list_add(&roots, "/run/runc");
-    AUTO_FREE char *listed = xstrdup(secure_getenv("CGDBG_RUNC_ROOT") ?: "");
-    for (char *cursor = listed, *root; (root = strsep(&cursor, ":"));)
-        if (*root)
-            string_list_add(&roots, root);
-    VEC_FOREACH (process, &discovery->processes) {
-        AUTO_FREE char *root = text_equal(process->comm, "runc")
-                                   ? runtime_process_path(discovery, process, "--root")
-                                   : NULL;
-        if (root && !string_list_contains(&roots, root))
-            string_list_add(&roots, root);
-    }
-    VEC_FOREACH (root, &roots)
-        scan_root(discovery, *root);
+    scan_roots(discovery, &(struct oci_runtime){"runc", "CGDBG_RUNC_ROOT", runc_read_state});
+}
+
+void crun_discover(struct discovery *discovery)
+{
+    scan_roots(discovery, &(struct oci_runtime){"crun", "CGDBG_CRUN_ROOT", crun_read_state});
 }

@@ -1,0 +1,158 @@
+#!/usr/bin/env bats
+# Runtimes that cannot be installed here, and bad state: files laid over a real process, in a host
+# root of the test's own.
+
+load lib/rig
+
+setup_file() {
+    ID=$(sha256sum <<<"$RIG_DIR" | cut -c1-64)
+    runc_start REAL --name "$ID" -- idle
+    export ID PID START
+    PID=$(container_pid "$REAL")
+    START=$(cut -d' ' -f22 "/proc/$PID/stat")
+}
+
+setup() {
+    ROOT=$BATS_TEST_TMPDIR/root
+    mkdir -p "$ROOT"/{proc,sys}
+}
+
+# lay PATH: writes stdin there.
+lay() {
+    mkdir -p "$ROOT${1%/*}" && cat >"$ROOT$1"
+}
+
+run_on_files() {
+    # shellcheck disable=SC2016 # the inner shell expands them
+    CGDBG_HOST_ROOT=$ROOT CGDBG_RUNC_ROOT='' run_command unshare --mount sh -c \
+        'mount --rbind /proc "$0/proc" && mount --rbind /sys "$0/sys" && exec "$@"' "$ROOT" "$CGDBG" "$@"
+}
+
+assert_finds() {
+    run_on_files "$1" info --json
+    assert_success
+    assert_json_equal '"\(.runtime) \(.state) \(.host_pid)"' "$2 running $PID"
+}
+
+lay_docker() {
+    lay "$1/containers/$ID/config.v2.json" <<<"{\"Name\": \"/$2\",
+        \"State\": {\"Running\": true, \"Pid\": ${4:-$PID}}, \"Config\": {\"Labels\": {$3}}}"
+}
+
+lay_task() {
+    local bundle=$1/io.containerd.runtime.v2.task/$2/$ID
+    lay "$bundle/config.json" <<<"{\"annotations\": {$3}}"
+    printf %s "$PID" | lay "$bundle/init.pid"
+}
+
+lay_runc() {
+    lay "$1/state.json" <<<"{\"init_process_pid\": $2, \"init_process_start\": $3, \"cgroup_paths\": {${4:-}}}"
+}
+
+@test "Docker from a snap, with userns-remap, and with a root in daemon.json" {
+    lay_docker /var/snap/docker/common/var-lib-docker snapped ''
+    assert_finds snapped docker
+    lay /etc/docker/daemon.json <<<'{"data-root": "/srv/docker"}'
+    lay_docker /srv/docker/100000.100000 remapped ''
+    assert_finds remapped docker
+}
+
+@test "Kubernetes on cri-dockerd" {
+    lay_docker /var/lib/docker k8s_app_web_shop_1_0 '"io.kubernetes.pod.name": "web",
+        "io.kubernetes.pod.namespace": "shop", "io.kubernetes.container.name": "app"'
+    assert_finds shop/web/app docker
+}
+
+@test "Kubernetes on k3s, RKE2 and microk8s" {
+    local state
+    for state in /run/k3s/containerd /var/snap/microk8s/common/run/containerd; do
+        lay_task "$state" k8s.io '"io.kubernetes.cri.sandbox-name": "web",
+            "io.kubernetes.cri.sandbox-namespace": "shop", "io.kubernetes.cri.container-name": "app"'
+        assert_finds shop/web containerd
+        rm -r "$ROOT$state"
+    done
+}
+
+@test "nerdctl's name, after a rename" {
+    lay_task /run/containerd default '"nerdctl/name": "before"'
+    printf %s "$ID" | lay /var/lib/nerdctl/1935db59/names/default/after
+    assert_finds after containerd
+}
+
+@test "CRI-O, with its storage moved" {
+    lay /etc/containers/storage.conf <<<$'[storage]\n# graphroot = "/no"\ngraphroot = "/srv/crio"'
+    lay /srv/crio/overlay-containers/volatile-containers.json \
+        <<<"[{\"id\": \"$ID\", \"names\": [\"k8s_app_web_shop_1_0\"], \"metadata\": \"{}\"}]"
+    lay "/srv/crio/overlay-containers/$ID/userdata/config.json" <<<'{"annotations": {
+        "io.kubernetes.pod.name": "web", "io.kubernetes.pod.namespace": "shop",
+        "io.kubernetes.container.name": "app", "io.kubernetes.container.restartCount": "4"}}'
+    lay "/run/containers/storage/overlay-containers/$ID/userdata/pidfile" <<<"$PID"
+    assert_finds crio:web/app crio
+    assert_json_equal .restarts 4
+}
+
+@test "gVisor and Kata are named, and applets that would describe the sandbox refuse" {
+    local shim
+    for shim in runsc-v1:gVisor kata-v2:Kata; do
+        lay_task /run/containerd default '"nerdctl/name": "boxed"'
+        lay "/run/containerd/io.containerd.runtime.v2.task/default/$ID/shim-binary-path" \
+            <<<"/usr/bin/containerd-shim-${shim%:*}"
+        run_on_files boxed ps
+        assert_error 4 "${shim#*:}"
+        run_on_files boxed mem
+        assert_success
+        assert_stderr --partial "whole sandbox"
+    done
+}
+
+@test "a stale PID is never taken for the container" {
+    lay_runc /run/runc/stale "$PID" $((START + 1))
+    run_on_files stale ps
+    assert_error 3 "has exited"
+    spawn OTHER "$WORKLOAD" idle
+    lay_docker /var/lib/docker rebooted '' "$OTHER"
+    run_on_files rebooted ps
+    assert_error 3 "has exited"
+}
+
+@test "half-written, huge and irregular files hide no other container" {
+    lay /run/runc/half/state.json <<<'{"init_process_pid": 1'
+    lay /run/runc/huge/state.json </dev/null
+    truncate -s 1G "$ROOT/run/runc/huge/state.json"
+    mkdir "$ROOT/run/runc/fifo" && mkfifo "$ROOT/run/runc/fifo/state.json"
+    lay_runc /run/runc/good "$PID" "$START"
+    assert_finds good runc
+    run_on_files list -q
+    assert_success
+    assert_line good
+    assert_stderr --partial "state.json"
+}
+
+@test "a user's file gets only that user's process, no cgroup of root's, and shadows nothing" {
+    lay_runc /run/user/65534/runc/stolen "$PID" "$START"
+    run_on_files stolen ps
+    assert_error 3 "has exited"
+
+    spawn OWN setpriv --reuid 65534 --regid 65534 --clear-groups "$(public_copy "$WORKLOAD")" idle
+    wait_until grep -qx workload "/proc/$OWN/comm"
+    local own_start
+    own_start=$(cut -d' ' -f22 "/proc/$OWN/stat")
+    lay_runc /run/user/65534/runc/mine "$OWN" "$own_start" "\"memory\": \"$(cgroup_dir "$OWN" memory)\""
+    run_on_files mine info --json
+    assert_json ".host_pid == $OWN, .owner_uid == 65534, .cgroups.memory == null"
+
+    lay_docker /var/lib/docker mine ''
+    run_on_files mine info
+    assert_error 3 "of user 65534"
+}
+
+@test "rootless Docker is found from its user's daemon" {
+    local home=$BATS_TEST_TMPDIR/home copy
+    copy=$(public_copy "$WORKLOAD")
+    lay /etc/passwd <<<"someone:x:65534:65534::$home:/bin/sh"
+    spawn DAEMON setpriv --reuid 65534 --regid 65534 --clear-groups "$copy" comm dockerd
+    wait_until grep -qx dockerd "/proc/$DAEMON/comm"
+    ROOT='' lay_docker "$home/.local/share/docker" homemade '' "$PID"
+    run_on_files homemade info --json
+    assert_json '.runtime == "docker", .owner_uid == 65534, .state == "exited"'
+}
