@@ -45,11 +45,13 @@ static __always_inline void *find_or_add(void *map, const void *key, const void 
     return value;
 }
 
-static __always_inline void send_event(struct record_head *head, __u64 cgroup, __u64 size)
+static __always_inline bool send_event(struct record_head *head, __u64 cgroup, __u64 size)
 {
     *head = (struct record_head){RECORD_EVENT, bpf_ktime_get_ns(), cgroup};
-    if (bpf_ringbuf_output(&records, head, size, 0))
-        count_lost();
+    if (bpf_ringbuf_output(&records, head, size, 0) == 0)
+        return true;
+    count_lost();
+    return false;
 }
 
 /* Global, so that it is verified once and not at each call; such a function takes only numbers. */

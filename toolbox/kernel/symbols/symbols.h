@@ -1,0 +1,46 @@
+/* Function names by address: from an ELF file, a JIT's perf map, or the kernel. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/vec.h"
+
+enum {
+    SYMBOLS_MAX = 4000000,
+    SYMBOL_NAME_MAX = 1024, /* longer ones are cut */
+};
+#define SYMBOL_FILE_MAX_BYTES (256 * MIB)
+
+struct symbol {
+    uint64_t start;
+    uint64_t size; /* 0 if it reaches to the next one */
+    uint64_t name; /* an offset in `names`, which rises in the order added */
+};
+
+/* A zeroed one is empty. */
+struct symbol_table {
+    VEC_OF(struct symbol);
+    struct buffer names;
+};
+
+/* Ignores what is beyond the limits. Call symbols_sort() after the last. */
+void symbols_add(struct symbol_table *table, uint64_t start, uint64_t size, const char *name,
+                 size_t name_length);
+/* Of several at one address, the last that was added stays. */
+void symbols_sort(struct symbol_table *table);
+/* NULL if no symbol covers the address. */
+const char *symbols_find(const struct symbol_table *table, uint64_t address);
+void symbols_free(struct symbol_table *table);
+
+/* Lines of "START SIZE NAME", as in /tmp/perf-PID.map. Other lines are skipped. */
+void symbols_parse_perf_map(const char *text, struct symbol_table *table);
+/* Empty if the kernel hides its addresses. */
+void symbols_parse_kallsyms(const char *text, struct symbol_table *table);
+/*
+ * From .symtab and .dynsym. The addresses are offsets in the file, which is what a mapping gives.
+ * The bytes are untrusted, and libelf may write to them.
+ */
+int symbols_parse_elf(void *bytes, size_t length, struct symbol_table *table);
+
+/* To pass a table from a worker, whose reply is checked like any other input. */
+void symbols_pack(const struct symbol_table *table, struct buffer *packed);
+int symbols_unpack(const struct buffer *packed, struct symbol_table *table);

@@ -1,0 +1,23 @@
+/* A flame graph as one SVG document. It holds no script and refers to nothing outside itself. */
+#pragma once
+
+#include "base/buffer.h"
+
+struct flame_stack {
+    const char **frames; /* the root first; not yet escaped */
+    size_t depth;
+    size_t user_start, kernel_start; /* frames before user_start name the process */
+    uint64_t weight;
+};
+
+struct flame_graph {
+    const char *title;
+    bool is_time; /* the weights are microseconds off the CPU, and not samples */
+    struct flame_stack *stacks;
+    size_t count;
+};
+
+/* Sorts the stacks by their frames. */
+void flame_graph_sort(struct flame_graph *graph);
+/* The stacks must be sorted. */
+void flame_graph_render(const struct flame_graph *graph, struct buffer *svg);
