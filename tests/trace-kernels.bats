@@ -110,7 +110,7 @@ has_one_process() {
 @test "a disk hog is named" {
     exec_for_test "$OTHER" rewrite /disk/a + rewrite /disk/b + rewrite /disk/c + rewrite /disk/d + \
         rewrite /disk/e + rewrite /disk/f
-    exec_for_test "$API" rewrite /disk/own
+    exec_for_test "$API" trickle /disk/own
     run_cgdbg "$API" neighbors 1 --json
     # shellcheck disable=SC2016 # jq's variable
     assert_json '(.summary | test("culprit (on [^ ]+ )?is \($hog): it moved")),
@@ -132,7 +132,7 @@ limit_writes() {
 }
 
 @test "biolatency keeps the time under an I/O limit apart from the device's" {
-    read -r disk number < <(lsblk -nslo NAME,MAJ:MIN "$(findmnt -no SOURCE -T "$DISK")" | tail -1)
+    read -r disk number < <(lsblk -nslo NAME,MAJ:MIN "$(findmnt -nvo SOURCE -T "$DISK")" | tail -1)
     limit_writes "$API" "$number" $((2 << 20))
     start_tracer "$API" biolatency -D --json
     exec_for_test "$API" fill-direct /disk/limited 2
@@ -158,4 +158,12 @@ limit_writes() {
             "greedy $API cgroup $((32 << 20)) $API"
     done
     assert_json .inferred
+}
+
+@test "a known hot function tops the profile" {
+    outweigh_the_host
+    exec_for_test "$API" hot
+    run_cgdbg "$API" profile -F 199 1 --json
+    assert_success
+    assert_json '.stacks[0].user[0:2] == ["hot_function", "hot_caller"], .stacks[0].samples > 0.6 * .samples'
 }

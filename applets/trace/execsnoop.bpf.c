@@ -59,15 +59,20 @@ __noinline int copy_failed_args(__u64 list, __u64 pointer_size)
         bpf_probe_read_user(&word, ((pointer_size - 1) & 7) + 1, (void *)list + i * pointer_size);
         if (!word)
             break;
-        if (i == FAILED_EXEC_ARGS_MAX || used > EXEC_ARGS_SIZE - FAILED_EXEC_ARG_SIZE) {
+        if (i == FAILED_EXEC_ARGS_MAX) {
             event->is_cut = true;
             break;
         }
+        barrier_var(used);
+        if (used > EXEC_ARGS_SIZE - FAILED_EXEC_ARG_SIZE)
+            break;
         long length =
             bpf_probe_read_user_str(event->args + used, FAILED_EXEC_ARG_SIZE, (void *)word);
-        if (length <= 0 || length >= FAILED_EXEC_ARG_SIZE) {
-            event->is_cut = true;
-            return length <= 0 ? used : used + FAILED_EXEC_ARG_SIZE;
+        event->is_cut |= length <= 0 || length == FAILED_EXEC_ARG_SIZE;
+        /* An exec that fails early has not faulted its arguments in, and BPF cannot. */
+        if (length <= 0) {
+            __builtin_memcpy(event->args + used, "?", 2);
+            length = 2;
         }
         used += length;
     }

@@ -95,7 +95,7 @@ static void write_cpu(const struct report *report, const struct neighborhood *ar
         {.key = "name"},
         {.key = "usec"},
         {.header = "WAITED", .right = true, .min_width = 8},
-        {.key = "share_pct", .header = "SHARE", .right = true},
+        {.key = "share_pct", .header = "SHARE%", .right = true},
         {.header = "FOR"},
         {0},
     };

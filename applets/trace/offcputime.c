@@ -13,7 +13,8 @@ static int run(struct invocation *call)
         argument_number(call, "-m", option_value(call, 'm'), 0, BLOCK_TIME_MAX_USEC, &least)
             ?: argument_number(call, "-M", option_value(call, 'M'), least, BLOCK_TIME_MAX_USEC, &most)
             ?: argument_number(call, "--state", option_value(call, OPTION_STATE), 1, UINT16_MAX, &state);
-    struct stack_settings settings = {least * NSEC_PER_USEC, most * NSEC_PER_USEC, .state_mask = state};
+    struct stack_settings settings = {least * NSEC_PER_USEC, most * NSEC_PER_USEC,
+                                      .state_mask = state};
     return result ?: stack_report_run(call, settings, 0);
 }
 

@@ -29,6 +29,7 @@ finish_tracer() {
     status=0
     wait "$pid" || status=$?
     output=$(<"$BATS_TEST_TMPDIR/out.$pid") stderr=$(<"$BATS_TEST_TMPDIR/err.$pid")
+    mapfile -t lines <"$BATS_TEST_TMPDIR/out.$pid"
     echo "$stderr"
     assert_equal "$status" "${2:-0}"
 }

@@ -112,3 +112,20 @@ static void run_unheard(int argc, char **argv)
     workload_check(write(client, "x", 1), "write");
 }
 WORKLOAD_COMMAND(run_unheard, "tcp-unheard", "PORT", "send a byte that is dropped and sent again");
+
+static _Noreturn void *trickle_forever(void *fd)
+{
+    static _Alignas(4096) char page[4096];
+    for (;;) {
+        workload_check(pwrite((int)(long)fd, page, sizeof(page), 0), "write");
+        usleep(2000);
+    }
+}
+
+static void run_trickle(int argc, char **argv)
+{
+    const char *path = workload_word(argc, argv, 1);
+    long fd = workload_check(open(path, O_WRONLY | O_CREAT | O_DIRECT, 0644), "open");
+    workload_thread(trickle_forever, (void *)fd);
+}
+WORKLOAD_COMMAND(run_trickle, "trickle", "PATH", "write a page with O_DIRECT every 2 ms");

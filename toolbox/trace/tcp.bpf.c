@@ -103,27 +103,31 @@ static __always_inline __u16 local_port(struct sock *socket)
     return bpf_ntohs(BPF_CORE_READ(inet, inet_sport));
 }
 
+static __always_inline void read_local_address(struct sock_common *common, __u8 *address)
+{
+    if (BPF_CORE_READ(common, skc_family) == AF_INET)
+        bpf_core_read(address, 4, &common->skc_rcv_saddr);
+    else if (bpf_core_field_exists(common->skc_v6_rcv_saddr))
+        bpf_core_read(address, 16, &common->skc_v6_rcv_saddr);
+}
+
 static __always_inline void read_addresses(struct sock_common *common, struct tcp_event *event)
 {
     event->family = BPF_CORE_READ(common, skc_family);
     event->peer_port = bpf_ntohs(BPF_CORE_READ(common, skc_dport));
-    if (event->family == AF_INET) {
-        bpf_core_read(event->local_address, 4, &common->skc_rcv_saddr);
+    read_local_address(common, event->local_address);
+    if (event->family == AF_INET)
         bpf_core_read(event->peer_address, 4, &common->skc_daddr);
-    } else if (bpf_core_field_exists(common->skc_v6_daddr)) {
-        bpf_core_read(event->local_address, 16, &common->skc_v6_rcv_saddr);
+    else if (bpf_core_field_exists(common->skc_v6_daddr))
         bpf_core_read(event->peer_address, 16, &common->skc_v6_daddr);
-    }
 }
 
 static __always_inline void read_listener_key(struct sock *socket, struct listener_key *key)
 {
-    struct tcp_event ends = {0};
-    read_addresses((void *)socket, &ends);
     *key = (struct listener_key){.network = (__u64)BPF_CORE_READ(socket, __sk_common.skc_net.net),
-                                 .family = ends.family,
+                                 .family = BPF_CORE_READ(socket, __sk_common.skc_family),
                                  .port = local_port(socket)};
-    __builtin_memcpy(key->address, ends.local_address, sizeof(key->address));
+    read_local_address((void *)socket, key->address);
 }
 
 static __always_inline struct label *listener_of(struct sock *socket)
@@ -158,7 +162,8 @@ __noinline int label_socket(__u64 socket, __u64 task, int state)
     return 0;
 }
 
-static __always_inline void label_incoming(struct sock *socket)
+/* Not inlined, nor is report(): a chain of calls has only 512 bytes of stack. */
+static __noinline void label_incoming(struct sock *socket)
 {
     struct label *listener = listener_of(socket);
     struct label label = {0};
@@ -169,8 +174,8 @@ static __always_inline void label_incoming(struct sock *socket)
 }
 
 /* The addresses are those of `ends`, which differs for a connection that is not yet accepted. */
-static __always_inline void report(const struct label *label, struct sock *socket,
-                                   struct sock_common *ends, __u16 state)
+static __noinline void report(const struct label *label, struct sock *socket,
+                              struct sock_common *ends, __u16 state)
 {
     if (!label || label->cgroup == KEY_NONE || !key_is_wanted(label->cgroup))
         return;
@@ -215,7 +220,9 @@ int BPF_PROG(on_state, struct sock *typed, int old, int new)
     } else if (new == BPF_TCP_SYN_RECV && old == BPF_TCP_LISTEN) {
         label_incoming(socket);
     } else if (new == BPF_TCP_CLOSE) {
-        if (settings.reports_closes && old != BPF_TCP_CLOSE && old != BPF_TCP_LISTEN)
+        /* Two CPUs can each make a socket for one connection, and the loser ends in SYN_RECV. */
+        if (settings.reports_closes && old != BPF_TCP_CLOSE && old != BPF_TCP_LISTEN &&
+            old != BPF_TCP_SYN_RECV)
             report(bpf_map_lookup_elem(&labels, &address), socket, (void *)socket, old);
         bpf_map_delete_elem(&labels, &address);
     }

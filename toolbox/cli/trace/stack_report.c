@@ -71,7 +71,8 @@ static int open_svg(struct report *report)
     return new_file_open(report->svg_path, 0644, &report->svg_file, report->call->err);
 }
 
-/* Leaves the stacks to show, with weights in the unit shown. Returns the total of all that match. */
+/* Leaves the stacks to show, with weights in the unit shown. Returns the total of all that match.
+ */
 static uint64_t select_stacks(struct report *report, size_t *matching)
 {
     struct stack_profile *profile = &report->profile;

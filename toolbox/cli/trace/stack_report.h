@@ -22,8 +22,10 @@ enum {
     HOST_OPTION
 /* clang-format on */
 
-/* The addresses in /proc/kallsyms take CAP_SYSLOG, and under sudo the SVG goes in a user's folder. */
-#define STACK_CAPABILITIES (TRACE_CAPABILITIES | CAPABILITY(CAP_SYSLOG) | CAPABILITY(CAP_DAC_OVERRIDE))
+/* The addresses in /proc/kallsyms take CAP_SYSLOG, and under sudo the SVG goes in a user's folder.
+ */
+#define STACK_CAPABILITIES                                                                         \
+    (TRACE_CAPABILITIES | CAPABILITY(CAP_SYSLOG) | CAPABILITY(CAP_DAC_OVERRIDE))
 
 /* Takes [DURATION]. It samples so often a second; or for 0, it times sleeps. */
 int stack_report_run(struct invocation *call, struct stack_settings settings, unsigned hertz);

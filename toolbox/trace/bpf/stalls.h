@@ -54,8 +54,8 @@ static __always_inline struct stall_key stall_key_of(struct cfs_rq *queue)
 static __always_inline __u64 refill_time(struct cfs_rq *queue, const struct stall *stall, __u64 now,
                                          bool had_waiter)
 {
-    __u64 period = queue->tg->cfs_bandwidth.period;
-    __u64 refill = queue->tg->cfs_bandwidth.period_timer._softexpires;
+    __u64 period = BPF_CORE_READ(queue, tg, cfs_bandwidth.period);
+    __u64 refill = BPF_CORE_READ(queue, tg, cfs_bandwidth.period_timer._softexpires);
     if (refill > now)
         refill -= period;
     /* Otherwise it was freed between refills, by runtime that another CPU gave back. */
@@ -64,34 +64,44 @@ static __always_inline __u64 refill_time(struct cfs_rq *queue, const struct stal
     return had_waiter ? refill : refill - (refill - stall->seen_nsec) / period * period;
 }
 
+/* Global, so that it is verified once and not for each level of each caller. */
+__noinline int stall_update(__u64 address, __u64 cgroup_id, __u64 cpu, __u64 now, int had_waiter)
+{
+    struct cfs_rq *queue = (void *)address;
+    struct stall_key key = {cgroup_id, cpu};
+    struct stall first = {
+        .cgroup = place_cgroup(BPF_CORE_READ(queue, tg, css.cgroup), ROLE_CPU).key,
+        .start_nsec = 1,
+        .end_nsec = 1,
+    };
+    struct stall *stall = find_or_add(&stalls, &key, &first);
+    if (!stall)
+        return STALL_UNCHANGED;
+    if (BPF_CORE_READ_BITFIELD_PROBED(queue, throttled)) {
+        stall->seen_nsec = now;
+        if (!stall->end_nsec)
+            return STALL_UNCHANGED;
+        stall->previous_end_nsec = stall->end_nsec;
+        stall->start_nsec = now;
+        stall->end_nsec = 0;
+        return STALL_BEGAN;
+    }
+    if (stall->end_nsec)
+        return STALL_UNCHANGED;
+    stall->end_nsec = refill_time(queue, stall, now, had_waiter);
+    stall->total_nsec += stall->end_nsec - stall->start_nsec;
+    return STALL_ENDED;
+}
+
 /* Brings the queue's stall up to date. NULL if it never had one. */
 static __always_inline struct stall *stall_observe(struct cfs_rq *queue, __u64 now, bool had_waiter,
                                                    enum stall_change *change)
 {
     struct stall_key key = stall_key_of(queue);
-    bool is_throttled = BPF_CORE_READ_BITFIELD_PROBED(queue, throttled);
     struct stall *stall = bpf_map_lookup_elem(&stalls, &key);
     *change = STALL_UNCHANGED;
-    if (!stall && is_throttled) {
-        struct stall first = {.cgroup = place(queue->tg->css.cgroup, key.cgroup_id, ROLE_CPU).key,
-                              .start_nsec = 1,
-                              .end_nsec = 1};
-        stall = find_or_add(&stalls, &key, &first);
-    }
-    if (!stall)
-        return NULL;
-    if (is_throttled) {
-        if (stall->end_nsec) {
-            stall->previous_end_nsec = stall->end_nsec;
-            stall->start_nsec = now;
-            stall->end_nsec = 0;
-            *change = STALL_BEGAN;
-        }
-        stall->seen_nsec = now;
-    } else if (!stall->end_nsec) {
-        stall->end_nsec = refill_time(queue, stall, now, had_waiter);
-        stall->total_nsec += stall->end_nsec - stall->start_nsec;
-        *change = STALL_ENDED;
-    }
-    return stall;
+    if (!BPF_CORE_READ_BITFIELD_PROBED(queue, throttled) && (!stall || stall->end_nsec))
+        return stall;
+    *change = stall_update(address_of(queue), key.cgroup_id, key.cpu, now, had_waiter);
+    return bpf_map_lookup_elem(&stalls, &key);
 }

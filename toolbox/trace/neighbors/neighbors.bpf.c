@@ -41,6 +41,16 @@ struct claim {
     __u64 gap_start, gap_end;
 };
 
+/* The scheduler can interrupt an iterator, so each has a claim of its own. */
+enum claimant {
+    BY_SCHEDULER,
+    BY_ITERATOR,
+    CLAIMANT_COUNT,
+};
+
+/* In a map, whose contents the verifier does not follow, or its paths multiply with each level. */
+DEFINE_MAP(quota_states, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct quota_state, CLAIMANT_COUNT);
+DEFINE_MAP(claims, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct claim, CLAIMANT_COUNT);
 /* Not a per-CPU map, since a migration reads another CPU's. Sized when it is loaded. */
 DEFINE_MAP(by_cpu, BPF_MAP_TYPE_ARRAY, __u32, struct cpu_history, 1);
 DEFINE_MAP(waits, BPF_MAP_TYPE_HASH, __u32, struct wait, THREADS_TRACKED_MAX);
@@ -81,10 +91,12 @@ static __always_inline __u64 claimed_within(const struct claim *claim, __u64 sta
     return end - start - (gap_end - gap_start);
 }
 
-static __noinline int share_out(const struct claim *claim, __u32 cpu)
+/* Global, so that its loop is verified once; that is why the claim comes in a map. */
+__noinline int share_out(__u32 claimant, __u32 cpu)
 {
+    const struct claim *claim = bpf_map_lookup_elem(&claims, &claimant);
     struct cpu_history *history = bpf_map_lookup_elem(&by_cpu, &cpu);
-    if (!history)
+    if (!history || !claim)
         return 0;
     __u64 latest = history->latest, left = claim->nsec, end = claim->to, cause = KEY_NONE;
     __u64 known = claimed_within(claim, history->turns[(latest + 1) % TURNS_KEPT].start_nsec, end);
@@ -122,22 +134,25 @@ static __noinline int observe_quota(struct cfs_rq *queue, __u64 now, bool had_wa
     return 0;
 }
 
-static __noinline int observe_quotas(struct task_struct *task, __u64 now, bool had_waiter,
-                                     struct quota_state *state)
+static __always_inline const struct quota_state *observe_quotas(struct task_struct *task, __u64 now,
+                                                                bool had_waiter, __u32 claimant)
 {
+    struct quota_state *state = bpf_map_lookup_elem(&quota_states, &claimant);
+    if (!state)
+        return NULL;
     *state = (struct quota_state){0};
     if (!kernel_has_quotas())
-        return 0;
+        return state;
     struct sched_entity *entity = &task->se;
     for (int level = 0; level < QUOTA_LEVELS_MAX && entity; level++) {
         if (entity->cfs_rq->runtime_enabled)
             observe_quota(entity->cfs_rq, now, had_waiter, state);
         entity = entity->parent;
     }
-    return 0;
+    return state;
 }
 
-static __always_inline void begin_wait(struct task_struct *task, __u64 now)
+static __always_inline void begin_wait(struct task_struct *task, __u64 now, __u32 claimant)
 {
     __u32 tid = task->pid;
     struct wait none = {0};
@@ -145,9 +160,8 @@ static __always_inline void begin_wait(struct task_struct *task, __u64 now)
     /* A task that was preempted on its way to sleep can be woken while it waits. */
     if (!wait || wait->since_nsec)
         return;
-    struct quota_state quotas;
-    observe_quotas(task, now, false, &quotas);
-    *wait = (struct wait){now, quotas.stalled_nsec};
+    const struct quota_state *quotas = observe_quotas(task, now, false, claimant);
+    *wait = (struct wait){now, quotas ? quotas->stalled_nsec : 0};
 }
 
 static __always_inline struct wait *wait_of(struct task_struct *task)
@@ -161,26 +175,28 @@ static __always_inline struct wait *wait_of(struct task_struct *task)
 #define STALLED_UNKNOWN (~0ULL)
 
 static __always_inline void end_wait(struct task_struct *task, struct wait *wait, __u64 waiter,
-                                     __u64 now)
+                                     __u64 now, __u32 claimant)
 {
     __u64 since = earlier(wait->since_nsec, now), before = wait->stalled_nsec;
     wait->since_nsec = 0;
-    struct quota_state quotas;
-    observe_quotas(task, now, true, &quotas);
+    const struct quota_state *quotas = observe_quotas(task, now, true, claimant);
     struct claim claim = {waiter, now - since, since, now};
-    if (quotas.end_nsec > since) {
+    if (quotas && quotas->end_nsec > since) {
         __u64 stalled = before == STALLED_UNKNOWN
-                            ? quotas.end_nsec - later(since, quotas.start_nsec)
-                            : later(quotas.stalled_nsec, before) - before;
+                            ? quotas->end_nsec - later(since, quotas->start_nsec)
+                            : later(quotas->stalled_nsec, before) - before;
         stalled = earlier(stalled, claim.nsec);
-        add_blame(waiter, quotas.cgroup, stalled);
+        add_blame(waiter, quotas->cgroup, stalled);
         claim.nsec -= stalled;
         /* Who ran during a stall delayed nobody, and only the latest stall's times are kept. */
-        claim.from = later(since, quotas.previous_end_nsec);
-        claim.gap_start = quotas.start_nsec;
-        claim.gap_end = quotas.end_nsec;
+        claim.from = later(since, quotas->previous_end_nsec);
+        claim.gap_start = quotas->start_nsec;
+        claim.gap_end = quotas->end_nsec;
     }
-    share_out(&claim, task_cpu(task));
+    struct claim *passed = bpf_map_lookup_elem(&claims, &claimant);
+    if (passed)
+        *passed = claim;
+    share_out(claimant, task_cpu(task));
 }
 
 static __always_inline void note_turn(__u32 cpu, __u64 cgroup, __u64 now, bool only_if_first)
@@ -204,7 +220,7 @@ static __always_inline struct placement place_runner(struct task_struct *task)
 static __always_inline int on_wakeup(struct task_struct *task)
 {
     if (!task->on_cpu && place_runner(task).is_wanted)
-        begin_wait(task, bpf_ktime_get_ns());
+        begin_wait(task, bpf_ktime_get_ns(), BY_SCHEDULER);
     return 0;
 }
 
@@ -218,12 +234,12 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_
     if (state & TASK_DEAD)
         bpf_map_delete_elem(&waits, &tid);
     else if (leaving.is_wanted && (preempt || state == TASK_RUNNING))
-        begin_wait(previous, now);
+        begin_wait(previous, now, BY_SCHEDULER);
 
     __u64 arriving = place_runner(next).key;
     struct wait *wait = wait_of(next);
     if (wait)
-        end_wait(next, wait, arriving, now);
+        end_wait(next, wait, arriving, now, BY_SCHEDULER);
     note_turn(cpu, arriving, now, false);
     return 0;
 }
@@ -236,7 +252,7 @@ int BPF_PROG(on_migrate, struct task_struct *task)
     if (!wait)
         return 0;
     __u64 now = bpf_ktime_get_ns();
-    end_wait(task, wait, place_runner(task).key, now);
+    end_wait(task, wait, place_runner(task).key, now, BY_SCHEDULER);
     *wait = (struct wait){now, STALLED_UNKNOWN};
     return 0;
 }
@@ -265,7 +281,7 @@ int find_waiters(struct bpf_iter__task *context)
     if (task->on_cpu)
         note_turn(task_cpu(task), runner.key, 0, true);
     else if (runner.is_wanted)
-        begin_wait(task, bpf_ktime_get_ns());
+        begin_wait(task, bpf_ktime_get_ns(), BY_ITERATOR);
     /* It may have got its CPU meanwhile. */
     barrier();
     struct wait *wait = wait_of(task);
@@ -280,7 +296,7 @@ int settle_waiters(struct bpf_iter__task *context)
     struct task_struct *task = context->task;
     struct wait *wait = task ? wait_of(task) : NULL;
     if (wait)
-        end_wait(task, wait, place_runner(task).key, bpf_ktime_get_ns());
+        end_wait(task, wait, place_runner(task).key, bpf_ktime_get_ns(), BY_ITERATOR);
     return 0;
 }
 

@@ -51,7 +51,8 @@ static __always_inline __u64 take_stack(void *context, __u64 cgroup)
 
     __u64 comm[2] = {0}, process = bpf_get_current_pid_tgid() >> 32;
     bpf_get_current_comm(comm, sizeof(comm));
-    event->id = mix(mix(mix(mix(mix(0, cgroup), process), event->image.start_stack), comm[0]), comm[1]);
+    event->id =
+        mix(mix(mix(mix(mix(0, cgroup), process), event->image.start_stack), comm[0]), comm[1]);
     mix_frames(false);
     mix_frames(true);
     __u64 id = event->id, zero = 0;

@@ -16,7 +16,7 @@ struct named_stack {
 
 /* A zeroed one is closed. */
 struct stack_profile {
-    VEC_OF(struct named_stack); /* set by stack_profile_finish(); the heaviest first */
+    VEC_OF(struct named_stack);  /* set by stack_profile_finish(); the heaviest first */
     struct error kernel_problem; /* its status is 0 unless kernel frames have no names */
 
     struct trace *trace;

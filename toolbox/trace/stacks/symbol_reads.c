@@ -73,7 +73,8 @@ static int open_mapped(const struct host *host, const struct code_file *file, in
     buffer_printf(&link, "%llu/map_files/%" PRIx64 "-%" PRIx64, file->user.host_pid, mapping->start,
                   mapping->end);
     AUTO_CLOSE int located = file_open(host->proc_fd, link.data, O_PATH);
-    return located >= 0 ? inroot_open_located(located) : inroot_open_regular(root_fd, mapping->path);
+    return located >= 0 ? inroot_open_located(located)
+                        : inroot_open_regular(root_fd, mapping->path);
 }
 
 static int read_elf(int fd, struct symbol_table *symbols)

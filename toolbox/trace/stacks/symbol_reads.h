@@ -1,4 +1,5 @@
-/* The symbolizer's reads, for a worker. Each gives -ESRCH if the process no longer runs that image. */
+/* The symbolizer's reads, for a worker. Each gives -ESRCH if the process no longer runs that image.
+ */
 #pragma once
 
 #include "trace/stacks/symbolizer.h"

@@ -41,7 +41,8 @@ struct symbolizer {
     bool has_timed_out;
 };
 
-/* Reads what these stacks need, while their processes live. The last call also rereads perf maps. */
+/* Reads what these stacks need, while their processes live. The last call also rereads perf maps.
+ */
 void symbolizer_prepare(struct symbolizer *symbolizer, struct stack_event *const *stacks,
                         size_t count, bool is_last);
 /* Fails if the kernel does not show its symbols' addresses. */

@@ -1,0 +1,177 @@
+#include "unit.h"
+
+#include <elf.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "kernel/symbols/mappings.h"
+#include "kernel/symbols/symbols.h"
+#include "output/flame_graph.h"
+
+#define AUTO_SYMBOLS AUTO(symbols_free)
+
+static const char perf_map[] = "2000 10 old\n"
+                               "no symbol\n"
+                               "0x1000 0x20 LazyCompile:*f /app.js:1\n"
+                               "3000\n"
+                               "4000 0 empty\n"
+                               "2000 8 new";
+
+static const char maps[] = "00400000-00401000 r--p 00000000 fe:00 17   /bin/a b\n"
+                           "00401000-00480000 r-xp 00001000 fe:00 17   /bin/a b\n"
+                           "7f0000000000-7f0000001000 rwxp 00000000 00:00 0 \n"
+                           "7ffd00000000-7ffd00002000 r-xp 00000000 00:00 0    [vdso]\n";
+
+UNIT_TEST(symbols_of_a_perf_map_cover_their_size_and_the_last_wins)
+{
+    AUTO_SYMBOLS struct symbol_table table = {0};
+    symbols_parse_perf_map(perf_map, &table);
+    assert_int_equal(table.count, 2);
+    assert_null(symbols_find(&table, 0xfff));
+    assert_string_equal(symbols_find(&table, 0x101f), "LazyCompile:*f /app.js:1");
+    assert_null(symbols_find(&table, 0x1020));
+    assert_string_equal(symbols_find(&table, 0x2000), "new");
+    assert_null(symbols_find(&table, 0x2008));
+}
+
+UNIT_TEST(symbols_of_the_kernel_are_its_code_and_none_if_hidden)
+{
+    AUTO_SYMBOLS struct symbol_table table = {0};
+    symbols_parse_kallsyms("0000000000000000 T hidden\n", &table);
+    assert_int_equal(table.count, 0);
+    symbols_parse_kallsyms("ffffffff81000000 T schedule\nffffffff81000010 d data\n"
+                           "ffffffffc0000000 t in_module\t[ext4]\n",
+                           &table);
+    assert_string_equal(symbols_find(&table, 0xffffffff81000020), "schedule");
+    assert_string_equal(symbols_find(&table, 0xffffffffc0000001), "in_module");
+}
+
+UNIT_TEST(symbols_and_mappings_find_a_function_of_this_program)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO(mappings_free) struct mapping_list mappings = {0};
+    assert_int_equal(file_read(AT_FDCWD, "/proc/self/maps", SMALL_FILE_MAX, &text), 0);
+    mappings_parse(text.data, &mappings);
+    uint64_t address = (uintptr_t)mappings_parse + 1;
+    const struct mapping *mapping = mappings_find(&mappings, address);
+    assert_non_null(mapping);
+
+    AUTO_SYMBOLS struct symbol_table table = {0};
+    assert_int_equal(file_read(AT_FDCWD, mapping->path, GIB, &text), 0);
+    assert_int_equal(symbols_parse_elf(text.data, text.length, &table), 0);
+    assert_string_equal(symbols_find(&table, address - mapping->start + mapping->offset),
+                        "mappings_parse");
+}
+
+UNIT_TEST(symbols_mappings_are_the_executable_ones)
+{
+    AUTO(mappings_free) struct mapping_list mappings = {0};
+    mappings_parse(maps, &mappings);
+    assert_int_equal(mappings.count, 3);
+    assert_null(mappings_find(&mappings, 0x400fff));
+    assert_string_equal(mappings_find(&mappings, 0x401000)->path, "/bin/a b");
+    assert_int_equal(mappings.items[0].offset, 0x1000);
+    assert_string_equal(mappings.items[1].path, "");
+    assert_null(mappings_find(&mappings, 0x480000));
+}
+
+UNIT_TEST(symbols_survive_damaged_text_and_packing)
+{
+    uint64_t seed = 8;
+    AUTO_BUFFER struct buffer text = {0};
+    for (int round = 0; round < 2000; round++) {
+        AUTO_SYMBOLS struct symbol_table table = {0};
+        AUTO_SYMBOLS struct symbol_table copy = {0};
+        AUTO(mappings_free) struct mapping_list mappings = {0};
+        random_damage(&seed, maps, &text);
+        mappings_parse(buffer_text(&text), &mappings);
+        VEC_FOREACH (mapping, &mappings)
+            assert_null(strchr(mapping->path, '\n'));
+        random_damage(&seed, perf_map, &text);
+        symbols_parse_kallsyms(buffer_text(&text), &table);
+        symbols_parse_perf_map(buffer_text(&text), &table);
+
+        buffer_set_length(&text, 0);
+        symbols_pack(&table, &text);
+        assert_int_equal(symbols_unpack(&text, &copy), 0);
+        VEC_FOREACH (symbol, &table)
+            assert_string_equal(symbols_find(&copy, symbol->start),
+                                table.names.data + symbol->name);
+        buffer_set_length(&text, random_below(&seed, text.length));
+        symbols_unpack(&text, &copy);
+    }
+}
+
+struct small_elf {
+    Elf64_Ehdr header;
+    Elf64_Phdr code;
+    Elf64_Shdr sections[3];
+    Elf64_Sym symbols[2];
+    char names[8];
+};
+
+static const struct small_elf small_elf = {
+    .header = {.e_ident = {0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+               .e_version = EV_CURRENT,
+               .e_phoff = offsetof(struct small_elf, code),
+               .e_shoff = offsetof(struct small_elf, sections),
+               .e_phentsize = sizeof(Elf64_Phdr),
+               .e_phnum = 1,
+               .e_shentsize = sizeof(Elf64_Shdr),
+               .e_shnum = 3},
+    .code = {PT_LOAD, PF_X, .p_offset = 0x1000, .p_vaddr = 0x401000, .p_filesz = 0x100},
+    .sections = {{0},
+                 {.sh_type = SHT_DYNSYM,
+                  .sh_offset = offsetof(struct small_elf, symbols),
+                  .sh_size = 2 * sizeof(Elf64_Sym),
+                  .sh_link = 2},
+                 {.sh_type = SHT_STRTAB,
+                  .sh_offset = offsetof(struct small_elf, names),
+                  .sh_size = 8}},
+    .symbols = {{0}, {1, STT_FUNC, 0, 1, 0x401010, 0x10}},
+    .names = "\0answer",
+};
+
+UNIT_TEST(symbols_of_an_elf_file_are_by_offset_and_survive_damage)
+{
+    uint64_t seed = 9;
+    for (int round = 0; round < 5000; round++) {
+        AUTO_SYMBOLS struct symbol_table table = {0};
+        struct small_elf elf = small_elf;
+        for (int left = round % 4 + (round > 0); left > 0; left--)
+            ((unsigned char *)&elf)[random_below(&seed, sizeof(elf))] = random_next(&seed);
+        symbols_parse_elf(&elf, sizeof(elf), &table);
+        if (round == 0)
+            assert_string_equal(symbols_find(&table, 0x101f), "answer");
+        VEC_FOREACH (symbol, &table)
+            assert_true(symbol->name < table.names.length);
+    }
+}
+
+static size_t count_of(const char *text, const char *part)
+{
+    size_t count = 0;
+    for (; (text = strstr(text, part)); text++)
+        count++;
+    return count;
+}
+
+UNIT_TEST(symbols_in_a_flame_graph_merge_and_never_become_markup)
+{
+    uint64_t seed = 10;
+    AUTO_BUFFER struct buffer name = {0};
+    for (int round = 0; round < 200; round++) {
+        random_text(&seed, "<>&\"'/g \x1b\xef\xbf", 300, &name);
+        const char *deep[] = {"main", buffer_text(&name)}, *shallow[] = {"main"};
+        struct flame_stack stacks[] = {{deep, 2, .weight = 3}, {shallow, 1, .weight = 1}};
+        struct flame_graph graph = {"title", false, stacks, ARRAY_LENGTH(stacks)};
+        AUTO_BUFFER struct buffer svg = {0};
+        flame_graph_sort(&graph);
+        flame_graph_render(&graph, &svg);
+        assert_non_null(strstr(svg.data, "main (4 samples, 100.00%)"));
+        assert_non_null(strstr(svg.data, " (3 samples, 75.00%)</title><rect x=\"305.0\""));
+        /* Eight tags for the page, and seven for each of three boxes. */
+        assert_int_equal(count_of(svg.data, "<"), 8 + 3 * 7);
+        assert_null(strchr(svg.data, '\x1b'));
+    }
+}
