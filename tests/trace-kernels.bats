@@ -50,6 +50,7 @@ waited_nsec() {
 }
 
 @test "a hog on the same CPU is named, and runqlat's total is that of schedstat" {
+    outweigh_the_host
     exec_for_test "$OTHER" spin 2
     start_tracer "$API" runqlat --json
     histogram=$tracer
@@ -78,6 +79,7 @@ throttling_of() {
 }
 
 @test "stalls agree with cpu.stat, and a parent's quota blames no one" {
+    outweigh_the_host
     exec_for_test "$API" spin 2
     start_tracer "$API" throttlesnoop --json
     best=$tracer
