@@ -142,14 +142,15 @@ assert_stays_inside() {
     assert_error 4 CAP_SYS_PTRACE
 }
 
-# start_fuse VAR [OPTION...]: a container with a FUSE mount at /mnt.
+# start_fuse VAR [OPTION...]: a container with a FUSE mount at /mnt. THEN adds workload commands.
 start_fuse() {
     [[ -c /dev/fuse ]] || skip 'this kernel has no FUSE'
     disk_dir DEVICES
     mknod -m 666 "$DEVICES/fuse" c 10 229
+    # shellcheck disable=SC2086 # several words
     runc_start "$@" --cap SYS_ADMIN --bind "$DEVICES/fuse:/fuse" \
         --jq '.linux.resources.devices = [{allow: true, type: "c", major: 10, minor: 229, access: "rw"}]' \
-        -- mount-fuse /fuse /mnt
+        -- mount-fuse /fuse /mnt ${THEN-}
 }
 
 @test "a FUSE mount is read when named, and not entered by a walk" {
@@ -189,4 +190,13 @@ start_fuse() {
     else
         assert_error 1 'admits only the user or user namespace that mounted it'
     fi
+}
+
+@test "a root on such a mount, as under fuse-overlayfs, is read from within that namespace" {
+    THEN='+ enter-root /mnt' start_fuse ROOTLESS --userns --cap SYS_CHROOT
+    run_cgdbg "$ROOTLESS" shell -c 'cat /h*; stat -c %u hello; df / | wc -l'
+    assert_output $'from fuse\n0\n2'
+    run_cgdbg "$ROOTLESS" cp -r / "$BATS_TEST_TMPDIR/copy"
+    assert_equal "$(stat -c %u:%g "$BATS_TEST_TMPDIR"/copy{,/hello} | xargs)" '0:0 0:0'
+    assert_equal "$(<"$BATS_TEST_TMPDIR/copy/hello")" 'from fuse'
 }

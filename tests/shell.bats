@@ -76,6 +76,8 @@ END
         'x.txt ?.txt' / /logs /proc/1 / ./--raw)"
     assert_equal "${stderr_lines[*]}" \
         'cgdbg: cd: /workload: Not a directory cgdbg: cd: /home: No such file or directory'
+    run_shell 'cd /proc/sys/net/ipv4; echo conf/*; echo /proc/*/comm'
+    assert_output $'conf/all conf/default conf/lo\n/proc/1/comm /proc/self/comm /proc/thread-self/comm'
 }
 
 @test "HOST_PID and CGROUP are set, and a variable that is not is pointed out" {
@@ -186,6 +188,14 @@ END
     wait_until process_gone "$SESSION"
     grep -q "$PHOENIX is gone" seen
     assert_equal "$(tail -2 seen | xargs)" "status 3 $API"
+}
+
+@test "a record that names a live process with another start time is not followed" {
+    runc_start REUSED -- idle
+    local state=$RIG_DIR/runc/$REUSED/state.json
+    jq '.init_process_start += 1' "$state" >forged && cat forged >"$state"
+    run_shell "target $REUSED; echo \$? \$HOST_PID"
+    assert_output "3 $(container_pid "$API")"
 }
 
 @test "a command does not outlive the shell" {

@@ -70,8 +70,10 @@ static int write_file(struct copy *copy, struct input *input, const struct walk_
 {
     struct error *err = copy->walk.session->call->err;
     const struct stat *source = &input->status;
+    const struct files *files = &copy->walk.session->files;
     int folder_fd = copy->places[entry->depth].fd;
     struct stat old;
+    files_act_as_ours(files);
     if (fstatat(folder_fd, name_of(copy, entry), &old, AT_SYMLINK_NOFOLLOW) == 0 &&
         !(copy->replaces && S_ISREG(old.st_mode))) {
         refuse(copy, path,
@@ -80,8 +82,10 @@ static int write_file(struct copy *copy, struct input *input, const struct walk_
         return TRANSFER_UNREAD;
     }
     mode_t mode = source->st_mode & ACCESSPERMS & ~(copy->preserves ? 0 : copy->umask);
-    int result = new_file_open_at(folder_fd, name_of(copy, entry), path, mode, &copy->file, err)
-                     ?: transfer_to_file(&copy->transfer, input, fileno(copy->file.stream), path);
+    int result = new_file_open_at(folder_fd, name_of(copy, entry), path, mode, &copy->file, err);
+    files_act_as_theirs(files);
+    result = result ?: transfer_to_file(&copy->transfer, input, fileno(copy->file.stream), path);
+    files_act_as_ours(files);
     if (result == 0 && copy->preserves)
         futimens(fileno(copy->file.stream), (struct timespec[]){source->st_atim, source->st_mtim});
     copy->file.skips_sync = entry->depth > 0;
@@ -116,6 +120,7 @@ static int make_folder(struct copy *copy, const struct walk_entry *entry, const 
 {
     int above_fd = copy->places[entry->depth].fd;
     const char *name = name_of(copy, entry);
+    files_act_as_ours(&copy->walk.session->files);
     if (mkdirat(above_fd, name, (entry->node->status.st_mode & ACCESSPERMS) | S_IRWXU) < 0 &&
         errno != EEXIST) {
         copy->result = error_system_as(copy->walk.session->call->err, STATUS_FAILED, errno,
@@ -184,6 +189,7 @@ static enum walk_step visit(void *context, const struct walk_entry *entry)
         output_warn("cp: %s: left out: it is a %s", entry->path, file_type_name(mode));
         copy->left_out++;
     }
+    files_act_as_theirs(&copy->walk.session->files);
     return copy->result < 0 ? WALK_STOP : step;
 }
 
@@ -231,7 +237,9 @@ static int copy_all(struct file_session *session, void *context)
     copy->walk.session = session;
     /* Past a limit on file size, a write must fail and be reported like any other. */
     signal(SIGXFSZ, SIG_IGN);
+    files_act_as_ours(&session->files);
     copy->result = copy->is_tar ? 0 : open_destination(call, copy);
+    files_act_as_theirs(&session->files);
     for (size_t i = 0; i + 1 < call->operands.count && copy->result == 0; i++)
         walk_path(&copy->walk, operand_at(call, i), 0);
     walk_end(&copy->walk);

@@ -56,7 +56,8 @@ UNIT_TEST(files_content_is_the_same_in_any_pieces)
             content_stream_add(&stream, bytes.data + at, size);
         }
         content_stream_end(&stream);
-        fflush(NULL);
+        fflush(whole.out.stream);
+        fflush(pieces.out.stream);
         assert_string_equal(pieces.text, whole.text);
         assert_null(strpbrk(whole.text, "\033\r"));
     }
@@ -81,7 +82,7 @@ UNIT_TEST(files_directives_print_whatever_they_accept)
         random_text(&seed, "%%%nn-09\\t", 8, &format);
         assert_int_equal(directives_print(&directives, buffer_text(&format), NULL, NULL),
                          directives_print(&directives, buffer_text(&format), &capture.out, NULL));
-        fflush(NULL);
+        fflush(capture.out.stream);
         assert_null(memchr(capture.text, '\033', capture.length));
     }
 }

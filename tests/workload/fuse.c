@@ -93,3 +93,10 @@ static void mount_fuse(int argc, char **argv)
     _exit(0);
 }
 WORKLOAD_COMMAND(mount_fuse, "mount-fuse", "DEVICE PATH", "serve one file from a child");
+
+static void enter_root(int argc, char **argv)
+{
+    workload_check(chroot(workload_word(argc, argv, 1)), "chroot");
+    workload_check(chdir("/"), "chdir");
+}
+WORKLOAD_COMMAND(enter_root, "enter-root", "PATH", "make this folder the root");

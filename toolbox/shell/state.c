@@ -3,6 +3,8 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "target/files/files.h"
+#include "target/namespaces.h"
 #include "target/resolve.h"
 
 static void set_target_variables(struct shell *shell)
@@ -36,6 +38,8 @@ void shell_open(struct shell *shell, struct invocation *call)
         (struct shell){.applets = call->applets, .host = call->host, .settings = call->settings};
     string_replace(&shell->target_spec, call->target_spec);
     adopt(shell, call->target);
+    /* For the workers behind cd, globs and completion. The shell itself never leaves. */
+    namespaces_allow_only(FILES_NAMESPACES);
     AUTO_FREE char *own = shell->target.kind == TARGET_SELF ? getcwd(NULL, 0) : NULL;
     shell_set_directory(shell, call->directory ?: own ?: "/");
     shell_set_status(shell, STATUS_OK);

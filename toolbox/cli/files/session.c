@@ -26,7 +26,7 @@ static int open_files(struct file_session *session, bool shows_owners)
                      ?: files_open(call->target, call->directory, &session->files, call->err);
     if (result < 0)
         return result;
-    namespaces_allow_only(CLONE_NEWNET | CLONE_NEWUTS | CLONE_NEWIPC);
+    namespaces_allow_only(FILES_NAMESPACES);
     files_join_owner_if_refused(&session->files);
     if (shows_owners)
         accounts_load(call->target, &session->accounts);

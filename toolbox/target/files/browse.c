@@ -49,6 +49,7 @@ static int answer(void *context, struct buffer *reply)
     result = files_list(files, &folder, &names);
     string_list_sort(&names);
     VEC_FOREACH (name, &names) {
+        worker_heartbeat();
         buffer_add_char(reply, classify(files, &folder, *name));
         buffer_add(reply, *name, strlen(*name) + 1);
     }

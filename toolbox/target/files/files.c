@@ -1,6 +1,6 @@
 #include "target/files/files.h"
 
-#include <sched.h>
+#include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/sysmacros.h>
 
@@ -259,6 +259,25 @@ void files_join_owner_if_refused(struct files *files)
     if (user_fd < 0 || prctl(PR_SET_DUMPABLE, 0) < 0 || setns(user_fd, CLONE_NEWUSER) < 0)
         return;
     files->is_in_their_user_namespace = true;
+    uint64_t to_change_ids = CAPABILITY(CAP_SETUID) | CAPABILITY(CAP_SETGID);
     /* Joining grants every capability in there. */
-    capabilities_keep_only(held | INSPECT_CAPABILITIES, NULL);
+    capabilities_keep_only(held | INSPECT_CAPABILITIES | to_change_ids, NULL);
+    files_act_as_theirs(files);
+}
+
+/* FUSE answers EOVERFLOW to a caller whose ids have no number in its namespace. */
+void files_act_as_theirs(const struct files *files)
+{
+    if (!files->is_in_their_user_namespace)
+        return;
+    setfsgid(0);
+    setfsuid(0);
+    prctl(PR_SET_DUMPABLE, 0);
+}
+
+/* Our ids cannot be named in there, but these calls reset the filesystem ids to them. */
+void files_act_as_ours(const struct files *files)
+{
+    if (files->is_in_their_user_namespace && (setregid(-1, -1) < 0 || setreuid(-1, -1) < 0))
+        abort();
 }

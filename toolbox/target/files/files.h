@@ -11,9 +11,13 @@
  */
 #pragma once
 
+#include <sched.h>
 #include <sys/stat.h>
 
 #include "target/target.h"
+
+/* What a caller must allow (target/namespaces.h) if a path can lead into /proc/sys. */
+#define FILES_NAMESPACES (CLONE_NEWNET | CLONE_NEWUTS | CLONE_NEWIPC)
 
 /* Failures that have no errno of their own. files_describe_error() knows them. */
 enum {
@@ -126,6 +130,9 @@ int files_open_regular(const struct files *files, const struct file_node *node);
  * joins that for good, if it can. For a single-threaded child; it does not block.
  */
 void files_join_owner_if_refused(struct files *files);
+/* After that, these switch between their root, who can read them, and us, for the host's files. */
+void files_act_as_theirs(const struct files *files);
+void files_act_as_ours(const struct files *files);
 
 /* Adds "/name" to a path, without doubling a slash. The caller frees the result. */
 char *path_join(const char *folder, const char *name);
