@@ -47,17 +47,16 @@ static void find_process(const struct store *store, const struct runtime_process
                                  runtime_process_argument(monitor, "-r"));
 }
 
+/* A pod's name is only in Podman's database, but it is also its infra container's host name. */
 static void take_podman_pod(struct container *container, const json_t *spec)
 {
-    const json_t *annotations = json_object_get(spec, "annotations");
-    container->is_pause =
-        text_equal(json_text(annotations, "io.kubernetes.cri-o.ContainerType"), "sandbox");
-    container->pod = json_copy_text(annotations, "io.kubernetes.cri-o.SandboxID");
+    const char *name = container->name;
+    container->is_pause = strspn(name, "0123456789abcdef") == 12 && text_equal(name + 12, "-infra");
+    container->pod = container->is_pause ? json_copy_text(spec, "hostname")
+                                         : json_copy_text(json_object_get(spec, "annotations"),
+                                                          "io.kubernetes.cri-o.SandboxID");
     if (container->pod)
-        container->short_name = xstrdup(container->name);
-    /* The pod's name is only in Podman's database, but it is its infra container's host name. */
-    if (container->is_pause)
-        container->project = json_copy_text(spec, "hostname");
+        container->short_name = xstrdup(name);
 }
 
 static void add_container(const struct store *store, const char *userdata, const char *run_folder,
@@ -175,18 +174,15 @@ static void scan_from_monitor(struct discovery *discovery, const struct runtime_
     add_container(&store, bundle, bundle, &container);
 }
 
-/* Members know their pod by its id, and its infra container is named ID-infra, cut to 12. */
+/* Members know their pod by its infra container's id. */
 static void name_pods(struct container_list *found)
 {
     VEC_FOREACH (infra, found) {
-        if (!infra->is_pause || !infra->project || !text_equal(infra->runtime, "podman"))
+        if (!infra->is_pause || !text_equal(infra->runtime, "podman"))
             continue;
         VEC_FOREACH (member, found)
-            if (member->pod && member->owner_uid == infra->owner_uid && strlen(member->pod) == 64 &&
-                strncmp(member->pod, infra->name, 12) == 0)
-                string_replace(&member->pod, infra->project);
-        string_replace(&infra->pod, infra->project);
-        string_replace(&infra->project, NULL);
+            if (member->owner_uid == infra->owner_uid && text_equal(member->pod, infra->id))
+                string_replace(&member->pod, infra->pod);
     }
 }
 

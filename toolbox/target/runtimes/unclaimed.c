@@ -31,7 +31,9 @@ static uint64_t pid_namespace_of(const struct host *host, pid_t pid)
     AUTO_BUFFER struct buffer link = {0};
     if (file_read_link(host->proc_fd, short_text_of("%d/ns/pid", pid).text, &link) < 0)
         return 0;
-    return figure_parse(text_after(link.data, "pid:[")).value;
+    const char *digits = text_after(link.data, "pid:[");
+    uint64_t id = 0;
+    return digits && scan_u64(&digits, &id) == 0 ? id : 0;
 }
 
 static char *id_in(const char *path)
