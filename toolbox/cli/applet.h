@@ -61,6 +61,8 @@ enum applet_flag {
      */
     APPLET_ACCEPTS_SANDBOX = 1 << 8,
     APPLET_MEASURES_SANDBOX = 1 << 9,
+    /* It runs without what setns() takes, and says what it could not see. */
+    APPLET_COPES_WITHOUT_NAMESPACES = 1 << 10,
 };
 
 /* What the shell completes after the applet's name. */

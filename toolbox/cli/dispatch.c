@@ -14,7 +14,8 @@ static uint64_t needed_capabilities(const struct applet *applet)
 {
     /* Opening /proc/PID/ns/ takes the first, and setns() the second. */
     uint64_t to_join = CAPABILITY(CAP_SYS_PTRACE) | CAPABILITY(CAP_SYS_ADMIN);
-    return applet->needs | (applet->namespaces ? to_join : 0);
+    bool must_join = applet->namespaces && !(applet->flags & APPLET_COPES_WITHOUT_NAMESPACES);
+    return applet->needs | (must_join ? to_join : 0);
 }
 
 /* A mistyped applet in the first place is taken for a target. */

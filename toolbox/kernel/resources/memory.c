@@ -36,6 +36,7 @@ static void parse_v2_stat(const char *text, struct memory_usage *usage)
     usage->writeback = figure_find(text, "file_writeback");
     usage->shmem = figure_find(text, "shmem");
     usage->slab = figure_find(text, "slab");
+    usage->reclaimable_slab = figure_find(text, "slab_reclaimable");
     usage->sock = figure_find(text, "sock");
     usage->major_faults = figure_find(text, "pgmajfault");
     usage->refaults = figure_find(text, "workingset_refault_file");

@@ -16,9 +16,10 @@ struct memory_usage {
     struct figure shmem;
     struct figure kernel; /* includes slab */
     struct figure slab;   /* v2 only */
-    struct figure sock;   /* v2 only */
-    struct figure swap;   /* not part of current */
-    struct figure peak;   /* on v2, from Linux 5.19 */
+    struct figure reclaimable_slab;
+    struct figure sock; /* v2 only */
+    struct figure swap; /* not part of current */
+    struct figure peak; /* on v2, from Linux 5.19 */
     struct figure major_faults;
     struct figure refaults; /* file pages read again soon after they were evicted */
 };

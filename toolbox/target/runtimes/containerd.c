@@ -64,6 +64,26 @@ static void find_process(const struct store *store, const char *bundle, const ch
         container_detect_sandbox(store->discovery->host, container, buffer_text(&shim));
 }
 
+/* containerd keeps the count in its database, but the kubelet names each run's log N.log. */
+static void count_restarts(const struct store *store, const json_t *spec,
+                           struct container *container)
+{
+    const char *uid =
+        json_text(json_object_get(spec, "annotations"), "io.kubernetes.cri.sandbox-uid");
+    if (!uid || !container->pod || !container->namespace || container->is_pause)
+        return;
+    AUTO_FREE char *folder = xasprintf("/var/log/pods/%s_%s_%s/%s", container->namespace,
+                                       container->pod, uid, container->short_name);
+    AUTO(string_list_free) struct string_list logs = {0};
+    store_list(store, folder, &logs);
+    VEC_FOREACH (log, &logs) {
+        const char *digits = *log;
+        uint64_t run;
+        if (scan_u64(&digits, &run) == 0 && run >= container->restarts.value)
+            container->restarts = figure_of(run);
+    }
+}
+
 static void scan_namespace(const struct store *store, const char *tasks, const char *namespace)
 {
     AUTO_FREE char *folder = xasprintf("%s/%s", tasks, namespace);
@@ -95,6 +115,7 @@ static void scan_namespace(const struct store *store, const char *tasks, const c
             .state = CONTAINER_RUNNING,
         };
         container_take_spec(&container, spec);
+        count_restarts(store, spec, &container);
         find_process(store, bundle, namespace, &container);
         store_add(store, &container);
     }

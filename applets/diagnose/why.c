@@ -1,0 +1,144 @@
+#include <sched.h>
+
+#include "base/cleanup.h"
+#include "base/units.h"
+#include "cli/options.h"
+#include "cli/survey.h"
+#include "cli/verdict.h"
+#include "diagnose/bundle.h"
+#include "diagnose/observe.h"
+#include "output/record.h"
+
+enum {
+    OPTION_FROM = LONG_ONLY
+};
+
+struct verdict {
+    const struct incident *incident;
+    struct diagnosis diagnosis;
+};
+
+struct verdicts {
+    VEC_OF(struct verdict);
+};
+
+static void verdicts_free(struct verdicts *verdicts)
+{
+    VEC_FOREACH (verdict, verdicts)
+        diagnosis_free(&verdict->diagnosis);
+    VEC_FREE(verdicts);
+}
+
+static int worst_severity(const struct verdict *verdict)
+{
+    const struct finding_list *findings = &verdict->diagnosis.findings;
+    return findings->count ? (int)findings->items[0].severity : SEVERITY_INFO + 1;
+}
+
+static int compare_verdicts(const void *left, const void *right)
+{
+    const struct verdict *a = left;
+    const struct verdict *b = right;
+    return COMPARE(worst_severity(a), worst_severity(b))
+               ?: strcmp(a->incident->identity.name, b->incident->identity.name);
+}
+
+static void write_verdict(struct output *out, const struct verdict *verdict, bool is_one_of_many)
+{
+    const struct incident *incident = verdict->incident;
+    struct figure window =
+        figure_delta(incident->before.monotonic_usec, incident->after.monotonic_usec);
+    if (out->json) {
+        record_begin_object(out, NULL);
+        record_field(out, "name", value_text(incident->identity.name));
+        record_field(out, "time", value_optional_text(incident->time));
+        record_field(out, "window_usec", value_optional(value_figure(window)));
+        record_diagnosis(out, &verdict->diagnosis);
+        record_end(out);
+        return;
+    }
+    output_style(out, STYLE_BOLD);
+    output_text(out, "%s", incident->identity.name);
+    output_style(out, STYLE_PLAIN);
+    if (figure_is_known(window))
+        output_text(out, ", over %s", format_duration(window.value).text);
+    output_line(out, " at %s", incident->time ?: "an unknown time");
+    print_diagnosis(out, &verdict->diagnosis, is_one_of_many);
+}
+
+static int report(struct output *out, const struct incident_list *incidents, bool covers_all)
+{
+    AUTO(verdicts_free) struct verdicts verdicts = {0};
+    bool has_warning = false;
+    bool is_blind = false;
+    VEC_FOREACH (incident, incidents) {
+        struct verdict *verdict = VEC_ADD(&verdicts);
+        verdict->incident = incident;
+        diagnose(incident, &verdict->diagnosis);
+        has_warning |= diagnosis_has_warning(&verdict->diagnosis);
+        is_blind |= diagnosis_is_blind(&verdict->diagnosis);
+    }
+    VEC_SORT(&verdicts, compare_verdicts);
+    if (covers_all && out->json)
+        record_begin_array(out, NULL);
+    VEC_FOREACH (verdict, &verdicts) {
+        if (verdict != verdicts.items)
+            output_newline(out);
+        write_verdict(out, verdict, covers_all);
+    }
+    if (covers_all && out->json)
+        record_end(out);
+    if (has_warning)
+        return STATUS_FAILED;
+    return is_blind ? STATUS_CANNOT_MEASURE : STATUS_OK;
+}
+
+static int run(struct invocation *call)
+{
+    AUTO(incident_list_free) struct incident_list incidents = {0};
+    const char *path = option_value(call, OPTION_FROM);
+    if (path && (call->target_spec || call->operands.count > 0))
+        return usage_error(call, "--from takes no target and no DURATION: the bundle has both");
+    if (path)
+        return bundle_load(path, VEC_ADD(&incidents), call->err)
+                   ?: report(call->out, &incidents, false);
+
+    uint64_t window_usec = OBSERVED_BY_DEFAULT_USEC;
+    int result = argument_window(call, "DURATION", operand_at(call, 0), &window_usec);
+    if (result < 0)
+        return result;
+    output_progress("Watching for %s...", format_duration(window_usec).text);
+    result = incidents_observe(call->host, call->target, window_usec, &incidents, call->err);
+    output_progress_clear();
+    if (incidents.count == 0)
+        return result ?: error_set(call->err, STATUS_NO_TARGET, "no container is running");
+    int status = report(call->out, &incidents, !call->target);
+    if (result == 0)
+        return status;
+    output_warn("some containers may be missing: %s", call->err->message);
+    return status == STATUS_FAILED ? status : STATUS_CANNOT_MEASURE;
+}
+
+DEFINE_APPLET(why) = {
+    .name = "why",
+    .group = GROUP_DIAGNOSE,
+    .summary = "what is wrong with it, worst first, and what to run next",
+    .operands = "[DURATION]",
+    .description = "Takes two snapshots, 3 s apart by default, and lists what it found, what it "
+                   "checked and what it could not. With no target it covers every container. "
+                   "Status 1 on a warning or worse; status 4 if there is none, but CPU or memory "
+                   "could not be read.",
+    .examples = EXAMPLES({"api why", "start here"}, {"why 10", "every container, over ten seconds"},
+                         {"why --from api.json", "a bundle from another machine; needs no root"}),
+    .options =
+        (const struct option_spec[]){
+            {OPTION_FROM, "from", "FILE", "read a bundle instead of a container; - is stdin"},
+            {0},
+        },
+    .max_operands = 1,
+    .flags = APPLET_COVERS_ALL | APPLET_ACCEPTS_STOPPED | APPLET_MEASURES_SANDBOX |
+             APPLET_COPES_WITHOUT_NAMESPACES,
+    .namespaces = CLONE_NEWNET,
+    .uses = OBSERVE_CAPABILITIES,
+    .run = run,
+};
