@@ -50,11 +50,11 @@ waited_nsec() {
 }
 
 @test "a hog on the same CPU is named, and runqlat's total is that of schedstat" {
-    outweigh_the_host
-    exec_for_test "$OTHER" spin 2
     start_tracer "$API" runqlat --json
     histogram=$tracer
     start_tracer "$API" neighbors 2m --json
+    exec_for_test "$OTHER" spin 2
+    outweigh_the_host
     before=$(waited_nsec "$API")
     # A new process, so that all of its waiting lies within both traces.
     exec_for_test "$API" spin + sleep 1200
@@ -79,13 +79,13 @@ throttling_of() {
 }
 
 @test "stalls agree with cpu.stat, and a parent's quota blames no one" {
-    outweigh_the_host
-    exec_for_test "$API" spin 2
     start_tracer "$API" throttlesnoop --json
     best=$tracer
     start_tracer "$API" throttlesnoop --json --probes none
     inferring=$tracer
     set_quota "$POD" 20000
+    exec_for_test "$API" spin 2
+    outweigh_the_host
     run_cgdbg "$API" neighbors 1 --json
     # shellcheck disable=SC2016 # jq's variable
     assert_json '.culprit == null, (.cpu.causes[0] | .kind == "own_quota" and (.name | endswith($pod))),
@@ -163,8 +163,8 @@ limit_writes() {
 }
 
 @test "a known hot function tops the profile" {
-    outweigh_the_host
     exec_for_test "$API" hot
+    outweigh_the_host
     run_cgdbg "$API" profile -F 199 1 --json
     assert_success
     assert_json '.stacks[0].user[0:2] == ["hot_function", "hot_caller"], .stacks[0].samples > 0.6 * .samples'

@@ -24,9 +24,9 @@ setup_file() {
 
 @test "a busy container on another CPU is not blamed" {
     require_cpus 2
-    outweigh_the_host
     runc_start FAR --cpuset 1 -- spin 2
     exec_for_test "$API" spin 2
+    outweigh_the_host
     run_cgdbg "$API" neighbors 500ms --json
     # shellcheck disable=SC2016 # jq's variable
     assert_json '.cpu.causes[0].kind == "own_tasks", .culprit != $far, all(.cpu.causes[]; .name != $far)' \
@@ -34,9 +34,9 @@ setup_file() {
 }
 
 @test "a container held by its own quota blames no one, though a hog runs meanwhile" {
-    outweigh_the_host
     runc_start HELD --cpuset 0 --cpus 0.1 -- spin
     exec_for_test "$API" spin
+    outweigh_the_host
     run_cgdbg "$HELD" neighbors 1
     assert_success
     assert_line --index 2 --regexp "[0-9]  its CPU quota \(set on .*/$HELD\)$"
@@ -44,10 +44,10 @@ setup_file() {
 }
 
 @test "two hogs share the blame by their weights, and every container gets a line" {
-    outweigh_the_host
     runc_start HEAVY --cpuset 0 --jq '.linux.resources.cpu.shares = 3072' -- spin
     runc_start LIGHT --cpuset 0 --jq '.linux.resources.cpu.shares = 1024' -- spin
     exec_for_test "$API" spin
+    outweigh_the_host
     before=$(($(process_stat "$(container_pid "$HEAVY")" 14))):$(($(process_stat "$(container_pid "$LIGHT")" 14)))
     run_cgdbg neighbors 1 --json
     heavy=$(($(process_stat "$(container_pid "$HEAVY")" 14) - ${before%:*}))
@@ -76,8 +76,8 @@ setup_file() {
 }
 
 @test "profile prints the top stack last, and folded lines" {
-    outweigh_the_host
     exec_for_test "$API" comm busy + hot
+    outweigh_the_host
     run_cgdbg "$API" profile -F 499 300ms
     assert_success
     assert_output --regexp $'\n    hot_function\n    hot_caller\n(    [^\n]*\n)*    - +busy \\([0-9]{1,3}\\)\n +[0-9]+ \\([0-9.]+%\\)$'

@@ -50,6 +50,17 @@ static struct trace_owner *owner_for(struct trace_names *names, const struct con
     return owner;
 }
 
+/* Until its runtime has recorded it, a container that is starting looks like one of no runtime. */
+static bool is_provisional(const struct trace_owner *owner)
+{
+    return !owner || (text_equal(owner->runtime, "unknown") && !owner->is_target);
+}
+
+bool traced_cgroup_is_undecided(const struct traced_cgroup *cgroup)
+{
+    return !cgroup->is_settled && is_provisional(cgroup->owner);
+}
+
 /* A path has one container at a time. A unit or cgroup target may be a container's too. */
 static void claim_top(struct trace_names *names, struct trace_owner *owner, enum cgroup_role role,
                       const char *path)
@@ -61,10 +72,12 @@ static void claim_top(struct trace_names *names, struct trace_owner *owner, enum
             continue;
         struct string_list *tops = &(*other)->tops[role];
         for (size_t i = tops->count; i-- > 0;) {
-            if (text_equal(tops->items[i], path)) {
-                free(tops->items[i]);
-                tops->items[i] = tops->items[--tops->count];
-            }
+            if (!text_equal(tops->items[i], path))
+                continue;
+            if (is_provisional(owner) && !is_provisional(*other))
+                return;
+            free(tops->items[i]);
+            tops->items[i] = tops->items[--tops->count];
         }
     }
     string_list_add(&owner->tops[role], path);
@@ -169,7 +182,8 @@ static void judge(struct trace_names *names, struct traced_cgroup *cgroup)
     bool is_fresh = cgroup->fresh_usec && monotonic_usec() < cgroup->fresh_usec + FRESH_USEC;
     /* A cgroup beneath a container's may be that of a nested one. */
     cgroup->is_settled = !is_fresh || !cgroup->path || text_equal(cgroup->path, "/") ||
-                         (top && (cgroup->owner->is_target || text_equal(top, cgroup->path)));
+                         (top && !is_provisional(cgroup->owner) &&
+                          (cgroup->owner->is_target || text_equal(top, cgroup->path)));
     /* The quota of a cgroup that is nobody's, such as a pod's, holds the containers beneath it. */
     bool may_hold_others = KEY_ROLE(cgroup->key) == ROLE_CPU;
     __u32 is_muted =
@@ -215,7 +229,7 @@ void trace_names_search(struct trace_names *names)
         if (container_is_live(&target->container) || target->container.owner_uid)
             continue;
         VEC_FOREACH (cgroup, &names->cgroups)
-            if (!cgroup->is_settled && !cgroup->owner)
+            if (traced_cgroup_is_undecided(cgroup))
                 claim_by_record(names, cgroup, &target->container);
     }
     VEC_FOREACH (target, &found)
@@ -223,7 +237,7 @@ void trace_names_search(struct trace_names *names)
             adopt(names, owner_for(names, &target->container), target);
     find_unit_again(names);
     VEC_FOREACH (cgroup, &names->cgroups)
-        if (cgroup->path && (!cgroup->is_settled || (!cgroup->owner && is_early)))
+        if (cgroup->path && (!cgroup->is_settled || (is_provisional(cgroup->owner) && is_early)))
             judge(names, cgroup);
     names->search_cost_usec = monotonic_usec() - names->searched_usec;
 }

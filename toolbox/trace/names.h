@@ -65,6 +65,9 @@ void trace_names_add(struct trace_names *names, const struct cgroup_record *reco
 /* Never NULL: a key that was never announced has no path and no owner. Valid until the next add. */
 const struct traced_cgroup *trace_names_find(const struct trace_names *names, uint64_t key);
 
+/* Whether its events should wait a little, since a runtime may be about to record it. */
+bool traced_cgroup_is_undecided(const struct traced_cgroup *cgroup);
+
 /* Whether the scope takes in this owner, which is NULL for the host. */
 bool trace_names_want(const struct trace_names *names, const struct trace_owner *owner);
 /* The number that the container sees; 0 if it cannot see that process. */

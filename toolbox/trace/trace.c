@@ -48,7 +48,7 @@ static bool is_holding(const struct trace *trace)
 static bool must_wait(const struct trace *trace, const struct record_head *event)
 {
     const struct traced_cgroup *cgroup = trace_names_find(&trace->names, event->cgroup);
-    return !trace->stopped_usec && !cgroup->is_settled && !cgroup->owner &&
+    return !trace->stopped_usec && traced_cgroup_is_undecided(cgroup) &&
            trace->names.searched_usec < event->time_nsec / NSEC_PER_USEC + HOLD_USEC;
 }
 
