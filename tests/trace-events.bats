@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The tracing engine and the event tracers. trace-kernels.bats has what depends on the kernel.
+# shellcheck disable=SC2153,SC2154 # the rig and lib/tracing.bash set the variables
 
 load lib/rig
 load lib/tracing

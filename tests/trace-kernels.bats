@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # bats file_tags=alone,guest-v2,guest-v1,guest-6-12
 # The tracers against known workloads and the kernel's own counters, on each kernel and layout.
+# shellcheck disable=SC2153,SC2154 # the rig and lib/tracing.bash set the variables
 
 load lib/rig
 load lib/tracing

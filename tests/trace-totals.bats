@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # bats file_tags=alone
 # The tracers that add up. trace-kernels.bats has what depends on the kernel.
+# shellcheck disable=SC2153,SC2154 # the rig and lib/tracing.bash set the variables
 
 load lib/rig
 load lib/tracing

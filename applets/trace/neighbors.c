@@ -69,7 +69,7 @@ static void conclude(const struct report *report, const struct neighborhood *aro
     }
     if (cpu || io)
         return;
-    buffer_printf(text, "There is no culprit%s: ", report->io_problem.status ? " for CPU" : "");
+    buffer_printf(text, "There is no culprit%s: ", around->knows_io ? "" : " for CPU");
     const struct cpu_cause *top = around->cpu.items;
     bool is_own = top && (top->kind == CAUSE_OWN_QUOTA || top->kind == CAUSE_OWN_TASKS);
     if (!is_own || top->usec * 100 < window) {
@@ -151,8 +151,9 @@ static void write_io(const struct report *report, const struct neighborhood *aro
         {0},
     };
     struct output *out = report->call->out;
-    if (report->io_problem.status) {
-        output_explain_unknown(out, "%s", report->io_problem.message);
+    if (!around->knows_io) {
+        if (report->io_problem.status)
+            output_explain_unknown(out, "%s", report->io_problem.message);
         if (begin_section(out, "Disks", false, NULL, "?"))
             record_field(out, "io", UNKNOWN_VALUE);
         return;

@@ -83,10 +83,25 @@ static void claim_top(struct trace_names *names, struct trace_owner *owner, enum
     string_list_add(&owner->tops[role], path);
 }
 
+int trace_check_io(const struct target *target, struct error *err)
+{
+    AUTO(cgroup_close) struct cgroup cgroup = {0};
+    int result = target_open_cgroup(target, CGROUP_IO, &cgroup, err);
+    if (result == 0 && cgroup.mount->version == 2 && faccessat(cgroup.fd, "io.stat", F_OK, 0) < 0)
+        return error_set(err, STATUS_CANNOT_MEASURE,
+                         "the io controller is off for %s, so its I/O is charged to an ancestor; "
+                         "add +io to its parent's cgroup.subtree_control",
+                         target->container.name);
+    return result;
+}
+
 static void adopt(struct trace_names *names, struct trace_owner *owner, const struct target *target)
 {
     if (!container_is_live(&target->container))
         return;
+    if (names->settings.roles & ROLE(ROLE_IO) && !figure_is_known(owner->pid_level))
+        owner->lacks_io = trace_check_io(target, NULL) < 0 && target_check_alive(target, NULL) == 0;
+    owner->lacks_cgroup = !target->cgroups.of[names->controllers[ROLE_TASKS]];
     owner->pid_level = figure_of(target->pid_level);
     if (target->kind == TARGET_PROCESS)
         return;

@@ -13,6 +13,8 @@ struct trace_owner {
     const char *runtime;
     bool is_target;
     bool is_pause;
+    bool lacks_cgroup; /* of its own, so its tasks cannot be told from others */
+    bool lacks_io;     /* trace_check_io() fails; set only if ROLE_IO is asked for */
     struct figure pid_level;
     struct string_list tops[ROLE_COUNT];
 };
@@ -74,6 +76,9 @@ bool trace_names_want(const struct trace_names *names, const struct trace_owner 
 pid_t trace_owner_pid(const struct trace_owner *owner, const struct traced_pids *pids);
 /* "(host)" for NULL. */
 const char *trace_owner_name(const struct trace_owner *owner);
+
+/* Fails if the kernel does not charge block I/O to this live target's own cgroup. */
+int trace_check_io(const struct target *target, struct error *err);
 
 /* The path as /proc/PID/cgroup would write it, given the cgroup at the mount point; or NULL. */
 char *cgroup_record_path(const struct cgroup_record *record, uint64_t mount_id,

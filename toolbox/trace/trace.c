@@ -152,18 +152,6 @@ uint64_t trace_lost(const struct trace *trace)
     return trace->dropped + program_lost(&trace->program);
 }
 
-int trace_check_io(const struct target *target, struct error *err)
-{
-    AUTO(cgroup_close) struct cgroup cgroup = {0};
-    int result = target_open_cgroup(target, CGROUP_IO, &cgroup, err);
-    if (result == 0 && cgroup.mount->version == 2 && faccessat(cgroup.fd, "io.stat", F_OK, 0) < 0)
-        return error_set(err, STATUS_CANNOT_MEASURE,
-                         "the io controller is off for %s, so its I/O is charged to an ancestor; "
-                         "add +io to its parent's cgroup.subtree_control",
-                         target->container.name);
-    return result;
-}
-
 dev_t trace_disk_number(uint32_t disk)
 {
     return makedev(disk >> KERNEL_MINOR_BITS, disk & ((1U << KERNEL_MINOR_BITS) - 1));

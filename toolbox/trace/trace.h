@@ -44,7 +44,5 @@ int trace_stop(struct trace *trace);
 
 uint64_t trace_lost(const struct trace *trace);
 
-/* Fails if the kernel does not charge block I/O to this live target's own cgroup. */
-int trace_check_io(const struct target *target, struct error *err);
 /* From the kernel's encoding, which BPF sees. */
 dev_t trace_disk_number(uint32_t disk);

@@ -124,8 +124,27 @@ void tracer_announce(struct tracer *tracer)
     announce_tracing(tracer->call, tracer->subject, tracer->duration_usec);
 }
 
+static void warn_of_unseen(const struct trace_names *names)
+{
+    AUTO_BUFFER struct buffer without_cgroup = {0};
+    AUTO_BUFFER struct buffer without_io = {0};
+    VEC_FOREACH (owner, &names->owners)
+        if ((*owner)->lacks_cgroup || (*owner)->lacks_io)
+            buffer_join((*owner)->lacks_cgroup ? &without_cgroup : &without_io, ", ",
+                        (*owner)->name);
+    if (without_cgroup.length > 0)
+        output_warn("with no cgroup of their own, these count as the host unless they are the "
+                    "target: %s",
+                    without_cgroup.data);
+    if (without_io.length > 0)
+        output_warn("with no io controller, the I/O of these is charged to an ancestor: %s",
+                    without_io.data);
+}
+
 void warn_of_gaps(const struct trace *trace, uint64_t lost)
 {
+    if (!trace->names.scope.target)
+        warn_of_unseen(&trace->names);
     if (trace->names.problem.status)
         output_warn("containers may be missing: %s", trace->names.problem.message);
     if (lost > 0)

@@ -139,6 +139,7 @@ static void add_neighborhood(struct neighbors *neighbors, const struct trace_own
     struct neighborhood *around = VEC_ADD(neighbors);
     around->name = owner->name;
     around->runtime = owner->runtime;
+    around->knows_io = neighbors->trace.names.settings.roles & ROLE(ROLE_IO) && !owner->lacks_io;
     VEC_FOREACH (share, waits) {
         if (share->waiter != owner || share->cause.usec == 0)
             continue;

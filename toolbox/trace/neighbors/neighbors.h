@@ -44,6 +44,7 @@ struct io_cause {
 struct neighborhood {
     const char *name;
     const char *runtime;
+    bool knows_io;        /* false if its I/O is charged to another cgroup; `io` is then empty */
     uint64_t waited_usec; /* summed over threads; the causes add up to it */
     struct {
         VEC_OF(struct cpu_cause); /* largest first */
@@ -76,7 +77,7 @@ int neighbors_wait(struct neighbors *neighbors, uint64_t deadline_usec, struct e
 int neighbors_stop(struct neighbors *neighbors, struct error *err);
 void neighbors_close(struct neighbors *neighbors);
 
-/* NULL if it was not measured. Its `io` means nothing unless trace_check_io() passes. */
+/* NULL if it was not measured. */
 const struct neighborhood *neighbors_of(const struct neighbors *neighbors,
                                         const struct target *target);
 
