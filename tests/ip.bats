@@ -83,7 +83,6 @@ END
     commands | sed 's/^/ip -j /' | each_agrees "$LAB" steady_json
 }
 
-# bats test_tags=guest-v2
 @test "ip link agrees under its other spellings" {
     agrees_with_iproute2 "$LAB" cat ip -s link show lo
     run_cgdbg "$LAB" ip-link

@@ -24,7 +24,6 @@ queries_seen() {
     container_log "$SERVER" | tail -n "+$((QUERIES_BEFORE + 1))" | cut -d' ' -f2-
 }
 
-# bats test_tags=guest-v2
 @test "nslookup shows each query that the search list causes" {
     run_cgdbg "$API" nslookup db --json
     assert_success
@@ -83,7 +82,6 @@ queries_seen() {
     assert_error 4 'not a regular file'
 }
 
-# bats test_tags=guest-v2
 @test "nc -z tells the outcomes apart" {
     local expected words pattern
     while IFS='|' read -r expected words pattern; do

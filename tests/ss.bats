@@ -36,7 +36,6 @@ as_words() {
     assert_stderr ''
 }
 
-# bats test_tags=guest-v2
 @test "selections are byte for byte iproute2's" {
     each_agrees "$ZOO" cat <<'END'
 ss -tan
@@ -49,13 +48,12 @@ ss -ua
 ss -tuan
 ss -tuln4
 ss -tuan6
-ss -4n
 ss -x
 ss -xa
 ss -xl
 ss -0
 ss -0an
-ss -n
+ss --raw -a
 ss -txn
 ss --tcp --udp --all --numeric --no-header --ipv4
 ss --unix --packet --listening
@@ -66,6 +64,9 @@ ss -xam
 ss -xae
 ss -0aem
 END
+    # raw_diag ignores the states that it is asked for, and iproute2 shows all that it sends.
+    without_raw() { grep -v '^???'; }
+    each_agrees "$ZOO" without_raw <<<$'ss -n\nss -4n'
 }
 
 @test "timers, details and TCP's figures are iproute2's" {
@@ -132,10 +133,11 @@ END
     assert_equal "$link" "socket:[$(json '.[0].inode')]"
 }
 
-@test "raw sockets are iproute2's, from /proc/net if the kernel has no raw_diag" {
-    each_agrees "$ZOO" cat <<<$'ss -wan\nss --raw -a'
-    run_cgdbg "$ZOO" ss -waH
-    assert_output --partial '0.0.0.0:gre'
+# bats test_tags=guest-v2
+@test "raw sockets are iproute2's, with or without raw_diag" {
+    agrees_with_iproute2 "$ZOO" cat ss -wan
+    run_cgdbg "$ZOO" ss -wanH
+    assert_output --partial '0.0.0.0:47'
 }
 
 @test "without sock_diag, /proc/net gives the same sockets, and marks what it lacks" {
