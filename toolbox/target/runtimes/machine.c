@@ -15,7 +15,7 @@ static char *value_of(const char *text, const char *key)
     struct buffer value = {0};
     bool is_quoted = *at == '"';
     for (at += is_quoted; *at && *at != '\n' && !(is_quoted && *at == '"'); at++) {
-        at += is_quoted && at[0] == '\\' && at[1];
+        at += at[0] == '\\' && at[1];
         buffer_add_char(&value, *at);
     }
     return buffer_take(&value);

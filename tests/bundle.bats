@@ -1,0 +1,73 @@
+#!/usr/bin/env bats
+
+load lib/rig
+
+setup_file() {
+    runc_start API --memory 64M --env TOKEN=environment-secret -- zombies 6 + \
+        tcp-pairs 127.0.0.1 80 2 + comm --password=argument-secret + comm api + await + alloc 20 + fork 1 comm late
+    export FIRST=$BATS_FILE_TMPDIR/first.json
+    (umask 0 && "$CGDBG" "$API" bundle -o "$FIRST" 0.2 >/dev/null)
+}
+
+@test "a bundle is private, versioned and whole, and holds no secret" {
+    assert_equal "$(stat -c %a "$FIRST")" 600
+    output=$(<"$FIRST")
+    refute_output --partial -secret
+    assert_json ".format == \"cgdbg-bundle\", .version == 1, .identity.name == \"$API\",
+        any(.findings[]; .code == \"zombies\"), (.after |
+            .memory.levels[0].limit_bytes == 67108864, (.processes | length) == 7,
+            (.processes[0].command | test(\"--password=[*]{3}\")), (.network.sockets | length) == 5,
+            any(.mounts[]; .point == \"/\"), (.files | length) >= 3)"
+}
+
+@test "why --from gives the saved findings, without root, also after an editor re-saved it" {
+    local saved
+    saved=$(jq -c .findings "$FIRST")
+    { printf '\xef\xbb\xbf' && jq -S . "$FIRST" | sed 's/$/\r/'; } >"$BATS_TEST_TMPDIR/edited.json"
+    run_cgdbg_as_nobody why --json --from - <"$BATS_TEST_TMPDIR/edited.json"
+    assert_failure 1
+    assert_json_equal '.findings | tojson' "$saved"
+}
+
+@test "a cut-off, foreign, damaged, oversized or newer file gets one clear line" {
+    cd "$BATS_TEST_TMPDIR"
+    head -c 2000 "$FIRST" >cut-off
+    echo '{"kind": "Pod"}' >foreign
+    jq 'del(.after.cpu.problem)' "$FIRST" >damaged
+    truncate -s 2G oversized
+    jq '.version = 2' "$FIRST" >newer
+    local case
+    for case in "cut-off:cut off" "foreign:not a bundle" "damaged:after: cpu: 'problem' is missing" \
+        "oversized:larger than" "newer:use a newer cgdbg" "absent:No such file"; do
+        run_cgdbg why --from "${case%%:*}"
+        assert_error 4 "${case#*:}"
+    done
+}
+
+@test "compare shows what changed" {
+    container_resume "$API"
+    "$CGDBG" "$API" bundle -o - 0.1 >"$BATS_TEST_TMPDIR/second.json"
+    run_cgdbg compare "$FIRST" "$BATS_TEST_TMPDIR/second.json" --json
+    assert_json '.same_run, any(.changes[]; (.key | endswith(".comm")) and .b == "late"),
+        all(.changes[]; .key | test("^network.sockets|^findings.zombies") | not)'
+    assert_near "$(json '.changes[] | select(.key == "memory.anon_bytes") | .b - .a')" $((20 << 20)) 5%
+    run_cgdbg compare "$FIRST" "$FIRST"
+    assert_line "Nothing changed."
+}
+
+@test "with no -o it names the file itself, and a bad path fails before the window" {
+    mkdir "$BATS_TEST_TMPDIR/here" && cd "$BATS_TEST_TMPDIR/here"
+    run_cgdbg "$API" bundle 0.1
+    assert_success
+    assert_output "$(ls -A)"
+    run_cgdbg "$API" bundle -o missing/file 1h
+    assert_error 4 "No such file"
+}
+
+@test "a version 1 bundle opens whole" {
+    local file=$REPO/tests/fixtures/bundles/version-1.json
+    run_cgdbg why --from "$file" --json
+    assert_failure 1
+    assert_json_equal '[.findings[].code] | tojson' "$(jq -c '[.findings[].code]' "$file")"
+    assert_json_equal '.checked | tojson' "$(jq -c .checked "$file")"
+}
