@@ -79,6 +79,18 @@ setup() {
     assert_equal "$(cd ../elsewhere && grep -r '')" file:mine
 }
 
+@test "in the shell, cp says where it wrote, and a slip replaces no host file" {
+    echo mine >../outside
+    run_cgdbg "$API" shell -c 'cd /data; cp -f sub/num* .'
+    assert_stderr --regexp 'copied 1 file .* to \. on the host'
+    cmp numbers "$ROOT/data/sub/numbers"
+    run_cgdbg "$API" shell -c "cp -f /data/setuid $BATS_TEST_TMPDIR/outside"
+    assert_error 2 'is on the host'
+    assert_equal "$(<../outside)" mine
+    run_cgdbg "$API" shell -c 'cd /data; cp se*'
+    assert_error 2 'takes no glob'
+}
+
 @test "a full disk or a limit leaves no half file, and the old one as it was" {
     run_command unshare -m bash -c 'mount -t tmpfs -o size=256K full . && cd "$PWD" && echo old >numbers
         "$@"; echo "status $?"; ls -A; cat numbers' - "$CGDBG" "$API" cp -f /data/sub/numbers .
@@ -104,7 +116,7 @@ setup() {
     "$CGDBG" "$API" cp -r /data /proc/1/comm /proc/1/fd/3 - >../archive
     tar xf ../archive
     diff -r data/sub "$ROOT/data/sub"
-    assert_equal "$(<comm) $(stat -c %s 3) $(stat -c %a data/setuid)" 'workload 2097152 755'
+    assert_equal "$(cat comm) $(stat -c %s 3) $(stat -c %a data/setuid)" 'workload 2097152 755'
     assert_equal "$(find . ! -type f ! -type d)" ''
     run_cgdbg "$API" cp /holes/sparse -
     assert_error 1 '--max-size raises that'

@@ -1,5 +1,5 @@
 # exec: host programs in a container's namespaces, and the container's own programs.
-# shellcheck disable=SC2016 # the programs that exec runs expand these
+# shellcheck disable=SC2016,SC2094 # the programs that exec runs expand these; cmp only reads
 load lib/rig
 
 setup_file() {

@@ -229,7 +229,7 @@ END
     before=$(state)
     # $PPID is the command that runs exec, and its parent is the shell.
     run_cgdbg "$DOCKED" shell -c 'ls -laR /etc; ps aux > ps.txt; ss -tanp; cat /proc/sys/kernel/hostname
-        du -s /; df; find / -name x; grep -r x /etc; cp -r /etc .; info; hostname -I; echo x > resolv.conf
+        du -s /; df; find / -name x; grep -r x /etc; cp -r /etc .; info; env; hostname -I; echo x > resolv.conf
         !readlink /proc/$(ps -o ppid= -p $PPID | tr -d " ")/ns/* > namespaces'
     assert_success
     refute_output --partial marker-value

@@ -260,6 +260,25 @@ static void remove_half_file(void *context)
         unlinkat(file->folder_fd, file->temporary_name, 0);
 }
 
+static int check_destination(struct invocation *call, const struct copy *copy)
+{
+    if (copy->is_tar && (call->out->terminal || call->out->json))
+        return usage_error(call, "- is a tar stream, which %s",
+                           call->out->json ? "does not go with --json"
+                                           : "needs a pipe or a file; cat prints a file");
+    if (!copy->is_tar && host_is_ephemeral())
+        return usage_error(call, "cgdbg runs in a pod whose files will be lost; give - as the "
+                                 "destination for a tar stream");
+    /* At the shell's prompt, `cp -f new.conf /etc/app.conf` is meant for the container. */
+    if (call->directory && copy->replaces &&
+        (*copy->destination == '/' || text_list_has(copy->destination, "/", "..")))
+        return usage_error(call,
+                           "%s is on the host, and in the shell -f replaces only files beneath the "
+                           "folder where cgdbg was started",
+                           copy->destination);
+    return 0;
+}
+
 static int run(struct invocation *call)
 {
     struct copy copy = {
@@ -277,13 +296,8 @@ static int run(struct invocation *call)
     };
     umask(copy.umask);
     copy.is_tar = text_equal(copy.destination, "-");
-    if (copy.is_tar && (call->out->terminal || call->out->json))
-        return usage_error(call, "- is a tar stream, which %s",
-                           call->out->json ? "does not go with --json"
-                                           : "needs a pipe or a file; cat prints a file");
-    if (!copy.is_tar && host_is_ephemeral())
-        return usage_error(call, "cgdbg runs in a pod whose files will be lost; give - as the "
-                                 "destination for a tar stream");
+    if (check_destination(call, &copy) < 0)
+        return -EINVAL;
     return argument_size(call, "--max-size", option_value(call, OPTION_MAX_SIZE), &copy.transfer.max_bytes)
         ?: argument_number(call, "--max-files", option_value(call, OPTION_MAX_FILES), 1, INT64_MAX, &copy.max_files)
         ?: file_session_run(call, &(struct file_job){.run = copy_all, .abandon = remove_half_file, .context = &copy});

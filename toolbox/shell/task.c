@@ -76,6 +76,12 @@ static int classify(const struct shell *shell, bool follows_pipe, struct task *t
     if (task->builtin)
         applet = &task->builtin->about;
 
+    const struct field *last = &task->fields.items[task->fields.count - 1];
+    if (text_equal(name, "cp") && last->pattern)
+        return error_set(err, STATUS_USAGE,
+                         "cp: %s would be the destination on the host, which takes no glob; add "
+                         "one, such as .",
+                         last->text);
     bool sees_container = applet && !(applet->flags & APPLET_RUNS_PROGRAM);
     VEC_FOREACH (field, &task->fields) {
         if (!field->pattern || !sees_container)
