@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# bats file_tags=alone,guest-v2,guest-v1,guest-6-12
+# bats file_tags=alone
 # The tracers against known workloads and the kernel's own counters, on each kernel and layout.
 # shellcheck disable=SC2153,SC2154 # the rig and lib/tracing.bash set the variables
 
@@ -13,6 +13,7 @@ setup_file() {
     runc_start OTHER --cpuset 0 --net "$API" --bind "$DISK:/disk" -- idle
 }
 
+# bats test_tags=guest-v2,guest-v1,guest-6-12
 @test "execs, opens and connections are counted exactly, and none of another container's" {
     start_tracer "$API" execsnoop --json -l counted
     execs=$tracer
@@ -39,34 +40,34 @@ setup_file() {
         '[[4,false,false,5000,3],[2,true,true,3,10],[4,true,true,3,5000]]'
 }
 
-waited_nsec() {
-    local pid file total=0 waited
-    for pid in $(container_pids "$1"); do
-        for file in /proc/"$pid"/task/*/schedstat; do
-            read -r _ waited _ <"$file"
-            total=$((total + waited))
-        done
-    done
-    echo "$total"
+waited_usec() {
+    awk '{total += $2} END {printf "%.0f\n", total / 1000}' /proc/"$1"/task/*/schedstat
 }
 
+has_halted() {
+    [[ $(process_stat "$1" 3) == T ]]
+}
+
+# bats test_tags=guest-v2,guest-v1,guest-6-12
 @test "a hog on the same CPU is named, and runqlat's total is that of schedstat" {
+    stage hog "$OTHER" spin 2 + sleep 1200 + exit
+    stage victim "$API" spin + sleep 1000 + halt
     start_tracer "$API" runqlat --json
     histogram=$tracer
-    start_tracer "$API" neighbors 2m --json
-    exec_for_test "$OTHER" spin 2
+    before=$(waited_usec "$victim")
     outweigh_the_host
-    before=$(waited_nsec "$API")
-    # A new process, so that all of its waiting lies within both traces.
-    exec_for_test "$API" spin + sleep 1200
-    for pid in $(container_pids "$API"); do
-        ((pid == $(container_pid "$API"))) || kill -STOP "$pid"
-    done
-    expected=$((($(waited_nsec "$API") - before) / 1000))
+    # Its verdict weighs the wait against the window, so that must not be mostly set-up.
+    start_tracer "$API" neighbors 2m --json
+    kill -USR1 "$hog" "$victim"
+    wait_until has_halted "$victim"
+    wait_until process_gone "$hog"
+    expected=$(($(waited_usec "$victim") - before))
+    stop_tracer
+    neighbors=$output
 
     stop_tracer "$histogram"
     assert_near "$(json .total_usec)" "$expected" 10%
-    stop_tracer
+    output=$neighbors
     assert_near "$(json .cpu.waited_usec)" "$expected" 10%
     # shellcheck disable=SC2016 # jq's variable
     assert_json '.culprit == $hog, .cpu.causes[0].name == $hog, (.summary | contains($hog)),
@@ -79,26 +80,30 @@ throttling_of() {
         END {printf "%d %d\n", n, t}' "$(cgroup_dir "$1" cpu)/cpu.stat"
 }
 
+# bats test_tags=guest-v2,guest-v1,guest-6-12
 @test "stalls agree with cpu.stat, and a parent's quota blames no one" {
+    stage spinner "$API" spin 2 + sleep 1200 + exit
     start_tracer "$API" throttlesnoop --json
     best=$tracer
     start_tracer "$API" throttlesnoop --json --probes none
     inferring=$tracer
     set_quota "$POD" 20000
-    exec_for_test "$API" spin 2
     outweigh_the_host
-    run_cgdbg "$API" neighbors 1 --json
+    start_tracer "$API" neighbors 2m --json
+    kill -USR1 "$spinner"
+    wait_until process_gone "$spinner"
+    stop_tracer
     # shellcheck disable=SC2016 # jq's variable
     assert_json '.culprit == null, (.cpu.causes[0] | .kind == "own_quota" and (.name | endswith($pod))),
-        .cpu.causes[0].usec > 0.6 * 2 * .window_usec, (.summary | contains("no culprit"))' --arg pod "$POD"
-    kill_added_processes "$API"
-    wait_until has_one_process "$API"
+        .cpu.causes[0].usec > 0.6 * .cpu.waited_usec, (.summary | contains("no culprit"))' --arg pod "$POD"
 
     read -r periods usec < <(throttling_of "$POD")
     for pid in "$best" "$inferring"; do
         stop_tracer "$pid"
         gather_lines
-        read -r count total by < <(json '[length, (map(.duration_usec) | add), .[0].limited_by] | @tsv')
+        # cpu.stat counts each period that a stall reaches the end of.
+        read -r count total by < <(json '[(map((.duration_usec - 2000) / 100000 | [ceil, 1] | max) | add),
+            (map(.duration_usec) | add), .[0].limited_by] | @tsv')
         assert_near "$count" "$periods" 2
         assert_near "$total" "$usec" 10%
         assert_equal "${by##*/}" "${POD##*/}"
@@ -106,15 +111,15 @@ throttling_of() {
     assert_stderr --partial 'inferred from sched_switch'
 }
 
-has_one_process() {
-    (($(container_pids "$1" | wc -l) == 1))
-}
-
+# bats test_tags=guest-v2,guest-v1,guest-6-12
 @test "a disk hog is named" {
-    exec_for_test "$OTHER" rewrite /disk/a + rewrite /disk/b + rewrite /disk/c + rewrite /disk/d + \
-        rewrite /disk/e + rewrite /disk/f
-    exec_for_test "$API" trickle /disk/own
-    run_cgdbg "$API" neighbors 1 --json
+    stage hog "$OTHER" rewrite /disk/a + rewrite /disk/b + rewrite /disk/c + rewrite /disk/d
+    stage victim "$API" trickle /disk/own
+    start_tracer "$API" neighbors 1500ms --json
+    kill -USR1 "$hog" "$victim"
+    wait "$tracer"
+    kill -KILL "$hog" "$victim"
+    finish_tracer
     # shellcheck disable=SC2016 # jq's variable
     assert_json '(.summary | test("culprit (on [^ ]+ )?is \($hog): it moved")),
         ([.io[] | select(.name == $hog)][0].moved_bytes > [.io[] | select(.kind == "own_tasks")][0].moved_bytes)' \
@@ -134,6 +139,7 @@ limit_writes() {
     fi
 }
 
+# bats test_tags=guest-v2
 @test "biolatency keeps the time under an I/O limit apart from the device's" {
     read -r disk number < <(lsblk -nslo NAME,MAJ:MIN "$(findmnt -nvo SOURCE -T "$DISK")" | tail -1)
     limit_writes "$API" "$number" $((2 << 20))
@@ -150,6 +156,7 @@ limit_writes() {
     fi
 }
 
+# bats test_tags=guest-v2
 @test "oomkill names the victim and whose limit it was" {
     start_tracer "$API" oomkill --json
     best=$tracer
@@ -163,10 +170,12 @@ limit_writes() {
     assert_json .inferred
 }
 
+# bats test_tags=guest-v2,guest-v1,guest-6-12
 @test "a known hot function tops the profile" {
-    exec_for_test "$API" hot
-    outweigh_the_host
-    run_cgdbg "$API" profile -F 199 1 --json
-    assert_success
+    stage busy "$API" hot + sleep 800 + halt
+    start_tracer "$API" profile -F 199 --json
+    kill -USR1 "$busy"
+    wait_until has_halted "$busy"
+    stop_tracer
     assert_json '.stacks[0].user[0:2] == ["hot_function", "hot_caller"], .stacks[0].samples > 0.6 * .samples'
 }

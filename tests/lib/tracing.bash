@@ -51,6 +51,13 @@ exec_for_test() {
     runc_exec "$@"
 }
 
+# stage VAR CONTAINER COMMAND...: the same, held back until SIGUSR1; VAR gets its host PID. Load
+# that begins only after the tracers have, and ends by itself, keeps a guest from crawling.
+stage() {
+    exec_for_test "$2" await + "${@:3}"
+    printf -v "$1" %s "$(container_pids "$2" | grep -vx "$(container_pid "$2")")"
+}
+
 kill_added_processes() {
     local first pid
     first=$(container_pid "$1")

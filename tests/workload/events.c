@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/openat2.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -129,3 +130,10 @@ static void run_trickle(int argc, char **argv)
     workload_thread(trickle_forever, (void *)fd);
 }
 WORKLOAD_COMMAND(run_trickle, "trickle", "PATH", "write a page with O_DIRECT every 2 ms");
+
+static void run_halt(int argc, char **argv)
+{
+    (void)argc, (void)argv;
+    kill(getpid(), SIGSTOP);
+}
+WORKLOAD_COMMAND(run_halt, "halt", "", "stop all threads, so that their counters stand still");
