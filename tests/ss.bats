@@ -243,7 +243,8 @@ END
     export ASAN_OPTIONS=detect_leaks=0
     strace -f --seccomp-bpf -o "$files/trace" -e trace=bpf,readlinkat "$CGDBG" "$BIG" ss -tanp >"$files/bpf"
     assert_equal "$(grep -Ec 'BPF_ITER_CREATE.* = [0-9]+$' "$files/trace")" 2
-    assert_between "$(grep -c readlinkat "$files/trace")" 1 200
+    # Only the small child's one socket is found through a link.
+    assert_equal "$(grep -c 'readlinkat.*"socket:' "$files/trace")" 1
     strace -f --seccomp-bpf -o "$files/trace" -e trace=bpf -e inject=bpf:error=EPERM \
         "$CGDBG" "$BIG" ss -tanp >"$files/proc"
     grep -q INJECTED "$files/trace"
