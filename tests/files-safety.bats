@@ -43,7 +43,6 @@ assert_stays_inside() {
     refute_output
 }
 
-# bats test_tags=guest-v2
 @test "no link and no .. leads out of the container, and absolute links still work" {
     assert_stays_inside "$CGDBG"
 }
