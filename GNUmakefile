@@ -1,6 +1,7 @@
 # make            build/cgdbg
 # make sanitize   build/sanitize/cgdbg, under ASan and UBSan
 # make unit       the unit tests, under the same
+# make fuzz       each parser under libFuzzer for a minute; FUZZ="..." gives other flags
 # make lint       format, static analysis and layering; FILES="..." checks only those
 # make test       everything, on real containers (needs root)
 # WERROR=1 turns warnings into errors.
@@ -36,7 +37,7 @@ PROGRAM_OBJECTS := $(call objects_of,toolbox/main.c $(call find_files,applets,*.
 UNIT_OBJECTS := $(call objects_of,$(wildcard tests/unit/*.c))
 WORKLOAD_OBJECTS := $(call objects_of,$(wildcard tests/workload/*.c))
 
-.PHONY: all sanitize unit test lint clean
+.PHONY: all sanitize unit fuzz test lint clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/cgdbg
@@ -91,6 +92,16 @@ SANITIZED := BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' FORTIFY=-U_FO
 
 sanitize:
 	$(MAKE) $(SANITIZED) $(BUILD)/sanitize/cgdbg
+
+FUZZ ?= -max_total_time=60
+FUZZ_OBJECTS := $(call objects_of,$(wildcard tests/fuzz/*.c))
+$(BUILD)/fuzzer: $(FUZZ_OBJECTS) $(TOOLBOX_OBJECTS)
+	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+
+fuzz:
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=$(CLANG) FORTIFY=-U_FORTIFY_SOURCE WARNINGS= \
+		CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link' $(BUILD)/fuzz/fuzzer
+	scripts/fuzz $(BUILD)/fuzz $(FUZZ)
 
 unit:
 	$(MAKE) $(SANITIZED) $(BUILD)/sanitize/unit-tests

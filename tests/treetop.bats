@@ -11,7 +11,7 @@ tree() {
 }
 
 live_in_session() {
-    ps -s "$1" -o stat= | grep -vc Z
+    pgrep -c -s "$1" -r R,S,D,T
 }
 
 has_live() {

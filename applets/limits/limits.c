@@ -114,7 +114,8 @@ static void add_cpu(struct sheet *sheet, const struct subject *subject)
                 burst.value ? quota_by : NULL);
     bool is_v1 = own && cgroup_is_v1(own);
     add_setting(sheet, is_v1 ? "  shares" : "  weight", is_v1 ? "cpu_shares" : "cpu_weight",
-                value_optional(value_figure(weight)), figure_is_known(weight) ? own->path : NULL);
+                value_optional(value_figure(weight)),
+                own && figure_is_known(weight) ? own->path : NULL);
     add_setting(sheet, "  cpuset", "cpuset", value_optional_text(capacity.cpus),
                 capacity.cpuset_by);
 }

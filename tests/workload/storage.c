@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mount.h>
 #include <unistd.h>
 
 #include "workload.h"
@@ -63,3 +64,9 @@ static void run_rewrite(int argc, char **argv)
     workload_thread(rewrite_forever, fd);
 }
 WORKLOAD_COMMAND(run_rewrite, "rewrite", "PATH", "write with O_DIRECT for ever, in a new thread");
+
+static void run_cover(int argc, char **argv)
+{
+    workload_check(mount("none", workload_word(argc, argv, 1), "tmpfs", 0, NULL), "mount");
+}
+WORKLOAD_COMMAND(run_cover, "cover", "PATH", "mount an empty tmpfs over it");
