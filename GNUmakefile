@@ -16,7 +16,7 @@ BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
 
-PACKAGES := libcap-ng readline libnl-3.0 libnl-route-3.0 jansson libcares libbpf libelf
+PACKAGES := libcap-ng readline libnl-3.0 jansson libcares libbpf libelf
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))))
 LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm
 
