@@ -1,4 +1,5 @@
 #include "base/cleanup.h"
+#include "base/ephemeral.h"
 #include "base/new_file.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -173,10 +174,12 @@ static int run(struct invocation *call)
                !survey.incomplete.status);
 
     const char *path = option_value(call, 'o');
-    if (path && !text_equal(path, "-"))
-        result = write_file(&set, path, call->err);
-    else
+    if (!path || text_equal(path, "-"))
         metric_set_write(&set, call->out);
+    else if (host_is_ephemeral())
+        result = usage_error(call, "a file would be lost with this pod; use -o -");
+    else
+        result = write_file(&set, path, call->err);
     return result ?: survey_status(&survey, STATUS_OK);
 }
 

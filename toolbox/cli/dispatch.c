@@ -31,7 +31,12 @@ static int open_target(struct invocation *call, struct target *storage)
 {
     const struct applet *applet = call->applet;
     const char *spec = call->target_spec;
-    if (call->target || (!spec && (applet->flags & APPLET_COVERS_ALL)))
+    bool covers_all = !spec && (applet->flags & APPLET_COVERS_ALL);
+    if (call->target)
+        return 0;
+    if ((spec || covers_all) && host_require_reach(call->host, call->err) < 0)
+        return -EACCES;
+    if (covers_all)
         return 0;
     if (spec && text_is_number(spec) && (applet->flags & APPLET_SENDS_SIGNALS))
         return usage_error(call,
@@ -40,8 +45,12 @@ static int open_target(struct invocation *call, struct target *storage)
                            spec);
     int result = spec ? target_resolve(call->host, spec, storage, call->err)
                       : target_open_self(call->host, storage, call->err);
-    if (result < 0 && spec && call->err->status == STATUS_NO_TARGET)
+    if (result < 0 && spec && call->err->status == STATUS_NO_TARGET) {
         suggest_applets(call);
+        const char *advice = host_pid_namespace_advice(call->host);
+        if (advice)
+            error_append(call->err, "; %s", advice);
+    }
     if (result < 0)
         capabilities_explain_refusal(INSPECT_CAPABILITIES, call->err);
     else

@@ -76,6 +76,9 @@ int targets_open_all(const struct host *host, bool with_stopped, struct target_l
     VEC_SORT(targets, compare_names);
 
     string_replace(&targets->damage, found.damage.status ? found.damage.message : NULL);
+    const char *advice = targets->count == 0 ? host_pid_namespace_advice(host) : NULL;
+    if (advice && !found.problem.status)
+        error_record(&found.problem, STATUS_CANNOT_MEASURE, 0, "%s", advice);
     if (found.problem.status && err)
         *err = found.problem;
     return found.problem.status ? -EIO : 0;
