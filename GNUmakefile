@@ -4,6 +4,7 @@
 # make fuzz       each parser under libFuzzer for a minute; FUZZ="..." gives other flags
 # make lint       format, static analysis and layering; FILES="..." checks only those
 # make test       everything, on real containers (needs root)
+# make static | install | uninstall | deb | image   see docs/install.md
 # WERROR=1 turns warnings into errors.
 
 VERSION := 0.1.0
@@ -138,6 +139,8 @@ $(BUILD)/lint/%.ok: %
 
 clean:
 	rm -rf $(BUILD)
+
+include scripts/package/rules.mk
 
 .SECONDARY:
 -include $(patsubst %.o,%.d,$(TOOLBOX_OBJECTS) $(PROGRAM_OBJECTS) $(UNIT_OBJECTS) $(WORKLOAD_OBJECTS))

@@ -81,7 +81,7 @@ pod_remove() {
     rm -rf "$RIG_DIR/containers/$2".* /var/log/pods/*_"$2"_*
 }
 
-# kubelet_start: a kubelet and its containerd, for this test or file. They use the systemd cgroup
+# kubelet_start [FLAG...]: a kubelet and its containerd, for this test or file. They use the systemd cgroup
 # driver where systemd is PID 1, and cgroupfs otherwise.
 kubelet_start() {
     local dir driver=cgroupfs use_systemd=false
@@ -104,9 +104,9 @@ kind: KubeletConfiguration
 containerRuntimeEndpoint: unix://$dir/sock
 staticPodPath: /etc/kubernetes/manifests
 cgroupDriver: $driver
-enableServer: false
+enableServer: ${KUBELET_SERVES:-false}
 healthzPort: 0
-authentication: {webhook: {enabled: false}}
+authentication: {webhook: {enabled: false}, anonymous: {enabled: true}}
 authorization: {mode: AlwaysAllow}
 failSwapOn: false
 makeIPTablesUtilChains: false
@@ -115,5 +115,5 @@ evictionHard: {memory.available: 1Mi}
 END
     containerd_launch "$dir" || return
     CTR_NAMESPACE=k8s.io rig_ctr images import "$(workload_archive)" >/dev/null || return
-    spawn KUBELET_PID "$KUBELET" --config "$dir/kubelet.yaml" &>"$dir/kubelet.log"
+    spawn KUBELET_PID "$KUBELET" --config "$dir/kubelet.yaml" "$@" &>"$dir/kubelet.log"
 }

@@ -8,6 +8,20 @@ enum {
     TERM_WIDTH = 24
 };
 
+const char help_introduction[] =
+    "Looks into a container from the host, with nothing installed in it. TARGET is a "
+    "container's name, id or id prefix, RUNTIME:NAME, [NAMESPACE/]POD[/CONTAINER], "
+    "pid:N, unit:NAME, cgroup:PATH or cgid:N. `cgdbg APPLET --help` says more.";
+
+const char *const help_statuses[] = {
+    "done; nothing found",
+    "a finding, or the ordinary failure of a file or probe applet",
+    "wrong usage",
+    "the target is unknown, ambiguous or stopped, or went away",
+    "could not measure: a capability, kernel feature, file or deadline",
+    NULL,
+};
+
 static void write_heading(struct output *out, const char *heading)
 {
     output_newline(out);
@@ -52,22 +66,27 @@ static void write_entry(struct output *out, size_t term_width, const char *term,
     write_wrapped(out, margin, text);
 }
 
+void help_spell_option(const struct option_spec *spec, struct buffer *term)
+{
+    if (spec->key > 0 && spec->key < LONG_ONLY)
+        buffer_printf(term, "-%c%s", spec->key, spec->name ? ", " : "");
+    else
+        buffer_add_text(term, "    ");
+    if (spec->name)
+        buffer_printf(term, "--%s", spec->name);
+    if (spec->argument && spec->argument[0] == '[')
+        buffer_printf(term, "[=%s", spec->argument + 1);
+    else if (spec->argument)
+        buffer_printf(term, " %s", spec->argument);
+}
+
 static void write_options(struct output *out, const struct option_spec *options)
 {
     for (const struct option_spec *spec = options; spec && spec->key; spec++) {
         if (!spec->help)
             continue;
         AUTO_BUFFER struct buffer term = {0};
-        if (spec->key > 0 && spec->key < LONG_ONLY)
-            buffer_printf(&term, "-%c%s", spec->key, spec->name ? ", " : "");
-        else
-            buffer_add_text(&term, "    ");
-        if (spec->name)
-            buffer_printf(&term, "--%s", spec->name);
-        if (spec->argument && spec->argument[0] == '[')
-            buffer_printf(&term, "[=%s", spec->argument + 1);
-        else if (spec->argument)
-            buffer_printf(&term, " %s", spec->argument);
+        help_spell_option(spec, &term);
         write_entry(out, TERM_WIDTH, term.data, spec->help);
     }
 }
@@ -131,7 +150,7 @@ static int compare_applets(const void *a, const void *b)
     return COMPARE(first->group, second->group) ?: strcmp(first->name, second->name);
 }
 
-void help_list_applets(struct output *out, const struct applet_set *applets)
+const char *help_group_heading(enum applet_group group)
 {
     static const char *const headings[GROUP_COUNT] = {
         [GROUP_HOST] = "Containers",
@@ -143,16 +162,24 @@ void help_list_applets(struct output *out, const struct applet_set *applets)
         [GROUP_PERF] = "Counters",
         [GROUP_TRACE] = "Tracing",
     };
-    struct {
-        VEC_OF(const struct applet *);
-    } sorted = {0};
+    return headings[group];
+}
+
+void help_sort_applets(const struct applet_set *applets, struct sorted_applets *sorted)
+{
     VEC_FOREACH (applet, applets)
-        VEC_PUSH(&sorted, *applet);
-    VEC_SORT(&sorted, compare_applets);
+        VEC_PUSH(sorted, *applet);
+    VEC_SORT(sorted, compare_applets);
+}
+
+void help_list_applets(struct output *out, const struct applet_set *applets)
+{
+    struct sorted_applets sorted = {0};
+    help_sort_applets(applets, &sorted);
     for (size_t i = 0; i < sorted.count; i++) {
         const struct applet *applet = sorted.items[i];
         if (i == 0 || applet->group != sorted.items[i - 1]->group)
-            write_heading(out, headings[applet->group]);
+            write_heading(out, help_group_heading(applet->group));
         write_entry(out, 15, applet->name, applet->summary);
     }
     VEC_FREE(&sorted);
@@ -166,10 +193,7 @@ void help_for_program(struct output *out, const struct applet_set *applets,
     output_line(out,
                 "       cgdbg [OPTIONS] APPLET [ARGS]           all containers, or cgdbg's own");
     output_newline(out);
-    write_wrapped(out, 0,
-                  "Looks into a container from the host, with nothing installed in it. TARGET is a "
-                  "container's name, id or id prefix, RUNTIME:NAME, [NAMESPACE/]POD[/CONTAINER], "
-                  "pid:N, unit:NAME, cgroup:PATH or cgid:N. `cgdbg APPLET --help` says more.");
+    write_wrapped(out, 0, help_introduction);
     help_list_applets(out, applets);
     write_heading(out, "Options");
     write_options(out, options);
@@ -178,9 +202,6 @@ void help_for_program(struct output *out, const struct applet_set *applets,
                                  {"api shell", "a shell, though the image has none"},
                                  {"api perfstat 10", "CPU counters over ten seconds"}));
     write_heading(out, "Exit status");
-    write_entry(out, 3, "0", "done; nothing found");
-    write_entry(out, 3, "1", "a finding, or the ordinary failure of a file or probe applet");
-    write_entry(out, 3, "2", "wrong usage");
-    write_entry(out, 3, "3", "the target is unknown, ambiguous or stopped, or went away");
-    write_entry(out, 3, "4", "could not measure: a capability, kernel feature, file or deadline");
+    for (int status = 0; help_statuses[status]; status++)
+        write_entry(out, 3, (char[]){(char)('0' + status), 0}, help_statuses[status]);
 }

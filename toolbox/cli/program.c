@@ -1,14 +1,33 @@
 #include "cli/program.h"
 
+#include <poll.h>
+#include <signal.h>
+
 #include "base/text.h"
 #include "cli/dispatch.h"
 #include "cli/help.h"
 #include "cli/options.h"
+#include "cli/setup/completion.h"
+#include "cli/setup/links.h"
+#include "cli/setup/manual.h"
 #include "target/resolve.h"
+
+enum {
+    /* Clear of the keys of the common options. */
+    OPTION_INSTALL = LONG_ONLY + 100,
+    OPTION_MANUAL,
+    OPTION_IDLE,
+    OPTION_INTERRUPT_ON_EOF,
+};
 
 static const struct option_spec program_options[] = {
     {'t', "target", "TARGET", "name the target, even one that is spelled like an applet"},
     {'V', "version", NULL, "show the version"},
+    {OPTION_INSTALL, "install", "DIR", "make a link to cgdbg in DIR for each applet"},
+    {OPTION_MANUAL, "manual", NULL, "print the manual page, as roff"},
+    {OPTION_IDLE, "idle", NULL, "do nothing until signalled, to keep a pod running"},
+    {OPTION_INTERRUPT_ON_EOF, "interrupt-on-eof", NULL,
+     "take the closing of a pipe on stdin for Ctrl-C"},
     {'h', NULL, NULL, NULL},
     {0},
 };
@@ -49,9 +68,64 @@ static int print_about(const struct invocation *call, const struct applet_set *a
     output_init(&out, stdout, false, call->settings.color);
     if (option_given(call, 'V'))
         output_line(&out, "cgdbg %s", CGDBG_VERSION);
+    else if (option_given(call, OPTION_MANUAL))
+        manual_write(&out, applets, program_options);
     else
         help_for_program(&out, applets, program_options);
     return output_flush(&out, call->err) < 0 ? report_failure(call->err) : STATUS_OK;
+}
+
+static void leave(int signal_number)
+{
+    (void)signal_number;
+    _exit(STATUS_OK);
+}
+
+/* The first process of a PID namespace gets only the signals that it handles. */
+static int idle(void)
+{
+    signal(SIGTERM, leave);
+    signal(SIGINT, leave);
+    for (;;)
+        pause();
+    return STATUS_OK;
+}
+
+/* `kubectl exec` passes on no signal, and leaves its command running; but it does close stdin. */
+static int interrupt_on_eof(struct error *err)
+{
+    /* A shell starts its background jobs with SIGINT ignored. */
+    signal(SIGINT, SIG_DFL);
+    int flags = fcntl(STDIN_FILENO, F_GETFL);
+    if (flags < 0 || fcntl(STDIN_FILENO, F_SETOWN, getpid()) < 0 ||
+        fcntl(STDIN_FILENO, F_SETSIG, SIGINT) < 0 ||
+        fcntl(STDIN_FILENO, F_SETFL, flags | O_ASYNC) < 0)
+        return error_system(err, errno, "cannot watch stdin");
+    struct pollfd input = {.fd = STDIN_FILENO};
+    if (poll(&input, 1, 0) > 0)
+        raise(SIGINT);
+    return 0;
+}
+
+static bool has_own_job(const struct invocation *call)
+{
+    return option_given(call, OPTION_INSTALL) || option_given(call, OPTION_MANUAL) ||
+           option_given(call, OPTION_IDLE);
+}
+
+static int run_own_job(const struct invocation *call, const struct command *command)
+{
+    if (command->words[0] || command->target_spec) {
+        error_record(call->err, STATUS_USAGE, 0,
+                     "--install, --manual and --idle take no target or applet");
+        return fail_usage(call->err);
+    }
+    if (option_given(call, OPTION_IDLE))
+        return idle();
+    if (option_given(call, OPTION_MANUAL))
+        return print_about(call, command->applets);
+    int result = links_install(command->applets, option_value(call, OPTION_INSTALL), call->err);
+    return result < 0 ? report_failure(call->err) : STATUS_OK;
 }
 
 /* Parses the options at the head of command->words, and moves past them. */
@@ -74,6 +148,11 @@ static int run_from_words(struct command *command)
     if (take_options(&before, command) < 0)
         return fail_usage(&err);
 
+    if (has_own_job(&before))
+        return run_own_job(&before, command);
+    if (option_given(&before, OPTION_INTERRUPT_ON_EOF) && interrupt_on_eof(&err) < 0)
+        return report_failure(&err);
+
     /* Options may also stand between the target and the applet. */
     AUTO(options_free)
     struct invocation between = {.applet = &program, .settings = command->settings, .err = &err};
@@ -81,6 +160,10 @@ static int run_from_words(struct command *command)
         command->target_spec = *command->words++;
         if (take_options(&between, command) < 0)
             return fail_usage(&err);
+        if (has_own_job(&between))
+            return run_own_job(&between, command);
+        if (option_given(&between, OPTION_INTERRUPT_ON_EOF) && interrupt_on_eof(&err) < 0)
+            return report_failure(&err);
         if (option_given(&between, 't')) {
             error_record(&err, STATUS_USAGE, 0, "two targets are named");
             return fail_usage(&err);
@@ -108,6 +191,8 @@ int program_main(const struct applet_set *applets, char **argv)
     if (!argv[0])
         return STATUS_USAGE;
     struct command command = {.applets = applets, .settings = default_settings()};
+    if (text_equal(argv[1], "--complete"))
+        return completion_print(applets, program_options, argv + 2);
     char *link_name = basename(argv[0]);
     if (text_after(link_name, "cgdbg-"))
         link_name += strlen("cgdbg-");

@@ -1,0 +1,54 @@
+# An idle cgdbg on every node, for `kubectl cgdbg`. Set the image to the one that you pushed.
+# Whoever may exec into these pods is root on their nodes. No one is bound to the roles here.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: cgdbg
+  labels:
+    pod-security.kubernetes.io/enforce: privileged
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: cgdbg, namespace: cgdbg}
+automountServiceAccountToken: false
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: cgdbg, namespace: cgdbg}
+spec:
+  selector:
+    matchLabels: {app.kubernetes.io/name: cgdbg, app.kubernetes.io/component: agent}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: cgdbg, app.kubernetes.io/component: agent}
+    spec:
+      serviceAccountName: cgdbg
+      hostPID: true
+      # It listens on nothing. This lets it start where the network plugin is broken.
+      hostNetwork: true
+      enableServiceLinks: false
+      nodeSelector: {kubernetes.io/os: linux}
+      tolerations: [{operator: Exists}]
+      terminationGracePeriodSeconds: 1
+      containers:
+        - name: cgdbg
+          image: localhost/cgdbg:0.1.0
+          args: [--idle]
+          env: [{name: CGDBG_EPHEMERAL, value: "1"}]
+          securityContext: {privileged: true}
+          resources:
+            requests: {cpu: 1m, memory: 16Mi}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: cgdbg-exec, namespace: cgdbg}
+rules:
+  - {apiGroups: [""], resources: [pods], verbs: [get, list]}
+  - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: cgdbg-find}
+rules:
+  - {apiGroups: [""], resources: [pods], verbs: [get]}
+  - {apiGroups: [""], resources: [nodes], verbs: [list]}

@@ -1,0 +1,62 @@
+# The rules that ship cgdbg. See docs/install.md.
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+DATADIR ?= $(PREFIX)/share
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+# Debian's zsh looks in site-functions only under /usr/local.
+ZSHDIR ?= $(DATADIR)/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)
+STRIP ?= strip
+IMAGE ?= localhost/cgdbg:$(VERSION)
+
+.PHONY: static install uninstall deb image
+
+static: $(BUILD)/cgdbg-static
+
+STATIC_LIBS = $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) -lm
+
+# The linker warns of the NSS calls that the libraries hold.
+$(BUILD)/cgdbg-static: $(PROGRAM_OBJECTS) $(TOOLBOX_OBJECTS)
+	$(CC) $(CFLAGS) -static-pie -s -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections $(LDFLAGS) \
+		-o $@ $^ $(STATIC_LIBS) $(LDLIBS)
+
+$(BUILD)/cgdbg.1: $(BUILD)/cgdbg
+	$< --manual >$@
+
+$(BUILD)/kubectl-cgdbg.1: scripts/kubernetes/kubectl-cgdbg
+	{ printf '%s\n' '.TH KUBECTL-CGDBG 1 "" "cgdbg $(VERSION)"' '.SH NAME' \
+		'kubectl\-cgdbg \- run cgdbg on the node of a pod' '.SH DESCRIPTION' .nf; \
+		$< --help | sed 's/-/\\-/g'; } >$@
+
+# MODE:SOURCE:DESTINATION
+INSTALLED := 755:$(BUILD)/cgdbg:$(BINDIR)/cgdbg \
+	755:scripts/kubernetes/kubectl-cgdbg:$(BINDIR)/kubectl-cgdbg \
+	644:$(BUILD)/cgdbg.1:$(DATADIR)/man/man1/cgdbg.1 \
+	644:$(BUILD)/kubectl-cgdbg.1:$(DATADIR)/man/man1/kubectl-cgdbg.1 \
+	644:scripts/package/completion/cgdbg.bash:$(DATADIR)/bash-completion/completions/cgdbg \
+	644:scripts/package/completion/_cgdbg:$(ZSHDIR)/_cgdbg \
+	644:scripts/kubernetes/cgdbg.yaml:$(DATADIR)/cgdbg/cgdbg.yaml \
+	644:scripts/package/systemd/cgdbg-metrics.service:$(UNITDIR)/cgdbg-metrics.service \
+	644:scripts/package/systemd/cgdbg-metrics.timer:$(UNITDIR)/cgdbg-metrics.timer
+field = $(word $(1),$(subst :, ,$(2)))
+
+define INSTALL_FILE
+install -D -m $(call field,1,$(1)) $(call field,2,$(1)) '$(DESTDIR)$(call field,3,$(1))'
+
+endef
+
+install: $(foreach entry,$(INSTALLED),$(call field,2,$(entry)))
+	$(foreach entry,$(INSTALLED),$(call INSTALL_FILE,$(entry)))
+	sed -i 's|@BINDIR@|$(BINDIR)|' '$(DESTDIR)$(UNITDIR)/cgdbg-metrics.service'
+
+uninstall:
+	rm -f $(foreach entry,$(INSTALLED),'$(DESTDIR)$(call field,3,$(entry))')
+	[ ! -d '$(DESTDIR)$(DATADIR)/cgdbg' ] || rmdir --ignore-fail-on-non-empty '$(DESTDIR)$(DATADIR)/cgdbg'
+
+deb: $(BUILD)/cgdbg
+	rm -rf $(BUILD)/deb
+	$(MAKE) install PREFIX=/usr UNITDIR=/lib/systemd/system DESTDIR=$(BUILD)/deb/debian/cgdbg
+	STRIP=$(STRIP) scripts/package/make-deb $(BUILD)/deb $(VERSION) $(BUILD)
+
+image: $(BUILD)/cgdbg-static
+	scripts/package/make-image $< $(IMAGE) $(patsubst x86,amd64,$(BPF_ARCH)) $(BUILD)/cgdbg-image.tar

@@ -1,0 +1,114 @@
+# The ways in which cgdbg reaches a node, each used from outside the checkout.
+
+load lib/rig
+
+setup_file() {
+    runc_start API -- tcp-listen 127.0.0.1 8123
+    export STAGE=$BATS_FILE_TMPDIR/stage
+    in_checkout static image
+    in_checkout install DESTDIR="$STAGE" PREFIX=/opt/cg
+}
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+in_checkout() {
+    make -s -C "$REPO" "$@"
+}
+
+assert_finds_listener() {
+    run_command "$@" "$API" ss -tlnp
+    assert_success
+    assert_line --regexp '127.0.0.1:8123 .*workload'
+}
+
+@test "the static file is under 4 MiB, and works alone" {
+    cp "$REPO/build/cgdbg-static" cgdbg
+    assert_between "$(stat -c %s cgdbg)" 1 $((4 * 1024 * 1024 - 1))
+    run readelf --program-headers --dynamic cgdbg
+    refute_output --regexp 'INTERP|NEEDED'
+    assert_finds_listener ./cgdbg
+    run_command ./cgdbg "$API" ip addr
+    assert_output --partial 'inet 127.0.0.1/8'
+}
+
+@test "make install works, and make uninstall leaves no file" {
+    assert_finds_listener "$STAGE/opt/cg/bin/cgdbg"
+    grep -q '^ExecStart=/opt/cg/bin/cgdbg metrics' "$STAGE/opt/cg/lib/systemd/system/cgdbg-metrics.service"
+    cp -a "$STAGE" copy
+    in_checkout uninstall DESTDIR="$PWD/copy" PREFIX=/opt/cg
+    assert_equal "$(find copy ! -type d)" ''
+}
+
+@test "the manual page has every applet, and no roff warning" {
+    local name
+    MANWIDTH=100 run_command man --warnings --local-file "$STAGE/opt/cg/share/man/man1/cgdbg.1"
+    assert_success
+    assert_stderr ''
+    for name in $("$CGDBG" --help | sed -n '/^Containers:/,/^Options:/s/^  \([a-z]\+\) .*/\1/p'); do
+        grep -qE "^   $name\b" <<<"$output"
+    done
+    assert_output --partial "max-size SIZE"
+}
+
+@test "bash completes live containers, applets and options" {
+    completions() {
+        # shellcheck disable=SC2016 # for the inner shell
+        COMP_LINE="$CGDBG $1" bash -c 'source "$0"; COMP_WORDBREAKS=: COMP_POINT=${#COMP_LINE}; _cgdbg
+            echo "${COMPREPLY[*]}"' "$STAGE/opt/cg/share/bash-completion/completions/cgdbg"
+    }
+    assert_equal "$(completions "${API%??}")" "$API"
+    assert_equal "$(completions "runc:${API%??}")" "$API"
+    assert_equal "$(completions "$API pstr")" pstree
+    assert_equal "$(completions "$API cp --max-s")" --max-size
+    assert_equal "$(completions "$API ${API%??}")" ''
+}
+
+@test "zsh completes a live container at its prompt" {
+    # shellcheck disable=SC2016 # for zsh
+    PATH=$STAGE/opt/cg/bin:$PATH run_command zsh -fc 'zmodload zsh/zpty; zpty z zsh -fi
+        zpty -w z "fpath=($1 \$fpath); autoload compinit; compinit -uD; echo RE\ADY"; zpty -r z line "*READY*"
+        zpty -w z "cgdbg $2$3 ss -tln"; zpty -r z line "*:8123*"; zpty -d z' \
+        - "$STAGE/opt/cg/share/zsh/site-functions" "${API%??}" $'\t'
+    assert_success
+}
+
+@test "--install makes links, again too, and replaces nothing" {
+    "$CGDBG" --install .
+    "$CGDBG" --install .
+    CGDBG_TARGET=$API run_command ./ss -tln
+    assert_output --partial :8123
+    rm ps && echo mine >ps
+    run_cgdbg --install .
+    assert_error 1 'called ps;'
+    assert_equal "$(<ps)" mine
+    run_cgdbg --install absent
+    assert_error 1 'cannot open the folder absent'
+}
+
+@test "--interrupt-on-eof ends an applet when its stdin closes" {
+    run_cgdbg --interrupt-on-eof "$API" capture < <(sleep 1)
+    assert [ "$status" -eq 0 -o "$status" -eq 130 ]
+}
+
+@test "the package has its libraries as dependencies, and no lintian error" {
+    in_checkout deb
+    local package=("$REPO"/build/cgdbg_*.deb)
+    run dpkg-deb --field "${package[0]}" Depends
+    assert_output --regexp 'libbpf.*libc6.*libnl.*libreadline'
+    dpkg-deb --extract "${package[0]}" root
+    assert_finds_listener root/usr/bin/cgdbg
+    lintian --allow-root --fail-on error "${package[0]}"
+}
+
+@test "containerd imports the image and runs it" {
+    load lib/runtimes
+    containerd_start
+    rig_ctr images import --snapshotter native "$REPO/build/cgdbg-image.tar"
+    defer cgroup_remove "$RIG_CGROUP/image"
+    run rig_ctr run --rm --snapshotter native --cgroup "$RIG_CGROUP/image" --fifo-dir "$PWD" \
+        --runc-root "$(containerd_dir)/runc" "localhost/cgdbg:$("$CGDBG" -V | cut -d ' ' -f 2)" image /cgdbg list
+    assert_failure 4
+    assert_output --partial 'hostPID: true'
+}

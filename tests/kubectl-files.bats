@@ -1,0 +1,65 @@
+# What the plugin does with cgdbg's output. The container and cgdbg are real; kubectl is a stand-in.
+
+load lib/rig
+
+setup_file() {
+    runc_start API -- tcp-listen 127.0.0.1 8123
+    export PATH=$REPO/tests/fixtures/kubectl:$REPO/scripts/kubernetes:$PATH
+}
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+@test "bundle and metrics write on the operator's machine" {
+    run_command kubectl-cgdbg web bundle 0.1
+    assert_success
+    run_cgdbg why --from cgdbg-web-*.json
+    assert_output --partial "$API"
+    run_command kubectl-cgdbg web metrics --output=metrics
+    grep -q "$API" metrics
+    assert_equal "$(find . -name '.cgdbg.*')" ''
+}
+
+@test "cp replaces a file only with -f" {
+    echo mine >workload
+    run_command kubectl-cgdbg web cp /workload .
+    assert_error 1 'was kept'
+    assert_equal "$(<workload)" mine
+    kubectl-cgdbg web cp -f /workload .
+    cmp workload "$WORKLOAD"
+}
+
+@test "Ctrl-C ends a capture in order, and its file arrives" {
+    spawn PLUGIN env --default-signal=INT kubectl-cgdbg web capture -w out.pcap
+    has_packets() {
+        "$CGDBG" "$API" nc -z 127.0.0.1 8123 &>/dev/null
+        [[ -n $(find . -name output -size +24c) ]]
+    }
+    wait_until has_packets
+    kill -INT -- "-$PLUGIN"
+    wait_until process_gone "$PLUGIN"
+    run tcpdump -nr - <out.pcap
+    assert_success
+    assert_output --partial 127.0.0.1.8123
+}
+
+@test "shell passes on stdin and its status, and saves nothing in the pod" {
+    run_command kubectl-cgdbg web shell <<<'ls /workload; exit 1'
+    assert_failure 1
+    assert_output /workload
+    assert_stderr ''
+    run_command kubectl-cgdbg web shell -c 'metrics -o lost' </dev/null
+    assert_error 2 'would be lost'
+}
+
+@test "list is merged under a node column, and kubectl's own failure is no finding" {
+    run_command kubectl-cgdbg --parallel 2 --all-nodes list
+    assert_failure 4
+    assert_line --index 0 --regexp '^NODE +NAME +ID '
+    assert_line --regexp "^one +$API "
+    assert_line --regexp "^two +$API "
+    assert_line --regexp '^broken +UNKNOWN .*error dialing backend'
+    run_command kubectl-cgdbg --all-nodes list --json
+    assert_json '[.nodes[] | .verdict, (.result | type)] == ["pass", "array", "unknown", "null", "pass", "array"]'
+}

@@ -1,0 +1,95 @@
+# The plugin against a real API server whose nodes are all dead. kubectl-node.bats has a live one.
+
+load lib/rig
+load lib/runtimes
+load lib/cluster
+
+setup_file() {
+    require_cluster
+    cluster_start
+    { node_json dead-1 && node_json dead-2 && pod_json web dead-1 idle && pod_json waiting '' idle; } |
+        cluster_create
+    cluster_create -f "$REPO/scripts/kubernetes/cgdbg.yaml"
+}
+
+plugin() {
+    run_command kubectl cgdbg "$@"
+}
+
+has_short_lived_pod() {
+    [[ -n $(short_lived_pods) ]]
+}
+
+@test "wrong usage, and what would be lost with the pod, are refused" {
+    plugin
+    assert_error 2 'name a pod'
+    plugin --parallel 0 --all-nodes check
+    assert_error 2 'above 0'
+    plugin --all-nodes ss
+    assert_error 2 'only check, why and list'
+    plugin web forward 80 80
+    assert_error 2 port-forward
+    plugin web bundle -o "$BATS_TEST_TMPDIR/absent/file"
+    assert_error 1 'cannot write in'
+}
+
+@test "a missing pod, node or runner is explained" {
+    plugin absent ps
+    assert_error 3 'not found'
+    plugin waiting ps
+    assert_error 3 'not on a node'
+    plugin -l rig=none check
+    assert_error 3 'no node matches'
+    plugin web ps
+    assert_error 4 'give --image'
+}
+
+@test "a refusal by RBAC is explained, and the shipped roles lift it" {
+    local config=$KUBECONFIG
+    KUBECONFIG=/dev/null plugin --kubeconfig "$config" --context oncall web ps
+    assert_error 4 'RBAC refused'
+    kubectl create clusterrolebinding find --clusterrole cgdbg-find --user oncall
+    kubectl create rolebinding exec --namespace cgdbg --role cgdbg-exec --user oncall
+    plugin --context oncall web ps
+    assert_error 4 'no cgdbg DaemonSet pod'
+    plugin --context oncall --image localhost/cgdbg:1 web ps
+    assert_error 4 'cannot create resource "pods"'
+}
+
+@test "a refusal by Pod Security is explained" {
+    kubectl create namespace strict
+    kubectl label namespace strict pod-security.kubernetes.io/enforce=baseline
+    plugin --debug-namespace strict --image localhost/cgdbg:1 web ps
+    assert_error 4 'enforce=privileged'
+}
+
+@test "a short-lived pod has a deadline, and goes on Ctrl-C" {
+    spawn PLUGIN env --default-signal=INT kubectl-cgdbg --image localhost/cgdbg:1 --deadline 77 web ps
+    wait_until has_short_lived_pod
+    run kubectl get pods --selector cgdbg/run -o json
+    assert_json '.items[0].spec | .activeDeadlineSeconds == 77 and .nodeName == "dead-1"'
+    kill -INT -- "-$PLUGIN"
+    wait_until process_gone "$PLUGIN"
+    assert_equal "$(short_lived_pods)" ''
+}
+
+@test "nodes that do not answer are UNKNOWN, and keep no pod" {
+    plugin --image localhost/cgdbg:1 --node-timeout 2 --all-nodes check --json
+    assert_failure 4
+    assert_json '.verdict == "unknown" and [.nodes[] | .node, .verdict] == ["dead-1", "unknown", "dead-2", "unknown"]'
+    assert_equal "$(short_lived_pods)" ''
+    plugin -l rig=dead-2 --parallel 1 list
+    assert_failure 4
+    assert_output --regexp '^dead-2  UNKNOWN no cgdbg DaemonSet pod'
+}
+
+@test "an image that cannot be pulled is explained at once" {
+    spawn PLUGIN kubectl-cgdbg --image localhost/absent:1 --node-timeout 600 web ps 2>"$BATS_TEST_TMPDIR/log"
+    wait_until has_short_lived_pod
+    # What a kubelet reports.
+    kubectl patch "$(short_lived_pods)" --subresource status --patch '{"status": {"containerStatuses":
+        [{"name": "cgdbg", "state": {"waiting": {"reason": "ErrImagePull", "message": "not found"}}}]}}'
+    wait_until process_gone "$PLUGIN"
+    grep -q 'cannot pull localhost/absent:1.*not found' "$BATS_TEST_TMPDIR/log"
+    assert_equal "$(short_lived_pods)" ''
+}
