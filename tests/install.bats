@@ -79,10 +79,10 @@ assert_finds_listener() {
     "$CGDBG" --install .
     CGDBG_TARGET=$API run_command ./ss -tln
     assert_output --partial :8123
-    rm ps && echo mine >ps
+    rm ps && echo mine >./ps
     run_cgdbg --install .
     assert_error 1 'called ps;'
-    assert_equal "$(<ps)" mine
+    assert_equal "$(<./ps)" mine
     run_cgdbg --install absent
     assert_error 1 'cannot open the folder absent'
 }

@@ -83,6 +83,7 @@ pod_remove() {
 
 # kubelet_start [FLAG...]: a kubelet and its containerd, for this test or file. They use the systemd cgroup
 # driver where systemd is PID 1, and cgroupfs otherwise.
+# shellcheck disable=SC2120
 kubelet_start() {
     local dir driver=cgroupfs use_systemd=false
     require_kubelet
