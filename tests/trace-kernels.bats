@@ -97,6 +97,10 @@ throttling_of() {
     assert_json '.culprit == null, (.cpu.causes[0] | .kind == "own_quota" and (.name | endswith($pod))),
         .cpu.causes[0].usec > 0.6 * .cpu.waited_usec, (.summary | contains("no culprit"))' --arg pod "$POD"
 
+    # Inference learns that the last stall is over only when a task next comes to that queue.
+    defer container_signal "$API" CONT
+    container_signal "$API" STOP
+    wait_until has_halted "$(container_pid "$API")"
     read -r periods usec < <(throttling_of "$POD")
     for pid in "$best" "$inferring"; do
         stop_tracer "$pid"
