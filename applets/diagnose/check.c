@@ -154,7 +154,11 @@ static struct assessment assess(const struct criteria *criteria, const struct su
 {
     struct assessment assessment = {.name = subject->target->container.name};
     if (subject->is_gone) {
-        buffer_add_text(&assessment.unknown, "it exited during the check");
+        bool is_restarting = subject->target->container.state == CONTAINER_RESTARTING;
+        buffer_add_text(&assessment.unknown,
+                        is_restarting ? "it waits to restart" : "it exited during the check");
+        if (is_restarting)
+            check_earlier_kills(subject, &assessment);
         return assessment;
     }
     const char *problem = usage_problem(&subject->now) ?: usage_problem(&subject->before);

@@ -202,7 +202,7 @@ static void print_ranking(struct output *out, const struct survey *survey)
     } reports = {0};
     VEC_FOREACH (subject, survey) {
         if (subject->is_gone) {
-            output_warn("%s exited during the window", subject->target->container.name);
+            output_warn("%s is left out: it is not running", subject->target->container.name);
             continue;
         }
         subject_explain(subject, out);

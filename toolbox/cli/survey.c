@@ -56,12 +56,13 @@ void survey_refresh(struct survey *survey)
 
     AUTO(target_list_close) struct target_list found = {0};
     survey->incomplete.status = STATUS_OK;
-    if (targets_open_all(survey->call->host, false, &found, &survey->incomplete) == 0)
+    if (targets_open_all(survey->call->host, true, &found, &survey->incomplete) == 0)
         survey->incomplete.status = STATUS_OK;
     VEC_FOREACH (target, &found) {
         /* Under a sandbox, the pause container's cgroup is where the whole pod's use is counted. */
         bool is_idle_by_design = target->container.is_pause && !target->container.sandbox;
-        if (is_idle_by_design || is_surveyed(survey, &target->container))
+        if (is_idle_by_design || target->container.state == CONTAINER_EXITED ||
+            is_surveyed(survey, &target->container))
             continue;
         struct target *own = xcalloc(1, sizeof(*own));
         *own = *target;

@@ -9,7 +9,7 @@ struct subject {
     struct usage_probe probe;
     struct usage before; /* empty until the first survey_advance() */
     struct usage now;
-    bool is_gone; /* it exited, so `now` must not be shown */
+    bool is_gone; /* it exited or waits to restart, so `now` must not be shown */
 };
 
 struct survey {

@@ -101,7 +101,9 @@ void blkio_stat_parse(const char *text, enum io_counter for_reads, enum io_count
     char *lines = copy;
     for (char *line; (line = text_next_line(&lines));) {
         struct io_device *device = device_named(devices, text_next_word(&line));
-        const char *kind = device ? text_next_word(&line) : NULL;
+        if (!device)
+            continue;
+        const char *kind = text_next_word(&line);
         if (text_equal(kind, "Read"))
             add_to_counter(device, for_reads, text_next_word(&line), NULL);
         else if (text_equal(kind, "Write"))

@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "kernel/pidfd.h"
+#include "target/members.h"
 
 enum {
     /* Each pass stops a generation, so only a tree that refuses to stop needs many. */
@@ -146,21 +147,50 @@ static int compare_victims(const void *a, const void *b)
     return COMPARE(first->host_pid, second->host_pid);
 }
 
-/* Adds to `victims`, which hold no strings. Returns how many were new. */
+/* `victims` hold no strings, and their first `known_count` are sorted. */
+static void stop_if_new(const struct tree_watch *watch, const struct tree_kill *kill,
+                        struct process victim, struct process_list *victims, size_t known_count)
+{
+    struct process_list known = {.items = victims->items, .count = known_count};
+    if (!is_victim(kill, &victim) || process_find_same(&known, &victim) ||
+        errno_is_gone(process_send_signal(watch->target->host, &victim, SIGSTOP)))
+        return;
+    victim.path = victim.command = NULL;
+    VEC_PUSH(victims, victim);
+}
+
+/* Those born since the sample. A chain can grow faster than samples are taken, but not than this.
+ */
+static void stop_newborns(const struct tree_watch *watch, const struct tree_kill *kill,
+                          struct process parent, struct process_list *victims, size_t known_count)
+{
+    const struct target *target = watch->target;
+    AUTO_CLOSE int parent_fd = process_reopen(target->host->proc_fd, &parent);
+    AUTO(pid_list_free) struct pid_list children = {0};
+    if (parent_fd >= 0)
+        proc_list_children(parent_fd, &children);
+    VEC_FOREACH (pid, &children) {
+        if (*pid == getpid() || process_find(&watch->processes, *pid))
+            continue;
+        AUTO_CLOSE int pid_fd = proc_open(target->host->proc_fd, *pid);
+        struct process child = {0};
+        if (pid_fd >= 0 &&
+            process_read_quick(pid_fd, PROCESS_STATUS, target->pid_level, &child) == 0 &&
+            child.stat.ppid == parent.host_pid &&
+            (watch->root.host_pid || members_include(target, pid_fd) > 0))
+            stop_if_new(watch, kill, child, victims, known_count);
+    }
+}
+
+/* Returns how many were new. */
 static size_t stop_new_victims(const struct tree_watch *watch, const struct tree_kill *kill,
                                struct process_list *victims)
 {
     size_t known_count = victims->count;
-    VEC_FOREACH (process, &watch->processes) {
-        struct process_list known = {.items = victims->items, .count = known_count};
-        if (!is_victim(kill, process) || process_find_same(&known, process))
-            continue;
-        if (errno_is_gone(process_send_signal(watch->target->host, process, SIGSTOP)))
-            continue;
-        struct process victim = *process;
-        victim.path = victim.command = NULL;
-        VEC_PUSH(victims, victim);
-    }
+    VEC_FOREACH (process, &watch->processes)
+        stop_if_new(watch, kill, *process, victims, known_count);
+    for (size_t i = known_count; i < victims->count && !watch->only_root; i++)
+        stop_newborns(watch, kill, victims->items[i], victims, known_count);
     VEC_SORT(victims, compare_victims);
     return victims->count - known_count;
 }
@@ -176,6 +206,9 @@ int tree_watch_kill(struct tree_watch *watch, struct tree_kill *kill, struct err
         if (quiet == QUIET_PASSES || tree_watch_sample(watch, 0, NULL) < 0)
             break;
     }
+    if (quiet < QUIET_PASSES && target_check_alive(watch->target, NULL) == 0)
+        failure = error_set(err, STATUS_CANNOT_MEASURE,
+                            "the tree could not be brought to a stop, so part of it may live on");
     VEC_FOREACH (victim, &victims) {
         int result = process_send_signal(host, victim, kill->signal);
         /* One that is gone since it was stopped went with its PID namespace's first process. */
