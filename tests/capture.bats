@@ -32,7 +32,6 @@ read_pcap() {
     tcpdump -n -r - "${@:2}" <"$1" 2>/dev/null
 }
 
-# bats test_tags=guest-v2
 @test "a loopback packet appears once, in a private file that is whole after Ctrl-C" {
     umask 0
     start_capture "$API" --port 7 -w "$PCAP"

@@ -52,8 +52,10 @@ start() {
 try_one() {
     local - && set +eT
     local base=$2/$3 ending=(--kill-after 5 "$RIG_PATIENCE")
-    # These two run until they are interrupted.
-    [[ $3 != capture && $3 != forward ]] || ending=(--preserve-status --signal INT --kill-after 30 1)
+    # These two run until they are interrupted. Without --foreground, timeout also sends SIGCONT,
+    # which cancels the stop that the leak checker waits for at exit.
+    [[ $3 != capture && $3 != forward ]] ||
+        ending=(--foreground --preserve-status --signal INT --kill-after 30 1)
     # shellcheck disable=SC2046 # several words
     timeout "${ending[@]}" "${WRAPPER[@]}" "$OWN_COPY" "$1" "$3" $(arguments_of "$3") \
         </dev/null >"${SINK:-$base.out}" 2>"$base.err" 3>&-

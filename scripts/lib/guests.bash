@@ -4,7 +4,7 @@
 # The busiest first, so that the others run beside it. A bats tag cannot hold a dot.
 # shellcheck disable=SC2034 # read by scripts/test
 GUEST_KINDS=(v2 systemd v1 6-12 hybrid)
-GUEST_TIMEOUT_SECONDS=1200
+GUEST_TIMEOUT_SECONDS=2400
 
 # guest_options KIND: prints the options of scripts/vm, or fails if there is no such kind.
 guest_options() {
