@@ -3,13 +3,14 @@
 
 # The busiest first, so that the others run beside it. A bats tag cannot hold a dot.
 # shellcheck disable=SC2034 # read by scripts/test
-GUEST_KINDS=(v2 systemd v1 6-12 hybrid)
+GUEST_KINDS=(v2 v1 cluster systemd 6-12 hybrid)
 GUEST_TIMEOUT_SECONDS=2400
 
 # guest_options KIND: prints the options of scripts/vm, or fails if there is no such kind.
 guest_options() {
     case $1 in
     v2 | v1 | hybrid) echo --cgroup "$1" ;;
+    cluster) echo --cgroup v2 ;;
     6-12) echo --kernel 6.12 ;;
     systemd) echo --init systemd ;;
     *) return 1 ;;
