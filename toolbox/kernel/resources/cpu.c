@@ -106,11 +106,6 @@ struct figure cpu_usage_usec(const struct cgroup *cgroup)
                                 : read_time(cgroup, "cpu.stat", "", "usage_usec");
 }
 
-struct figure cpu_held_back_usec(const struct cgroup *cgroup)
-{
-    return read_time(cgroup, "cpu.stat.local", "throttled_time", "throttled_usec");
-}
-
 struct figure cpu_burst_limit_usec(const struct cgroup *cgroup)
 {
     return cgroup_read_figure(cgroup, cgroup_is_v1(cgroup) ? "cpu.cfs_burst_us" : "cpu.max.burst");

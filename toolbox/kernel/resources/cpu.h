@@ -35,8 +35,6 @@ double cpu_throttled_pct(struct cpu_throttling throttling);
 
 /* For a cgroup of CGROUP_CPUACCT, with its descendants. */
 struct figure cpu_usage_usec(const struct cgroup *cgroup);
-/* Time throttled by its own quota or an ancestor's, from cpu.stat.local (Linux 6.6). */
-struct figure cpu_held_back_usec(const struct cgroup *cgroup);
 struct figure cpu_burst_limit_usec(const struct cgroup *cgroup);
 /* cpu.weight (default 100) on v2 and cpu.shares (default 1024) on v1: they are not one scale. */
 struct figure cpu_weight(const struct cgroup *cgroup);

@@ -58,8 +58,6 @@ bool memory_remainder(const struct memory_usage *usage, int64_t *bytes);
 /* Events in the cgroup and its descendants, also where the kernel does not pass them upward. */
 int memory_events_read(const struct cgroup *cgroup, struct memory_events *events,
                        struct error *err);
-/* Only oom_kill, which is cheaper on v1. */
-int memory_oom_kills_read(const struct cgroup *cgroup, struct figure *kills, struct error *err);
 /* Events of this level alone, which tell whose limit was met. */
 struct memory_events memory_local_events(const struct cgroup *cgroup);
 /* Kills in descendants that have been removed since. Unknown on v1, where those counts are lost. */

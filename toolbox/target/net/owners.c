@@ -24,7 +24,7 @@ static int describe_owner(const struct search *search, int pid_fd, const struct 
     *owner = (struct socket_owner){.host_pid = stat.pid, .is_member = container == search->target};
     memcpy(owner->comm, stat.comm, sizeof(owner->comm));
     if (!container && search->sharing)
-        container = owner_of_process(&search->sharing->map, pid_fd);
+        container = owner_of_process(&search->sharing->all, pid_fd);
     owner->pid = (container ? target_pid_of(container, &status) : 0) ?: stat.pid;
     if (container && container->kind != TARGET_SELF && container->kind != TARGET_PROCESS)
         owner->container = container->container.name;

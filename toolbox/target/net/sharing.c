@@ -1,6 +1,8 @@
 #include "target/net/sharing.h"
 
+#include "target/discover.h"
 #include "target/members.h"
+#include "target/sharing.h"
 
 int process_network_id(const struct host *host, pid_t pid, uint64_t *id)
 {
@@ -14,9 +16,8 @@ int process_network_id(const struct host *host, pid_t pid, uint64_t *id)
 
 static void find_containers(const struct target *target, struct network_sharing *sharing)
 {
-    owner_map_open(target->host, &sharing->map, &sharing->problem);
-    const struct target *other;
-    for (size_t i = 0; (other = owner_map_at(&sharing->map, i)); i++) {
+    targets_open_all(target->host, false, &sharing->all, &sharing->problem);
+    VEC_FOREACH (other, &sharing->all) {
         uint64_t id;
         if (other->container.host_pid != target->container.host_pid &&
             target_namespace_id(other, "net", &id) == 0 && id == sharing->namespace_id)
@@ -34,8 +35,7 @@ int network_sharing_find(const struct target *target, struct network_sharing *sh
                    ?: error_system(err, result, "cannot read the network namespace of %s",
                                    target->container.name);
     uint64_t id;
-    sharing->is_hosts =
-        host_namespace_id(target->host, "net", &id) == 0 && id == sharing->namespace_id;
+    sharing->is_hosts = namespace_is_hosts(target->host, "net", sharing->namespace_id);
     find_containers(target, sharing);
     if (target->kind == TARGET_SELF)
         return 0;
@@ -50,7 +50,7 @@ int network_sharing_find(const struct target *target, struct network_sharing *sh
 
 void network_sharing_close(struct network_sharing *sharing)
 {
-    owner_map_close(&sharing->map);
+    target_list_close(&sharing->all);
     pid_list_free(&sharing->strays);
     VEC_FREE(&sharing->containers);
 }

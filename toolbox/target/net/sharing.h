@@ -7,7 +7,7 @@
 struct network_sharing {
     uint64_t namespace_id;
     bool is_hosts;
-    /* The other containers in it; they belong to the map. */
+    /* The other containers in it; they belong to `all`. */
     struct {
         VEC_OF(const struct target *);
     } containers;
@@ -15,7 +15,7 @@ struct network_sharing {
     struct pid_list strays;
     /* Its status is 0 unless some runtime's containers could not be listed. */
     struct error problem;
-    struct owner_map map;
+    struct target_list all; /* every live container */
 };
 
 /* Costs a `list`, and one look at each member. Needs INSPECT_CAPABILITIES. */
