@@ -97,7 +97,7 @@ sanitize:
 FUZZ ?= -max_total_time=60
 FUZZ_OBJECTS := $(call objects_of,$(wildcard tests/fuzz/*.c))
 $(BUILD)/fuzzer: $(FUZZ_OBJECTS) $(TOOLBOX_OBJECTS)
-	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+	$(CC) $(CFLAGS) -fsanitize=fuzzer -Wl,--wrap=netlink_collect,--wrap=veth_peer_find -o $@ $^ $(LIBS)
 
 fuzz:
 	$(MAKE) BUILD=$(BUILD)/fuzz CC=$(CLANG) FORTIFY=-U_FORTIFY_SOURCE WARNINGS= \
@@ -143,5 +143,5 @@ clean:
 include scripts/package/rules.mk
 
 .SECONDARY:
--include $(patsubst %.o,%.d,$(TOOLBOX_OBJECTS) $(PROGRAM_OBJECTS) $(UNIT_OBJECTS) $(WORKLOAD_OBJECTS))
+-include $(patsubst %.o,%.d,$(TOOLBOX_OBJECTS) $(PROGRAM_OBJECTS) $(UNIT_OBJECTS) $(WORKLOAD_OBJECTS) $(FUZZ_OBJECTS))
 -include $(patsubst %.c,$(BUILD)/obj/%.d,$(BPF_SOURCES))

@@ -61,13 +61,19 @@ static int read_reply(struct dns_query *query, const unsigned char *reply, int l
                : ARES_ENODATA;
 }
 
+enum dns_outcome dns_read_reply(struct dns_query *query, const unsigned char *reply, int length)
+{
+    return outcome_of(read_reply(query, reply, length));
+}
+
 static void finish(void *context, int status, int timeouts, unsigned char *reply, int length)
 {
     struct pending *pending = context;
     (void)timeouts;
     pending->is_done = true;
     pending->query->elapsed_usec = monotonic_usec() - pending->started_usec;
-    pending->query->outcome = outcome_of(status ?: read_reply(pending->query, reply, length));
+    pending->query->outcome =
+        status ? outcome_of(status) : dns_read_reply(pending->query, reply, length);
 }
 
 /* Every setting is given, so that nothing comes from the host's files or from the environment. */

@@ -35,6 +35,8 @@ struct dns_query {
 
 /* Asks once, and fills in the outcome. A truncated reply is retried over TCP. */
 int dns_ask(struct dns_query *query, const struct resolver_settings *settings);
+/* Takes the addresses and the other name from a reply to the query. */
+enum dns_outcome dns_read_reply(struct dns_query *query, const unsigned char *reply, int length);
 void dns_query_free(struct dns_query *query);
 
 /* "A"; "NXDOMAIN", "timeout" */

@@ -1,0 +1,112 @@
+/* JSON and what carries it: the runtimes' state, Docker's replies, and bundles. */
+#include "fuzz.h"
+
+#include <ftw.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "cli/verdict.h"
+#include "diagnose/bundle.h"
+#include "output/record.h"
+#include "target/discover.h"
+#include "target/match.h"
+#include "target/runtimes/docker_api.h"
+
+/* Each line of the input is the whole of these files. */
+static const char *const state_files[][10] = {
+    {"var/lib/docker/containers/a/config.v2.json", "var/lib/docker/containers/a/hostconfig.json",
+     "run/containerd/io.containerd.runtime.v2.task/k8s.io/b/config.json",
+     "run/containerd/io.containerd.runtime.v2.task/k8s.io/b/options.json",
+     "var/lib/containers/storage/vfs-containers/c/userdata/config.json", "run/runc/d/state.json",
+     "run/crun/e/status", "etc/docker/daemon.json"},
+    {"var/lib/containers/storage/vfs-containers/containers.json"},
+    {"etc/containers/storage.conf", "run/systemd/machines/f",
+     "run/containerd/io.containerd.runtime.v2.task/k8s.io/b/init.pid",
+     "run/containerd/io.containerd.runtime.v2.task/k8s.io/b/shim-binary-path"},
+};
+
+static struct {
+    char folder[32];
+    struct host host;
+    int fds[ARRAY_LENGTH(state_files)];
+} staged = {.folder = "/tmp/cgdbg-fuzz-XXXXXX"};
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type, (void)place;
+    return remove(path);
+}
+
+static void remove_host(void)
+{
+    nftw(staged.folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+static void make_parents(int root_fd, const char *path)
+{
+    for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        AUTO_FREE char *folder = xstrndup(path, (size_t)(slash - path));
+        mkdirat(root_fd, folder, 0700);
+    }
+}
+
+/* A host with no processes, in which no path can lead out of the folder. */
+static void stage_host(void)
+{
+    REQUIRE(mkdtemp(staged.folder) && atexit(remove_host) == 0);
+    int root_fd = file_open(AT_FDCWD, staged.folder, O_PATH);
+    make_parents(root_fd, "proc/");
+    staged.host = (struct host){.root_fd = root_fd, .proc_fd = file_open(root_fd, "proc", O_PATH)};
+    for (size_t i = 0; i < ARRAY_LENGTH(state_files); i++) {
+        const char *const *paths = state_files[i];
+        make_parents(root_fd, paths[0]);
+        staged.fds[i] = openat(root_fd, paths[0], O_CREAT | O_WRONLY, 0600);
+        for (const char *const *path = paths + 1; *path; path++) {
+            make_parents(root_fd, *path);
+            REQUIRE(linkat(root_fd, paths[0], root_fd, *path, 0) == 0);
+        }
+    }
+}
+
+FUZZ_TARGET(state)
+{
+    if (!staged.host.root_fd)
+        stage_host();
+    for (size_t i = 0; i < ARRAY_LENGTH(state_files); i++) {
+        AUTO_FREE char *part = i + 1 < ARRAY_LENGTH(state_files) ? take_line(input) : NULL;
+        size_t length = strlen(part ?: input->data);
+        REQUIRE(pwrite(staged.fds[i], part ?: input->data, length, 0) == (ssize_t)length &&
+                ftruncate(staged.fds[i], (off_t)length) == 0);
+    }
+    AUTO(container_list_free) struct container_list found = {0};
+    containers_discover(&staged.host, NULL, &found);
+    VEC_FOREACH (container, &found) {
+        REQUIRE(container->name && container->id && container->runtime && container->host_pid >= 0);
+        REQUIRE(query_match(&(struct query){.text = container->id}, container) != MATCH_NONE);
+    }
+}
+
+FUZZ_TARGET(http)
+{
+    AUTO_BUFFER struct buffer version = {0};
+    AUTO_BUFFER struct buffer body = {0};
+    int status = http_reply_parse(input, &version, &body);
+    REQUIRE(status == -EBADMSG || (status >= 100 && status <= 599 && body.length < input->length));
+}
+
+FUZZ_TARGET(bundle)
+{
+    AUTO(incident_free) struct incident incident = {0};
+    AUTO(diagnosis_free) struct diagnosis diagnosis = {0};
+    if (bundle_parse(input->data, input->length, &incident, &(struct error){0}) < 0)
+        return;
+    diagnose(&incident, &diagnosis);
+    AUTO_SINK struct sink sink = {0};
+    sink_open(&sink, input->length % 2);
+    record_begin_object(&sink.out, NULL);
+    if (sink.out.json)
+        record_diagnosis(&sink.out, &diagnosis);
+    else
+        print_diagnosis(&sink.out, &diagnosis, false);
+    record_end(&sink.out);
+}
