@@ -43,6 +43,13 @@ applet_names() {
     assert_error 3 'a\x1b[2Jb\nc'
 }
 
+@test "a familiar tool's name points to the applet that does its job" {
+    run_cgdbg "$API" sh
+    assert_error 2 'did you mean shell?'
+    run_cgdbg "$API" netstat -tlnp
+    assert_error 2 'did you mean ss?'
+}
+
 @test "a stopped container is status 3, but info answers" {
     docker_start GONE -- idle
     rig_docker kill "$GONE"

@@ -14,8 +14,25 @@ const struct applet *applet_find(const struct applet_set *applets, const char *n
     return NULL;
 }
 
+/* What habit types. They are not aliases, since these applets do not take those tools' flags. */
+static const struct {
+    const char *applet;
+    const char *tools;
+} counterparts[] = {
+    {"shell", "sh bash ash"}, {"ss", "netstat"},      {"ip", "ifconfig route arp"},
+    {"nslookup", "dig host"}, {"capture", "tcpdump"}, {"nc", "telnet netcat"},
+    {"findmnt", "mount"},     {"info", "inspect"},    {"top", "stats htop"},
+};
+
 void applet_list_near(const struct applet_set *applets, const char *name, struct buffer *near)
 {
+    for (size_t i = 0; i < ARRAY_LENGTH(counterparts); i++) {
+        if (text_list_has(counterparts[i].tools, " ", name) &&
+            applet_find(applets, counterparts[i].applet)) {
+            buffer_join(near, ", ", counterparts[i].applet);
+            return;
+        }
+    }
     VEC_FOREACH (applet, applets)
         if (text_is_near(name, (*applet)->name))
             buffer_join(near, ", ", (*applet)->name);
