@@ -55,6 +55,14 @@ setup_file() {
     assert_line "Nothing changed."
 }
 
+@test "compare gives exact figures where rounding would hide the change" {
+    cd "$BATS_TEST_TMPDIR"
+    jq '.after.memory.anon_bytes = 1073741824' "$FIRST" >a.json
+    jq '.after.memory.anon_bytes = 1073745920' "$FIRST" >b.json
+    run_cgdbg compare a.json b.json
+    assert_line --regexp '^memory.anon_bytes +1073741824 +1073745920$'
+}
+
 @test "with no -o it names the file itself, and a bad path fails before the window" {
     mkdir "$BATS_TEST_TMPDIR/here" && cd "$BATS_TEST_TMPDIR/here"
     run_cgdbg "$API" bundle 0.1

@@ -96,6 +96,13 @@ static void add_change(struct table *table, const char *path, const struct value
     AUTO_BUFFER struct buffer second = {0};
     value_format(&first, path, sides[0]);
     value_format(&second, path, sides[1]);
+    /* Rounding can hide the change. */
+    if (text_equal(buffer_text(&first), buffer_text(&second))) {
+        buffer_set_length(&first, 0);
+        buffer_set_length(&second, 0);
+        value_format(&first, NULL, sides[0]);
+        value_format(&second, NULL, sides[1]);
+    }
     table_add(table,
               (struct value[]){value_text(path), sides[0], sides[1],
                                value_text(buffer_text(&first)), value_text(buffer_text(&second))});
