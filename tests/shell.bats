@@ -126,6 +126,14 @@ END
     [[ ! -e kept ]]
 }
 
+@test "in a pod, a missing program is not blamed on the node" {
+    local line
+    for line in 'echo x | sort' 'exec sort'; do
+        run_command env CGDBG_EPHEMERAL=1 PATH=/absent "$CGDBG" "$API" shell -c "$line"
+        assert_error 127 "cgdbg's pod has no program sort"
+    done
+}
+
 @test "! runs a host line in the container's network, without the container's globs" {
     touch host.log
     run_shell 'cd /logs; exec echo *.log; echo a | !tr a b; echo *.log; readlink /proc/self/ns/net; exit 9'

@@ -1,3 +1,4 @@
+#include "base/ephemeral.h"
 #include "base/signals.h"
 #include "cli/options.h"
 #include "target/enter/supervise.h"
@@ -52,6 +53,10 @@ static int report_unrunnable(const struct invocation *call, const struct entry_p
         output_warn("%s has no program %s, or lacks its interpreter; `cgdbg %s shell` needs "
                     "nothing from the image",
                     name, program, call->target_spec ?: name);
+    else if (host_is_ephemeral())
+        output_warn("cgdbg's pod has no program %s, and the node's are not run; pipe on your own "
+                    "machine, or use `exec -m` for the container's own",
+                    program);
     else
         output_warn("the host has no program %s; `exec -m` runs the container's own", program);
     return STATUS_NOT_FOUND;

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/ephemeral.h"
 #include "base/signals.h"
 #include "base/text.h"
 #include "kernel/ids.h"
@@ -63,6 +64,12 @@ int filter_execute(char *const *words, struct error *err)
     unsetenv("TMPDIR");
     execvp(words[0], words);
     /* A folder on root's PATH that nobody may not search turns "not found" into EACCES. */
-    return error_system_as(err, (enum status)STATUS_NOT_FOUND, errno == EACCES ? ENOENT : errno,
-                           "cannot run the host's %s", words[0]);
+    int reason = errno == EACCES ? ENOENT : errno;
+    if (reason == ENOENT && host_is_ephemeral())
+        return error_set(err, (enum status)STATUS_NOT_FOUND,
+                         "cgdbg's pod has no program %s; pipe on your own machine instead, as in "
+                         "`kubectl cgdbg POD ps | %s`",
+                         words[0], words[0]);
+    return error_system_as(err, (enum status)STATUS_NOT_FOUND, reason, "cannot run the host's %s",
+                           words[0]);
 }

@@ -46,8 +46,9 @@ static void print_banner(const struct shell *shell)
         output_line(&out, "You see its files, processes and network from outside; nothing is put "
                           "into it.");
     if (!host_is_ephemeral())
-        output_text(&out, "> FILE saves to %s on the host. ", start ?: "the current folder");
-    output_line(&out, "!LINE runs a host command. Try `help`.");
+        output_text(&out, "> FILE saves to %s on the host. !LINE runs a host command. ",
+                    start ?: "the current folder");
+    output_line(&out, "Try `help`.");
     output_flush(&out, NULL);
 }
 
