@@ -146,6 +146,18 @@ lay_runc() {
     assert_error 3 "of user 65534"
 }
 
+@test "a user's endless list of containers is cut short, and says so" {
+    lay /etc/passwd <<<"someone:x:65534:65534::/home/someone:/bin/sh"
+    mkdir -p "$ROOT/run/user/65534"
+    jq -n '[range(100000) | {id: "id\(.)", names: ["c\(.)"], metadata: "{}"}]' |
+        lay /home/someone/.local/share/containers/storage/overlay-containers/containers.json
+    lay_docker /var/lib/docker good ''
+    run_on_files --timeout 0.5 list -q
+    assert_success
+    assert_line good
+    assert_stderr --partial "the state files of user 65534 took too long"
+}
+
 @test "rootless Docker is found from its user's daemon" {
     local home=$BATS_TEST_TMPDIR/home copy
     copy=$(public_copy "$WORKLOAD")

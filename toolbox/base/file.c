@@ -35,6 +35,29 @@ int file_read(int dir_fd, const char *path, size_t max_bytes, struct buffer *con
     return fd < 0 ? fd : file_read_fd(fd, max_bytes, contents);
 }
 
+int file_read_record_fd(int fd, struct buffer *contents)
+{
+    buffer_set_length(contents, 0);
+    while (contents->length <= SMALL_FILE_MAX) {
+        char *end = buffer_reserve(contents, 4000);
+        size_t room = contents->capacity - contents->length - 1;
+        ssize_t got = pread(fd, end, room, (off_t)contents->length);
+        if (got < 0 && errno != EINTR)
+            return negative_errno();
+        buffer_set_length(contents, contents->length + MAX(got, 0));
+        if (got >= 0 && (size_t)got < room)
+            return 0;
+    }
+    return -EFBIG;
+}
+
+int file_read_record(int dir_fd, const char *path, struct buffer *contents)
+{
+    buffer_set_length(contents, 0);
+    AUTO_CLOSE int fd = file_open(dir_fd, path, O_RDONLY);
+    return fd < 0 ? fd : file_read_record_fd(fd, contents);
+}
+
 int file_read_link(int dir_fd, const char *path, struct buffer *destination)
 {
     buffer_set_length(destination, 0);

@@ -18,6 +18,13 @@ int file_open(int dir_fd, const char *path, int flags);
 /* These replace the buffer's contents. -EFBIG if there are more than max_bytes. */
 int file_read_fd(int fd, size_t max_bytes, struct buffer *contents);
 int file_read(int dir_fd, const char *path, size_t max_bytes, struct buffer *contents);
+/*
+ * For a file that the kernel writes in one piece, such as stat, status or a cgroup's counters. A
+ * short read is its end, which spares a call; and the descriptor can be read again, for new
+ * figures.
+ */
+int file_read_record_fd(int fd, struct buffer *contents);
+int file_read_record(int dir_fd, const char *path, struct buffer *contents);
 int file_read_link(int dir_fd, const char *path, struct buffer *destination);
 
 int file_write_all(int fd, const void *bytes, size_t length);

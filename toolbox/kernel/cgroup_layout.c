@@ -128,14 +128,26 @@ void cgroup_paths_parse(const struct cgroup_layout *layout, const char *text,
             string_replace(&paths->of[controller], NULL);
 }
 
-int cgroup_paths_read(const struct cgroup_layout *layout, int pid_fd, struct cgroup_paths *paths)
+int cgroup_paths_read_with_stat(const struct cgroup_layout *layout, int pid_fd,
+                                struct cgroup_paths *paths, struct proc_stat *stat)
 {
-    AUTO_CLOSE int thread_fd = proc_open_live_thread(pid_fd);
+    /* v1 puts an exiting thread in the root cgroup. Asked afterwards, stat shows if this one was.
+     */
     AUTO_BUFFER struct buffer text = {0};
-    int result = thread_fd < 0 ? thread_fd : file_read(thread_fd, "cgroup", SMALL_FILE_MAX, &text);
+    int result = file_read_record(pid_fd, "cgroup", &text) ?: proc_stat_read(pid_fd, stat);
+    if (result == 0 && ((stat->flags & PROC_FLAG_EXITING) || stat->state == 'Z')) {
+        AUTO_CLOSE int thread_fd = proc_open_live_thread(pid_fd);
+        result = thread_fd < 0 ? thread_fd : file_read_record(thread_fd, "cgroup", &text);
+    }
     if (result == 0)
         cgroup_paths_parse(layout, buffer_text(&text), paths);
     return result;
+}
+
+int cgroup_paths_read(const struct cgroup_layout *layout, int pid_fd, struct cgroup_paths *paths)
+{
+    struct proc_stat stat;
+    return cgroup_paths_read_with_stat(layout, pid_fd, paths, &stat);
 }
 
 void cgroup_paths_free(struct cgroup_paths *paths)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "kernel/mountinfo.h"
+#include "kernel/procfs.h"
 
 /* In the order of preference for asking who a container's members are. */
 enum cgroup_controller {
@@ -51,4 +52,7 @@ void cgroup_paths_parse(const struct cgroup_layout *layout, const char *text,
                         struct cgroup_paths *paths);
 /* The cgroups of the process whose /proc folder this is. -ESRCH for a zombie. */
 int cgroup_paths_read(const struct cgroup_layout *layout, int pid_fd, struct cgroup_paths *paths);
+/* That takes a look at its stat, which this hands over. */
+int cgroup_paths_read_with_stat(const struct cgroup_layout *layout, int pid_fd,
+                                struct cgroup_paths *paths, struct proc_stat *stat);
 void cgroup_paths_free(struct cgroup_paths *paths);

@@ -67,7 +67,7 @@ int proc_stat_parse(const char *text, struct proc_stat *stat)
 int proc_stat_read(int pid_fd, struct proc_stat *stat)
 {
     AUTO_BUFFER struct buffer text = {0};
-    return file_read(pid_fd, "stat", SMALL_FILE_MAX, &text) ?: proc_stat_parse(text.data, stat);
+    return file_read_record(pid_fd, "stat", &text) ?: proc_stat_parse(text.data, stat);
 }
 
 static size_t scan_status_line(const char *text, const char *key, uint64_t *numbers, size_t most)
@@ -110,8 +110,7 @@ int proc_status_parse(const char *text, struct proc_status *status)
 int proc_status_read(int pid_fd, struct proc_status *status)
 {
     AUTO_BUFFER struct buffer text = {0};
-    return file_read(pid_fd, "status", SMALL_FILE_MAX, &text)
-               ?: proc_status_parse(text.data, status);
+    return file_read_record(pid_fd, "status", &text) ?: proc_status_parse(text.data, status);
 }
 
 static bool thread_has_exited(const struct proc_stat *stat)
@@ -217,10 +216,51 @@ int proc_list_children_of(int pid_fd, const struct proc_stat *stat, struct pid_l
                              : add_thread_children(pid_fd, stat->pid, children);
 }
 
+static void list_kernel_threads(int proc_fd, struct pid_list *threads)
+{
+    /* In any PID namespace but the machine's, 2 is some ordinary process. */
+    const pid_t kthreadd = 2;
+    AUTO_CLOSE int pid_fd = proc_open(proc_fd, kthreadd);
+    struct proc_stat stat;
+    if (pid_fd < 0 || proc_stat_read(pid_fd, &stat) < 0 || !(stat.flags & PROC_FLAG_KERNEL_THREAD))
+        return;
+    add_thread_children(pid_fd, kthreadd, threads);
+    VEC_PUSH(threads, kthreadd);
+    pid_list_normalize(threads);
+}
+
+int proc_list_programs(int proc_fd, struct pid_list *pids)
+{
+    AUTO(pid_list_free) struct pid_list all = {0};
+    AUTO(pid_list_free) struct pid_list kernels = {0};
+    int result = proc_list_pids(proc_fd, &all);
+    list_kernel_threads(proc_fd, &kernels);
+    VEC_FOREACH (pid, &all)
+        if (!pid_list_contains(&kernels, *pid))
+            VEC_PUSH(pids, *pid);
+    return result;
+}
+
 void proc_split_words(const struct buffer *contents, struct string_list *words)
 {
     for (size_t at = 0; at < contents->length; at += strlen(contents->data + at) + 1)
         string_list_add(words, contents->data + at);
+}
+
+int proc_peek_namespace(int proc_fd, pid_t pid, const char *name, uint64_t *id)
+{
+    /* The link's text is cheaper than stat(), for which the kernel makes an inode. */
+    char link[64] = "";
+    if (readlinkat(proc_fd, short_text_of("%d/ns/%s", pid, name).text, link, sizeof(link) - 1) >
+        0) {
+        const char *digits = text_after(strchr(link, '['), "[");
+        return digits ? scan_u64(&digits, id) : -EBADMSG;
+    }
+    if (errno != ENOENT)
+        return negative_errno();
+    AUTO_CLOSE int pid_fd = proc_open(proc_fd, pid);
+    AUTO_CLOSE int thread_fd = pid_fd < 0 ? pid_fd : proc_open_live_thread(pid_fd);
+    return thread_fd < 0 ? thread_fd : proc_namespace_id(thread_fd, name, id);
 }
 
 int proc_namespace_id(int thread_fd, const char *name, uint64_t *id)

@@ -83,6 +83,8 @@ int proc_open_live_thread(int pid_fd);
 
 /* These add to the list, in no promised order. */
 int proc_list_pids(int proc_fd, struct pid_list *pids);
+/* Leaves out the children of kthreadd, of which a large machine has thousands. */
+int proc_list_programs(int proc_fd, struct pid_list *pids);
 int proc_list_threads(int pid_fd, struct pid_list *tids);
 /* -ENOTSUP on a kernel without CONFIG_PROC_CHILDREN. */
 int proc_list_children(int pid_fd, struct pid_list *children);
@@ -97,3 +99,5 @@ void proc_split_words(const struct buffer *contents, struct string_list *words);
 
 /* The inode number that names a namespace; `name` is its file in ns/. */
 int proc_namespace_id(int thread_fd, const char *name, uint64_t *id);
+/* The same for whichever process has that number now, through a live thread. */
+int proc_peek_namespace(int proc_fd, pid_t pid, const char *name, uint64_t *id);

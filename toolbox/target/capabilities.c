@@ -2,6 +2,7 @@
 
 #include <cap-ng.h>
 #include <ctype.h>
+#include <sys/syscall.h>
 
 enum {
     CAPABILITY_BITS = 64
@@ -9,15 +10,12 @@ enum {
 
 uint64_t capabilities_held(void)
 {
-    uint64_t held = 0;
-    /* libcap-ng remembers the PID that it first saw, which after a fork is the parent's. */
-    capng_setpid(gettid());
-    if (capng_get_caps_process() < 0)
+    /* libcap-ng would also parse /proc/PID/status, twice, for the sets that are not asked for. */
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+    if (syscall(SYS_capget, &header, sets) < 0)
         return 0;
-    for (unsigned number = 0; number < CAPABILITY_BITS; number++)
-        if (capng_have_capability(CAPNG_EFFECTIVE, number) == 1)
-            held |= CAPABILITY(number);
-    return held;
+    return (uint64_t)sets[1].effective << 32 | sets[0].effective;
 }
 
 void capabilities_describe(struct buffer *out, uint64_t mask)
@@ -56,6 +54,8 @@ int capabilities_keep_only(uint64_t mask, struct error *err)
     uint64_t held = capabilities_held();
     if (mask == ALL_CAPABILITIES)
         return 0;
+    /* libcap-ng remembers the PID that it first saw, which after a fork is the parent's. */
+    capng_setpid(gettid());
     capng_clear(CAPNG_SELECT_BOTH);
     for (unsigned number = 0; number < CAPABILITY_BITS; number++)
         if (held & mask & CAPABILITY(number))

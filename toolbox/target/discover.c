@@ -37,7 +37,7 @@ void containers_discover(const struct host *host, const char *wanted, struct con
         runtimes[i](&discovery);
     runtime_processes_free(&discovery);
     pid_list_free(&discovery.users);
-    pid_list_free(&discovery.stalled_users);
+    VEC_FREE(&discovery.allowances);
     string_list_free(&discovery.visited);
 }
 
@@ -82,4 +82,29 @@ int targets_open_all(const struct host *host, bool with_stopped, struct target_l
     if (found.problem.status && err)
         *err = found.problem;
     return found.problem.status ? -EIO : 0;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+uint64_t containers_fingerprint(const struct host *host)
+{
+    AUTO(pid_list_free) struct pid_list pids = {0};
+    proc_list_programs(host->proc_fd, &pids);
+    /* A namespace's number is soon reused, so each counts with the lowest PID in it. */
+    AUTO_FREE uint64_t *pairs = xcalloc(pids.count + 1, sizeof(*pairs));
+    for (size_t i = 0; i < pids.count; i++) {
+        uint64_t id = 0;
+        int result = proc_peek_namespace(host->proc_fd, pids.items[i], "mnt", &id);
+        if (!errno_is_gone(result))
+            pairs[i] = (result == 0 ? id : (uint64_t)pids.items[i]) << 32 | (uint64_t)pids.items[i];
+    }
+    qsort(pairs, pids.count, sizeof(*pairs), compare_ids);
+    uint64_t fingerprint = 0;
+    for (size_t i = 0; i < pids.count; i++)
+        if (i == 0 || pairs[i] >> 32 != pairs[i - 1] >> 32)
+            fingerprint = (fingerprint ^ pairs[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    return fingerprint;
 }

@@ -174,3 +174,13 @@ int members_include(const struct target *target, int pid_fd)
     uint64_t own = 0, other = 0;
     return namespace_of(target->pid_fd, &own) ?: namespace_of(pid_fd, &other) ?: own == other;
 }
+
+bool members_include_known(const struct target *target, int pid_fd,
+                           const struct cgroup_paths *paths)
+{
+    int controller = target_member_controller(target);
+    if (controller < 0)
+        return members_include(target, pid_fd) > 0;
+    return paths->of[controller] &&
+           path_is_within(paths->of[controller], target->cgroups.of[controller]);
+}

@@ -18,3 +18,6 @@ int members_add_zombies(const struct target *target, struct pid_list *pids, stru
  * errno. Ask this of a pinned process before acting on it, since its number may have been reused.
  */
 int members_include(const struct target *target, int pid_fd);
+/* The same for asking many targets about one process, whose cgroups are read once. */
+bool members_include_known(const struct target *target, int pid_fd,
+                           const struct cgroup_paths *paths);

@@ -172,6 +172,11 @@ static int look_further(const struct host *host, const struct query *query, cons
         may_be_dockers ? docker_api_inspect(host->root_fd, query->text, &container) : -ENOENT;
     if (answer == 0)
         return target_open(host, TARGET_CONTAINER, &container, VEC_ADD(matches), err);
+    if (answer == -EFBIG)
+        return error_set(err, STATUS_CANNOT_MEASURE,
+                         "cannot look for '%s': the Docker daemon's answer is too long; name its "
+                         "process, as pid:N",
+                         spec);
     /* It may well be in the files that could not be read. */
     if (failure < 0) {
         if (err)

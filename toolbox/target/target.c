@@ -37,15 +37,13 @@ static int pin(struct target *target)
 
     struct proc_stat stat;
     struct proc_status status;
-    int result = proc_stat_read(target->pid_fd, &stat);
+    int result = cgroup_paths_read_with_stat(&target->host->cgroups, target->pid_fd,
+                                             &target->cgroups, &stat);
     if (result < 0)
         return result;
     if (container->start_ticks && container->start_ticks != stat.start_ticks)
         return -ESRCH;
     result = proc_status_read(target->pid_fd, &status);
-    if (result < 0)
-        return result;
-    result = cgroup_paths_read(&target->host->cgroups, target->pid_fd, &target->cgroups);
     if (result < 0)
         return result;
 
@@ -128,14 +126,11 @@ void target_list_close(struct target_list *list)
 static bool has_exited(const struct target *target)
 {
     /* The kernel flags an exit before it empties /proc/PID and well before the state turns Z. */
-    enum {
-        PF_EXITING = 0x4
-    };
     struct proc_stat stat;
     int result = proc_stat_read(target->pid_fd, &stat);
     if (result < 0)
         return errno_is_gone(result);
-    return proc_has_exited(&stat) || ((stat.flags & PF_EXITING) && stat.threads <= 1);
+    return proc_has_exited(&stat) || ((stat.flags & PROC_FLAG_EXITING) && stat.threads <= 1);
 }
 
 int target_check_alive(const struct target *target, struct error *err)
@@ -151,6 +146,13 @@ int target_check_alive(const struct target *target, struct error *err)
         return error_set(err, STATUS_NO_TARGET, "%s exited before the work was complete",
                          container->name);
     return 0;
+}
+
+bool target_has_ended(const struct target *target)
+{
+    if (target->pidfd < 0)
+        return target_check_alive(target, NULL) < 0;
+    return poll(&(struct pollfd){.fd = target->pidfd, .events = POLLIN}, 1, 0) > 0;
 }
 
 int target_wait_until(const struct target *target, uint64_t deadline_usec)

@@ -50,6 +50,9 @@ void target_list_close(struct target_list *list);
 /* STATUS_NO_TARGET if it was not running when it was opened, or has exited since. */
 int target_check_alive(const struct target *target, struct error *err);
 
+/* Cheaper, and blind to a first process that is only on its way out. Its cgroups last till then. */
+bool target_has_ended(const struct target *target);
+
 /*
  * Waits until a moment on the monotonic clock. Returns 0 then, -EINTR once interrupted(), or
  * -ESRCH as soon as the target exits, which target_check_alive() then puts into words.

@@ -1,9 +1,12 @@
 /* containerd keeps a bundle for each task: STATE/io.containerd.runtime.v2.task/NAMESPACE/ID. */
+#include <inttypes.h>
+
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "kernel/procfs.h"
 #include "target/runtimes/runtime.h"
 
 #define TASKS "/io.containerd.runtime.v2.task"
@@ -51,7 +54,7 @@ static void find_process(const struct store *store, const char *bundle, const ch
                          struct container *container)
 {
     AUTO_FREE char *options_path = xasprintf("%s/options.json", bundle);
-    json_auto_t *options = store_read_json(store, options_path);
+    json_auto_t *options = store_read_json(store, options_path, NULL);
     AUTO_FREE char *root =
         xasprintf("%s/%s", json_text(options, "root") ?: "/run/containerd/runc", namespace);
     if (runc_read_state(store, root, container) || crun_read_state(store, root, container))
@@ -102,7 +105,8 @@ static void scan_namespace(const struct store *store, const char *tasks, const c
         const char *name = name_of(&names, *id);
         AUTO_FREE char *bundle = xasprintf("%s/%s", folder, *id);
         AUTO_FREE char *spec_path = xasprintf("%s/config.json", bundle);
-        json_auto_t *spec = store_read_wanted_json(store, spec_path, name ? NULL : *id);
+        json_auto_t *spec =
+            store_read_wanted_json(store, spec_path, spec_members, name ? NULL : *id);
         if (!spec)
             continue;
         /* `nerdctl rename` leaves the annotation as it was. */
@@ -130,23 +134,32 @@ static void scan_tasks(const struct store *store, const char *tasks)
         scan_namespace(store, tasks, *namespace);
 }
 
+/* A shim runs in its bundle. `seen` holds the views, as "NAMESPACE FOLDER", of root's shims. */
+static void scan_from_shim(struct discovery *discovery, pid_t pid, struct string_list *seen)
+{
+    int proc_fd = discovery->host->proc_fd;
+    AUTO_BUFFER struct buffer bundle = {0};
+    uint64_t mounts = 0;
+    if (file_read_link(proc_fd, short_text_of("%d/cwd", pid).text, &bundle) < 0 ||
+        !strstr(bundle.data, TASKS "/") || proc_peek_namespace(proc_fd, pid, "mnt", &mounts) < 0)
+        return;
+    strstr(bundle.data, TASKS "/")[strlen(TASKS)] = '\0';
+    AUTO_FREE char *view = xasprintf("%" PRIu64 " %s", mounts, bundle.data);
+    struct runtime_process shim = {.pid = pid};
+    if (string_list_contains(seen, view) || !runtime_process_confirm(discovery, &shim))
+        return;
+    if (shim.uid == 0)
+        string_list_add(seen, view);
+    AUTO_STORE struct store store = store_of_process(discovery, &shim);
+    scan_tasks(&store, bundle.data);
+}
+
 void containerd_discover(struct discovery *discovery)
 {
-    /* A shim runs in its bundle. They come first, since runc's state is in their mount namespace.
-     */
-    AUTO_BUFFER struct buffer bundle = {0};
-    VEC_FOREACH (process, &discovery->processes) {
-        struct short_text link = short_text_of("%d/cwd", process->pid);
-        if (!text_equal(process->comm, "containerd-shim") ||
-            file_read_link(discovery->host->proc_fd, link.text, &bundle) < 0)
-            continue;
-        char *tasks = strstr(bundle.data, TASKS "/");
-        if (!tasks)
-            continue;
-        tasks[strlen(TASKS)] = '\0';
-        AUTO_STORE struct store store = store_of_process(discovery, process);
-        scan_tasks(&store, bundle.data);
-    }
+    /* Shims come first, since runc's state is in their mount namespace. */
+    AUTO(string_list_free) struct string_list seen = {0};
+    VEC_FOREACH (pid, &discovery->shims)
+        scan_from_shim(discovery, *pid, &seen);
     struct store host = store_of_host(discovery, 0);
     for (size_t i = 0; i < ARRAY_LENGTH(usual_folders); i++)
         scan_tasks(&host, usual_folders[i]);

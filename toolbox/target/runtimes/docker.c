@@ -18,6 +18,27 @@ static const struct installation snap = {"/var/snap/docker/current/config/daemon
                                          "/var/snap/docker/common/var-lib-docker",
                                          "/run/snap.docker"};
 
+/* What docker_parse_container() reads. */
+static const struct json_member config_members[] = {
+    {.key = "Name"},
+    {.key = "Path"},
+    {.key = "Args"},
+    {.key = "RestartCount"},
+    {"State", (const struct json_member[]){{.key = "Running"},
+                                           {.key = "Paused"},
+                                           {.key = "Restarting"},
+                                           {.key = "Pid"},
+                                           {.key = "StartedAt"},
+                                           {.key = "FinishedAt"},
+                                           {.key = "OOMKilled"},
+                                           {.key = "ExitCode"},
+                                           {0}}},
+    {"Config",
+     (const struct json_member[]){
+         {.key = "Image"}, {.key = "User"}, {.key = "ExposedPorts"}, {.key = "Labels"}, {0}}},
+    {0},
+};
+
 static enum container_state state_of(const json_t *state)
 {
     /* A restarting or paused container counts as Running too. */
@@ -99,7 +120,7 @@ static void read_container(const struct store *store, const char *folder, const 
 {
     const struct host *host = store->discovery->host;
     AUTO_FREE char *path = xasprintf("%s/%s/config.v2.json", folder, id);
-    json_auto_t *config = store_read_wanted_json(store, path, id);
+    json_auto_t *config = store_read_wanted_json(store, path, config_members, id);
     AUTO(container_free) struct container container = {0};
     if (!docker_parse_container(config, id, &container))
         return;
@@ -109,7 +130,7 @@ static void read_container(const struct store *store, const char *folder, const 
             container.state = CONTAINER_RUNNING;
     } else if (container_is_live(&container)) {
         AUTO_FREE char *host_path = xasprintf("%s/%s/hostconfig.json", folder, id);
-        json_auto_t *host_config = store_read_json(store, host_path);
+        json_auto_t *host_config = store_read_json(store, host_path, NULL);
         container_detect_sandbox(host, &container, json_text(host_config, "Runtime"));
     }
     store_add(store, &container);
@@ -142,7 +163,7 @@ static void scan_installation(const struct store *store, const struct runtime_pr
 {
     AUTO_FREE char *settings_path =
         root_setting(store, daemon, NULL, "--config-file", usual->settings);
-    json_auto_t *settings = store_read_json(store, settings_path);
+    json_auto_t *settings = store_read_json(store, settings_path, NULL);
     AUTO_FREE char *data_root =
         root_setting(store, daemon, settings, "--data-root", usual->data_root);
     AUTO_FREE char *exec_root =

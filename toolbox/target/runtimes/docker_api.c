@@ -124,7 +124,7 @@ int docker_api_inspect(int root_fd, const char *name, struct container *containe
         status = get(&daemon, path, &body);
     buffer_free(&daemon.version);
     if (status != 200)
-        return status == -ETIME ? status : -ENOENT;
+        return status == -ETIME || status == -EFBIG ? status : -ENOENT;
     json_auto_t *config = state_json_parse(&body);
     if (!docker_parse_container(config, json_text(config, "Id"), container))
         return -ENOENT;

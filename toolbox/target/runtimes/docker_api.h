@@ -7,7 +7,7 @@
 /* DOCKER_HOST if it names another machine, which is never contacted; else NULL. */
 const char *docker_remote_host(void);
 
-/* -ENOENT if there is no such socket or container, and -ETIME after a second in all. */
+/* -ENOENT if there is no such socket or container, -ETIME after a second in all, and -EFBIG. */
 int docker_api_inspect(int root_fd, const char *name, struct container *container);
 
 /* Returns a whole HTTP reply's status, or -EBADMSG. `version` gets its Api-Version, if any. */

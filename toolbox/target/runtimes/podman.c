@@ -63,7 +63,7 @@ static void add_container(const struct store *store, const char *userdata, const
                           struct container *container)
 {
     AUTO_FREE char *spec_path = xasprintf("%s/config.json", userdata);
-    json_auto_t *spec = store_read_json(store, spec_path);
+    json_auto_t *spec = store_read_json(store, spec_path, spec_members);
     const json_t *annotations = json_object_get(spec, "annotations");
     container_take_spec(container, spec);
     bool is_crio =
@@ -80,8 +80,8 @@ static void scan_list(const struct store *store, const char *folder, const char 
                       const char *file)
 {
     AUTO_FREE char *path = xasprintf("%s/%s", folder, file);
-    json_auto_t *list = store_read_json(store, path);
-    for (size_t i = 0; i < json_array_size(list); i++) {
+    json_auto_t *list = store_read_json(store, path, NULL);
+    for (size_t i = 0; i < json_array_size(list) && !store_is_spent(store); i++) {
         const json_t *entry = json_array_get(list, i);
         const char *id = json_text(entry, "id");
         const char *name = json_string_value(json_array_get(json_object_get(entry, "names"), 0));

@@ -6,8 +6,7 @@
 #include "base/worker.h"
 #include "kernel/procfs.h"
 
-/* As /proc/PID/comm has them, cut to 15 characters. */
-static const char *const runtime_names[] = {"dockerd", "containerd-shim", "conmon", "runc", "crun"};
+static const char *const runtime_names[] = {"dockerd", "conmon", "runc", "crun"};
 
 static const char *runtime_name(const char *comm)
 {
@@ -21,12 +20,14 @@ static const char *runtime_name(const char *comm)
  * Any process can call itself dockerd. One inside a container is ignored, and any other speaks only
  * for its own user.
  */
-static void add_process(struct discovery *discovery, pid_t pid, const char *comm)
+bool runtime_process_confirm(const struct discovery *discovery, struct runtime_process *process)
 {
-    AUTO_CLOSE int pid_fd = proc_open(discovery->host->proc_fd, pid);
+    AUTO_CLOSE int pid_fd = proc_open(discovery->host->proc_fd, process->pid);
     struct proc_status status;
-    if (pid_fd >= 0 && proc_status_read(pid_fd, &status) == 0 && status.pid_levels == 1)
-        VEC_PUSH(&discovery->processes, {.pid = pid, .uid = status.uid, .comm = comm});
+    if (pid_fd < 0 || proc_status_read(pid_fd, &status) < 0 || status.pid_levels != 1)
+        return false;
+    process->uid = status.uid;
+    return true;
 }
 
 static int read_arguments(void *context, size_t job, struct buffer *reply)
@@ -52,14 +53,18 @@ void runtime_processes_scan(struct discovery *discovery)
     int proc_fd = discovery->host->proc_fd;
     AUTO(pid_list_free) struct pid_list pids = {0};
     AUTO_BUFFER struct buffer comm = {0};
-    discovery_note_problem(discovery, proc_list_pids(proc_fd, &pids), "/proc");
+    discovery_note_problem(discovery, proc_list_programs(proc_fd, &pids), "/proc");
     VEC_FOREACH (pid, &pids) {
-        if (file_read(proc_fd, short_text_of("%d/comm", *pid).text, SMALL_FILE_MAX, &comm) < 0 ||
+        if (file_read_record(proc_fd, short_text_of("%d/comm", *pid).text, &comm) < 0 ||
             comm.length == 0)
             continue;
         buffer_set_length(&comm, comm.length - 1);
-        if (runtime_name(comm.data))
-            add_process(discovery, *pid, runtime_name(comm.data));
+        struct runtime_process process = {.pid = *pid, .comm = runtime_name(comm.data)};
+        if (process.comm && runtime_process_confirm(discovery, &process))
+            VEC_PUSH(&discovery->processes, process);
+        /* The kernel cuts a name to 15 characters. */
+        if (text_equal(comm.data, "containerd-shim"))
+            VEC_PUSH(&discovery->shims, *pid);
     }
     int result = worker_run_batch(&(struct worker_batch){
         .job_count = discovery->processes.count,
@@ -76,6 +81,7 @@ void runtime_processes_free(struct discovery *discovery)
     VEC_FOREACH (process, &discovery->processes)
         string_list_free(&process->arguments);
     VEC_FREE(&discovery->processes);
+    pid_list_free(&discovery->shims);
 }
 
 const char *runtime_process_argument(const struct runtime_process *process, const char *flag)

@@ -12,8 +12,12 @@ struct oci_runtime {
 
 bool runc_read_state(const struct store *store, const char *root, struct container *container)
 {
+    static const struct json_member members[] = {
+        {.key = "cgroup_paths"}, {.key = "init_process_pid"}, {.key = "init_process_start"}, {0}};
+    /* Docker names every cgroup for its container, and the paths lie behind all the bulk. */
+    bool skips_paths = text_equal(container->runtime, "docker");
     AUTO_FREE char *path = xasprintf("%s/%s/state.json", root, container->id);
-    json_auto_t *state = store_read_json(store, path);
+    json_auto_t *state = store_read_json(store, path, members + skips_paths);
     if (!state)
         return false;
     container->host_pid = json_pid(state, "init_process_pid");
@@ -30,7 +34,7 @@ bool runc_read_state(const struct store *store, const char *root, struct contain
 bool crun_read_state(const struct store *store, const char *root, struct container *container)
 {
     AUTO_FREE char *path = xasprintf("%s/%s/status", root, container->id);
-    json_auto_t *state = store_read_json(store, path);
+    json_auto_t *state = store_read_json(store, path, NULL);
     if (!state)
         return false;
     container->host_pid = json_pid(state, "pid");

@@ -9,6 +9,7 @@
 #include "base/buffer.h"
 #include "target/container.h"
 #include "target/host.h"
+#include "target/runtimes/json_select.h"
 
 /* A daemon, shim or monitor, whose arguments or folder say where a runtime keeps its state. */
 struct runtime_process {
@@ -16,6 +17,12 @@ struct runtime_process {
     uid_t uid;
     const char *comm;
     struct string_list arguments;
+};
+
+/* Each of a user's files costs a fork, and the user chooses how many and how slow. */
+struct user_allowance {
+    uid_t uid;
+    uint64_t usec_left; /* none once a read has blocked */
 };
 
 struct discovery {
@@ -26,8 +33,11 @@ struct discovery {
     struct {
         VEC_OF(struct runtime_process);
     } processes;
-    struct pid_list users;         /* the uids that have a folder in /run/user */
-    struct pid_list stalled_users; /* those whose files blocked, and are not tried again */
+    struct pid_list shims; /* so named, and not confirmed: most need not be */
+    struct pid_list users; /* the uids that have a folder in /run/user */
+    struct {
+        VEC_OF(struct user_allowance);
+    } allowances;
     struct string_list visited;
 };
 
@@ -49,6 +59,8 @@ void machine_discover(struct discovery *discovery);
 /* processes.c */
 void runtime_processes_scan(struct discovery *discovery);
 void runtime_processes_free(struct discovery *discovery);
+/* Whether the process may speak for a runtime. Fills in its uid. */
+bool runtime_process_confirm(const struct discovery *discovery, struct runtime_process *process);
 /* The word after "--flag" or in "--flag="; NULL if absent. */
 const char *runtime_process_argument(const struct runtime_process *process, const char *flag);
 /* The same as an absolute path. The caller frees it. */
@@ -64,11 +76,16 @@ void store_close(struct store *store);
 
 /* These note why they failed, unless the file simply is not there. */
 void discovery_note_problem(struct discovery *discovery, int result, const char *path);
+/* Whether its owner's allowance is spent, after which every read fails. */
+bool store_is_spent(const struct store *store);
 void store_list(const struct store *store, const char *path, struct string_list *names);
 bool store_read(const struct store *store, const char *path, struct buffer *contents);
-json_t *store_read_json(const struct store *store, const char *path);
+/* Only the listed members of an object, or for a NULL list the whole file. */
+json_t *store_read_json(const struct store *store, const char *path,
+                        const struct json_member *members);
 /* NULL too if discovery->wanted rules out the container with this id and this file. */
-json_t *store_read_wanted_json(const struct store *store, const char *path, const char *id);
+json_t *store_read_wanted_json(const struct store *store, const char *path,
+                               const struct json_member *members, const char *id);
 pid_t store_read_pid(const struct store *store, const char *path);
 /* The owner's home folder, from the host's passwd file; NULL if it has none. The caller frees it.
  */
@@ -92,6 +109,8 @@ pid_t json_pid(const json_t *object, const char *key);
 /* These fill in the process and cgroups for container->id, if that root has its state. */
 bool runc_read_state(const struct store *store, const char *root, struct container *container);
 bool crun_read_state(const struct store *store, const char *root, struct container *container);
+/* What is read of a config.json. */
+extern const struct json_member spec_members[];
 /* Takes the command, user and cgroup from a config.json, and the pod from its annotations. */
 void container_take_spec(struct container *container, const json_t *spec);
 /* From Kubernetes' keys, in the spelling of containerd, CRI-O or cri-dockerd. */

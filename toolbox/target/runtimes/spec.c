@@ -7,6 +7,14 @@
 #include "kernel/procfs.h"
 #include "target/runtimes/runtime.h"
 
+const struct json_member spec_members[] = {
+    {"process", (const struct json_member[]){{.key = "args"}, {.key = "user"}, {0}}},
+    {"linux", (const struct json_member[]){{.key = "cgroupsPath"}, {0}}},
+    {.key = "annotations"},
+    {.key = "hostname"},
+    {0},
+};
+
 void container_take_arguments(struct container *container, const json_t *arguments)
 {
     struct buffer command = {0};

@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -13,8 +14,8 @@
 #define STATE_FILE_MAX (16 * MIB)
 
 enum {
-    /* Each of a user's files costs a fork, and the user chooses how many there are. */
-    USER_FOLDER_ENTRIES_MAX = 2048
+    USER_FOLDER_ENTRIES_MAX = 2048,
+    USER_TIMEOUTS_MAX = 5, /* for all of one user's files together */
 };
 
 void discovery_note_problem(struct discovery *discovery, int result, const char *path)
@@ -28,6 +29,22 @@ void discovery_note_problem(struct discovery *discovery, int result, const char 
         error_record(problem, STATUS_CANNOT_MEASURE, -result, "cannot read %s", path);
 }
 
+static struct user_allowance *allowance_of(const struct store *store)
+{
+    VEC_FOREACH (allowance, &store->discovery->allowances)
+        if (allowance->uid == store->owner)
+            return allowance;
+    struct user_allowance *allowance = VEC_ADD(&store->discovery->allowances);
+    *allowance = (struct user_allowance){store->owner,
+                                         USER_TIMEOUTS_MAX * store->discovery->host->timeout_usec};
+    return allowance;
+}
+
+bool store_is_spent(const struct store *store)
+{
+    return store->owner && allowance_of(store)->usec_left == 0;
+}
+
 static void note_problem(const struct store *store, int result, const char *path)
 {
     struct discovery *discovery = store->discovery;
@@ -35,10 +52,8 @@ static void note_problem(const struct store *store, int result, const char *path
         discovery_note_problem(discovery, result, path);
         return;
     }
-    if (result == -ETIME) {
-        VEC_PUSH(&discovery->stalled_users, (pid_t)store->owner);
-        pid_list_normalize(&discovery->stalled_users);
-    }
+    if (result == -ETIME)
+        allowance_of(store)->usec_left = 0;
     /* No user may make the whole host's answer fail. */
     if (result < 0 && result != -ENOENT && result != -ENOTDIR && !discovery->found->damage.status)
         error_record(&discovery->found->damage, STATUS_CANNOT_MEASURE, -result, "cannot read %s",
@@ -104,16 +119,32 @@ static int read_identity(void *context, struct buffer *reply)
 }
 
 /* A user can put a FUSE mount that never answers anywhere in their own folders. */
+static int read_in_worker(struct request *request, int (*read)(void *context, struct buffer *reply),
+                          struct buffer *reply)
+{
+    const struct store *store = request->store;
+    struct error *damage = &store->discovery->found->damage;
+    uint64_t began = monotonic_usec();
+    int result = worker_run_one(read, request, store->discovery->host->timeout_usec, reply);
+    uint64_t spent = monotonic_usec() - began;
+    struct user_allowance *allowance = allowance_of(store);
+    allowance->usec_left -= MIN(allowance->usec_left, spent);
+    if (allowance->usec_left == 0 && !damage->status)
+        error_record(damage, STATUS_CANNOT_MEASURE, 0,
+                     "the state files of user %u took too long, and the rest were not read; "
+                     "--timeout allows more",
+                     store->owner);
+    return result;
+}
+
 static bool fetch(const struct store *store, const char *path,
                   int (*read)(void *context, struct buffer *reply), struct buffer *reply)
 {
     struct request request = {store, path};
     buffer_set_length(reply, 0);
-    if (store->owner && pid_list_contains(&store->discovery->stalled_users, (pid_t)store->owner))
+    if (store_is_spent(store))
         return false;
-    int result = store->owner
-                     ? worker_run_one(read, &request, store->discovery->host->timeout_usec, reply)
-                     : read(&request, reply);
+    int result = store->owner ? read_in_worker(&request, read, reply) : read(&request, reply);
     note_problem(store, result, path);
     return result == 0;
 }
@@ -148,7 +179,16 @@ json_t *state_json_parse(const struct buffer *text)
                       NULL);
 }
 
-json_t *store_read_wanted_json(const struct store *store, const char *path, const char *id)
+static json_t *parse_members(const struct buffer *text, const struct json_member *members)
+{
+    AUTO_BUFFER struct buffer selected = {0};
+    if (!members)
+        return state_json_parse(text);
+    return json_select(buffer_text(text), members, &selected) ? state_json_parse(&selected) : NULL;
+}
+
+json_t *store_read_wanted_json(const struct store *store, const char *path,
+                               const struct json_member *members, const char *id)
 {
     const char *wanted = store->discovery->wanted;
     AUTO_BUFFER struct buffer text = {0};
@@ -156,10 +196,9 @@ json_t *store_read_wanted_json(const struct store *store, const char *path, cons
     for (int try = 0; try < 2; try++) {
         if (!store_read(store, path, &text))
             return NULL;
-        /* Parsing costs twenty times what reading does. */
         if (id && wanted && !strstr(id, wanted) && !strstr(buffer_text(&text), wanted))
             return NULL;
-        json_t *json = state_json_parse(&text);
+        json_t *json = parse_members(&text, members);
         if (json)
             return json;
     }
@@ -167,9 +206,10 @@ json_t *store_read_wanted_json(const struct store *store, const char *path, cons
     return NULL;
 }
 
-json_t *store_read_json(const struct store *store, const char *path)
+json_t *store_read_json(const struct store *store, const char *path,
+                        const struct json_member *members)
 {
-    return store_read_wanted_json(store, path, NULL);
+    return store_read_wanted_json(store, path, members, NULL);
 }
 
 pid_t store_read_pid(const struct store *store, const char *path)

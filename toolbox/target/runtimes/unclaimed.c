@@ -28,12 +28,8 @@ static int compare_ids(const void *a, const void *b)
 
 static uint64_t pid_namespace_of(const struct host *host, pid_t pid)
 {
-    AUTO_BUFFER struct buffer link = {0};
-    if (file_read_link(host->proc_fd, short_text_of("%d/ns/pid", pid).text, &link) < 0)
-        return 0;
-    const char *digits = text_after(link.data, "pid:[");
     uint64_t id = 0;
-    return digits && scan_u64(&digits, &id) == 0 ? id : 0;
+    return proc_peek_namespace(host->proc_fd, pid, "pid", &id) == 0 ? id : 0;
 }
 
 static char *id_in(const char *path)
@@ -85,11 +81,13 @@ static void take_cgroups(const struct host *host, int pid_fd, uint64_t namespace
     }
 }
 
-static bool is_claimed(const struct target_list *known, int pid_fd)
+static bool is_claimed(const struct host *host, const struct target_list *known, int pid_fd)
 {
+    AUTO(cgroup_paths_free) struct cgroup_paths paths = {0};
+    cgroup_paths_read(&host->cgroups, pid_fd, &paths);
     VEC_FOREACH (target, known)
         if (container_is_live(&target->container) && !target->container.owner_uid &&
-            members_include(target, pid_fd) > 0)
+            members_include_known(target, pid_fd, &paths))
             return true;
     return false;
 }
@@ -106,7 +104,7 @@ static void consider(const struct host *host, const struct target_list *known, p
         status.pids[1] != 1 || proc_stat_read(pid_fd, &stat) < 0 ||
         text_after(stat.comm, "runc:[") || proc_namespace_id(pid_fd, "mnt", &mounts) < 0 ||
         host_namespace_id(host, "mnt", &host_mounts) < 0 || mounts == host_mounts ||
-        is_claimed(known, pid_fd))
+        is_claimed(host, known, pid_fd))
         return;
 
     AUTO(container_free)
@@ -138,7 +136,7 @@ void unclaimed_discover(const struct host *host, const struct target_list *known
     VEC_SORT(&claimed, compare_ids);
 
     AUTO(pid_list_free) struct pid_list pids = {0};
-    proc_list_pids(host->proc_fd, &pids);
+    proc_list_programs(host->proc_fd, &pids);
     VEC_FOREACH (pid, &pids) {
         uint64_t namespace = pid_namespace_of(host, *pid);
         if (namespace && !VEC_SEARCH(&claimed, &namespace, compare_ids))
