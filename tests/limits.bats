@@ -109,6 +109,30 @@ setup_file() {
     assert_error 2 "one of cpu, throttle, mem"
 }
 
+# top_shows NAME FILTER: of its row in the last whole sample, which is null if it has none.
+top_shows() {
+    tail -n 2 "$BATS_TEST_TMPDIR/samples" | head -n 1 |
+        jq -es "length == 1 and (.[0].containers | map(select(.name == \"$1\"))[0] | $2)" &>/dev/null
+}
+
+# bats test_tags=guest-v2
+@test "a running top follows limits that change, and containers that come and go" {
+    local pod
+    cgroup_create pod
+    runc_start FIRST --parent "$pod" -- idle
+    runc_start SECOND --parent "$pod" -- idle
+    spawn TOP "$CGDBG" top -d 0.2 --json >"$BATS_TEST_TMPDIR/samples" 2>/dev/null
+    wait_until awk 'END { exit NR < 4 }' "$BATS_TEST_TMPDIR/samples"
+
+    cgroup_limit "$pod" 0.7 $((48 << 20)) ''
+    wait_until top_shows "$FIRST" '.quota_cores == 0.7 and .limit_bytes == 48 * 1048576'
+    top_shows "$SECOND" '.quota_cores == 0.7 and .limit_bytes == 48 * 1048576'
+    container_kill "$FIRST"
+    runc_start THIRD --parent "$pod" --cpus 0.3 -- fork 2
+    wait_until top_shows "$THIRD" '.quota_cores == 0.3 and .pids == 3'
+    top_shows "$FIRST" '. == null'
+}
+
 @test "with a target, top ranks its processes against its limits" {
     run_cgdbg "$BUSY" top -n 1 --json
     assert_json '.processes | length == 2, .[0].pid != 1, .[1].pid == 1,

@@ -6,10 +6,16 @@
 #include "cli/ranking.h"
 #include "cli/screen.h"
 #include "output/record.h"
+#include "target/discover.h"
 
 #define FIRST_WINDOW_USEC (300 * USEC_PER_MSEC)
 /* Finding containers costs more than reading them, so it gets at most this share of the time. */
-#define DISCOVERY_SHARE 300
+#define DISCOVERY_SHARE 1000
+#define DISCOVERY_PAUSE_MAX_USEC (10 * USEC_PER_SEC)
+/* By then an engine has written the files of a container that has started. */
+#define SETTLING_USEC (3 * USEC_PER_SEC)
+/* For a container that the fingerprint does not show. */
+#define LIST_AGE_MAX_USEC (60 * USEC_PER_SEC)
 
 static const unsigned SHOWN_PARTS = PART(USAGE_THROTTLING) | PART(USAGE_CPU_TIME) |
                                     PART(USAGE_MEMORY) | PART(USAGE_IO) | PART(USAGE_PIDS) |
@@ -23,7 +29,8 @@ struct view {
     bool is_live;
     struct survey survey;
     struct process_list processes;
-    uint64_t next_discovery_usec;
+    uint64_t fingerprint;
+    uint64_t changed_usec, listed_usec, next_discovery_usec;
 };
 
 static void view_close(struct view *view)
@@ -131,14 +138,38 @@ static bool wait_on_screen(struct view *view, uint64_t window_usec)
     }
 }
 
+static void schedule_discovery(struct view *view, uint64_t started)
+{
+    uint64_t cost = monotonic_usec() - started;
+    view->next_discovery_usec = started + MIN(cost * DISCOVERY_SHARE, DISCOVERY_PAUSE_MAX_USEC);
+}
+
+static int open_survey(struct view *view)
+{
+    uint64_t started = monotonic_usec();
+    view->changed_usec = view->listed_usec = started;
+    if (!view->call->target)
+        view->fingerprint = containers_fingerprint(view->call->host);
+    int result = survey_open(view->call, SHOWN_PARTS, &view->survey);
+    schedule_discovery(view, started);
+    return result;
+}
+
 static void look_for_new_containers(struct view *view)
 {
     uint64_t started = monotonic_usec();
     if (view->call->target || started < view->next_discovery_usec)
         return;
-    survey_refresh(&view->survey);
-    uint64_t cost = monotonic_usec() - started;
-    view->next_discovery_usec = started + MIN(cost * DISCOVERY_SHARE, 10 * USEC_PER_SEC);
+    uint64_t fingerprint = containers_fingerprint(view->call->host);
+    if (fingerprint != view->fingerprint)
+        view->changed_usec = started;
+    view->fingerprint = fingerprint;
+    if (view->listed_usec < view->changed_usec + SETTLING_USEC ||
+        started > view->listed_usec + LIST_AGE_MAX_USEC || view->survey.incomplete.status) {
+        survey_refresh(&view->survey);
+        view->listed_usec = started;
+    }
+    schedule_discovery(view, started);
 }
 
 static int watch(struct view *view)
@@ -167,7 +198,7 @@ static int run(struct invocation *call)
     int result = parse_order(&view)
         ?: argument_window(call, "--delay", option_value(call, 'd'), &view.delay_usec)
         ?: argument_number(call, "--samples", option_value(call, 'n'), 1, UINT32_MAX, &view.samples)
-        ?: survey_open(call, SHOWN_PARTS, &view.survey);
+        ?: open_survey(&view);
     /* With -n the last sample must stay in view, which it would not on the alternate screen. */
     view.is_live =
         screen_is_available(call->out) && !option_given(call, 'b') && !option_given(call, 'n');

@@ -11,7 +11,8 @@ static void read_subject(struct subject *subject)
 {
     usage_read(subject->target, &subject->probe, &subject->now);
     /* Asked afterwards: a cgroup's files fail, or stand still, once its container has exited. */
-    subject->is_gone = target_check_alive(subject->target, NULL) < 0;
+    subject->is_gone = usage_problem(&subject->now) ? target_check_alive(subject->target, NULL) < 0
+                                                    : target_has_ended(subject->target);
 }
 
 static void add_subject(struct survey *survey, struct target *target)
@@ -19,6 +20,7 @@ static void add_subject(struct survey *survey, struct target *target)
     struct subject *subject = VEC_ADD(survey);
     subject->target = target;
     usage_probe_open(target, survey->parts, &subject->probe);
+    usage_probe_join_pool(&subject->probe, &survey->pool);
     read_subject(subject);
 }
 
@@ -58,6 +60,7 @@ void survey_refresh(struct survey *survey)
     survey->incomplete.status = STATUS_OK;
     if (targets_open_all(survey->call->host, true, &found, &survey->incomplete) == 0)
         survey->incomplete.status = STATUS_OK;
+    cgroup_pool_begin_round(&survey->pool, false);
     VEC_FOREACH (target, &found) {
         /* Under a sandbox, the pause container's cgroup is where the whole pod's use is counted. */
         bool is_idle_by_design = target->container.is_pause && !target->container.sandbox;
@@ -69,6 +72,7 @@ void survey_refresh(struct survey *survey)
         *target = (struct target){0};
         add_subject(survey, own);
     }
+    cgroup_pool_end_round(&survey->pool);
 }
 
 int survey_open(struct invocation *call, unsigned parts, struct survey *survey)
@@ -94,6 +98,8 @@ void survey_close(struct survey *survey)
 int survey_read(struct survey *survey)
 {
     uint64_t now = monotonic_usec();
+    /* One that reads a third time will go on reading. */
+    cgroup_pool_begin_round(&survey->pool, survey->window_usec != 0);
     survey->window_usec = now - survey->read_at_usec;
     survey->read_at_usec = now;
     VEC_FOREACH (subject, survey) {
@@ -102,6 +108,7 @@ int survey_read(struct survey *survey)
         subject->now = (struct usage){0};
         read_subject(subject);
     }
+    cgroup_pool_end_round(&survey->pool);
     struct invocation *call = survey->call;
     return call->target ? target_check_alive(call->target, call->err) : 0;
 }

@@ -16,6 +16,7 @@ struct survey {
     struct invocation *call;
     unsigned parts;
     VEC_OF(struct subject);
+    struct cgroup_pool pool;
     uint64_t read_at_usec;
     uint64_t window_usec; /* what the last survey_advance() covered; 0 before one */
     /* Why some containers may be missing; its status is 0 if none are. */

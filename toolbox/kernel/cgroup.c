@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "kernel/cgroup_pool.h"
 #include "kernel/inroot.h"
 #include "kernel/procfs.h"
 
@@ -39,28 +40,37 @@ int cgroup_open(const struct cgroup_mount *mount, const char *path, struct cgrou
 
 void cgroup_close(struct cgroup *cgroup)
 {
-    if (cgroup->mount)
+    if (cgroup->pooled)
+        pooled_folder_release(cgroup->pooled);
+    else if (cgroup->mount)
         close(cgroup->fd);
     free(cgroup->path);
     *cgroup = (struct cgroup){.fd = -1};
+}
+
+static int open_parent(const struct cgroup *child, struct cgroup *parent, struct error *err)
+{
+    int fd = file_open(child->fd, "..", O_RDONLY | O_DIRECTORY);
+    if (fd < 0)
+        return error_system(err, fd, "cannot open the parent of cgroup %s", child->path);
+    size_t length = strrchr(child->path, '/') - child->path;
+    *parent = (struct cgroup){
+        .mount = child->mount, .fd = fd, .path = xstrndup(child->path, length ?: 1)};
+    return 0;
 }
 
 int cgroup_chain_open(const struct cgroup_mount *mount, const char *path,
                       struct cgroup_chain *chain, struct error *err)
 {
     *chain = (struct cgroup_chain){0};
-    AUTO_FREE char *level = xstrdup(path);
-    for (;;) {
-        int result = cgroup_open(mount, level, VEC_ADD(chain), err);
-        if (result < 0) {
-            cgroup_chain_close(chain);
-            return result;
-        }
-        if (!*below_mount(mount, level))
-            return 0;
-        char *slash = strrchr(level, '/');
-        slash[slash == level] = '\0';
+    int result = cgroup_open(mount, path, VEC_ADD(chain), err);
+    while (result == 0 && *below_mount(mount, chain->items[chain->count - 1].path)) {
+        struct cgroup *parent = VEC_ADD(chain);
+        result = open_parent(parent - 1, parent, err);
     }
+    if (result < 0)
+        cgroup_chain_close(chain);
+    return result;
 }
 
 void cgroup_chain_close(struct cgroup_chain *chain)
@@ -85,7 +95,8 @@ static int explain(const struct cgroup *cgroup, const char *file, int result, st
 int cgroup_read(const struct cgroup *cgroup, const char *file, struct buffer *contents,
                 struct error *err)
 {
-    int result = file_read(cgroup->fd, file, PID_FILE_MAX, contents);
+    int result = cgroup->pooled ? pooled_folder_read(cgroup->pooled, file, contents)
+                                : file_read_record(cgroup->fd, file, contents);
     return result < 0 && err ? explain(cgroup, file, result, err) : result;
 }
 
@@ -114,7 +125,8 @@ struct figure cgroup_id(const struct cgroup *cgroup)
 
 bool cgroup_is_gone(const struct cgroup *cgroup)
 {
-    return faccessat(cgroup->fd, "cgroup.procs", F_OK, 0) < 0 && errno_is_gone(-errno);
+    return !text_equal(cgroup->path, "/") && faccessat(cgroup->fd, "cgroup.procs", F_OK, 0) < 0 &&
+           errno_is_gone(-errno);
 }
 
 bool cgroup_is_frozen(const struct cgroup *cgroup)
@@ -174,6 +186,15 @@ int cgroup_walk(const struct cgroup *top, int (*visit)(const struct cgroup *cgro
     return walk_from(top, 0, &(struct tree_walk){.visit = visit, .context = context, .err = err});
 }
 
+int cgroup_read_pids(const struct cgroup *cgroup, struct pid_list *pids)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    int result = file_read(cgroup->fd, "cgroup.procs", PID_FILE_MAX, &text);
+    if (result == 0)
+        pid_list_parse(text.data, pids);
+    return result;
+}
+
 struct pid_search {
     struct pid_list *pids;
     struct error *err;
@@ -182,12 +203,9 @@ struct pid_search {
 static int add_pids(const struct cgroup *cgroup, void *context)
 {
     struct pid_search *search = context;
-    AUTO_BUFFER struct buffer text = {0};
-    int result = cgroup_read(cgroup, "cgroup.procs", &text, NULL);
-    if (result == 0)
-        pid_list_parse(text.data, search->pids);
+    int result = cgroup_read_pids(cgroup, search->pids);
     /* A threaded cgroup refuses the read; its processes are listed by the domain above it. */
-    else if (!errno_is_gone(result) && result != -EOPNOTSUPP)
+    if (result < 0 && !errno_is_gone(result) && result != -EOPNOTSUPP)
         return explain(cgroup, "cgroup.procs", result, search->err);
     return 0;
 }

@@ -11,6 +11,7 @@ struct cgroup {
     const struct cgroup_mount *mount; /* mount->version says which file names apply */
     int fd;                           /* the folder, open for reading */
     char *path;                       /* as /proc/PID/cgroup writes it */
+    struct pooled_folder *pooled;     /* owns `fd` if set; see kernel/cgroup_pool.h */
 };
 
 int cgroup_open(const struct cgroup_mount *mount, const char *path, struct cgroup *cgroup,
@@ -30,6 +31,7 @@ void cgroup_chain_close(struct cgroup_chain *chain);
  */
 char *cgroup_file_path(const struct cgroup *cgroup, const char *file);
 
+/* Any file but a list of processes. */
 int cgroup_read(const struct cgroup *cgroup, const char *file, struct buffer *contents,
                 struct error *err);
 /* A file that holds one counter or one limit. Unknown if it cannot be read. */
@@ -48,5 +50,7 @@ bool cgroup_is_frozen(const struct cgroup *cgroup);
 int cgroup_walk(const struct cgroup *top, int (*visit)(const struct cgroup *cgroup, void *context),
                 void *context, struct error *err);
 
+/* Adds the processes in the cgroup itself. */
+int cgroup_read_pids(const struct cgroup *cgroup, struct pid_list *pids);
 /* Adds the processes in the cgroup and its descendants. Zombies are in no cgroup. */
 int cgroup_list_pids(const struct cgroup *top, struct pid_list *pids, struct error *err);

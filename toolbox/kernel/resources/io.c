@@ -135,10 +135,14 @@ static int read_blkio_stat(const struct cgroup *cgroup, const char *name, struct
 /* From Linux 6.10, v1 counts on a device only once some cgroup has been given a limit on it. */
 static int check_blkio_counts(const struct cgroup *cgroup, struct error *err)
 {
+    /* It never stops again, so a survey need not ask for each idle container and sample. */
+    static bool has_begun;
     AUTO_BUFFER struct buffer text = {0};
-    if (!text_equal(cgroup->mount->root, "/") ||
-        file_read(cgroup->mount->fd, "blkio.throttle.io_serviced", SMALL_FILE_MAX, &text) < 0 ||
-        strchr(buffer_text(&text), ':'))
+    if (has_begun || !text_equal(cgroup->mount->root, "/") ||
+        file_read_record(cgroup->mount->fd, "blkio.throttle.io_serviced", &text) < 0)
+        return 0;
+    has_begun = strchr(buffer_text(&text), ':');
+    if (has_begun)
         return 0;
     error_record(err, STATUS_CANNOT_MEASURE, 0,
                  "on cgroup v1 this kernel counts a device's I/O only once some cgroup has a limit "

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/text.h"
 
 /* The container may choose how deep its own cgroups go. */
@@ -14,11 +15,11 @@ enum {
 static char *find_sole_child(const struct cgroup *cgroup)
 {
     struct stat status;
-    AUTO_BUFFER struct buffer processes = {0};
+    AUTO(pid_list_free) struct pid_list processes = {0};
     AUTO_CLOSEDIR DIR *directory = NULL;
     /* A folder's link count is 2 plus its children. */
     if (fstat(cgroup->fd, &status) < 0 || status.st_nlink != 3 ||
-        cgroup_read(cgroup, "cgroup.procs", &processes, NULL) < 0 || processes.length > 0 ||
+        cgroup_read_pids(cgroup, &processes) < 0 || processes.count > 0 ||
         directory_open(cgroup->fd, ".", &directory) < 0)
         return NULL;
     for (struct dirent *entry; (entry = directory_next(directory));)

@@ -60,6 +60,16 @@ void usage_probe_open(const struct target *target, unsigned parts, struct usage_
         note_open(probe, PART(USAGE_TRAFFIC), find_network(target, probe, &err), &err);
 }
 
+void usage_probe_join_pool(struct usage_probe *probe, struct cgroup_pool *pool)
+{
+    struct cgroup_chain *chains[] = {&probe->cpu.levels, &probe->cpu.accounts, &probe->memory,
+                                     &probe->io, &probe->pids};
+    for (size_t i = 0; i < ARRAY_LENGTH(chains); i++)
+        cgroup_pool_add_chain(pool, chains[i]);
+    cgroup_pool_add(pool, &probe->cpu_time);
+    cgroup_pool_add(pool, &probe->unified);
+}
+
 void usage_probe_close(struct usage_probe *probe)
 {
     cpu_probe_close(&probe->cpu);
@@ -97,7 +107,9 @@ static int read_pressure(const struct usage_probe *probe, struct usage *usage, s
 /* Opened anew each time: an open one would keep a dead container's namespace alive. */
 static int read_traffic(const struct target *target, struct usage *usage, struct error *err)
 {
-    AUTO_CLOSE int fd = target_open_proc_entry(target, "net/dev", O_RDONLY, err);
+    AUTO_CLOSE int fd = file_open(target->pid_fd, "net/dev", O_RDONLY);
+    if (fd < 0)
+        fd = target_open_proc_entry(target, "net/dev", O_RDONLY, err);
     if (fd < 0)
         return fd;
     AUTO_BUFFER struct buffer contents = {0};
@@ -131,12 +143,17 @@ static int read_part(const struct target *target, const struct usage_probe *prob
     case USAGE_IO_LIMITS:
         return io_limits_read(&probe->io, &usage->io, err);
     case USAGE_PIDS:
-        return pids_read(&probe->pids, &usage->pids, err);
+        if (!(probe->parts & PART(USAGE_PIDS_DETAIL)))
+            usage->pids.current = cgroup_read_figure(probe->pids.items, "pids.current");
+        /* The full reading also says why there is no count. */
+        return figure_is_known(usage->pids.current) ? 0
+                                                    : pids_read(&probe->pids, &usage->pids, err);
     case USAGE_PRESSURE:
         return read_pressure(probe, usage, err);
     case USAGE_TRAFFIC:
         return probe->has_network ? read_traffic(target, usage, err) : 0;
     case USAGE_MEMORY_DETAIL:
+    case USAGE_PIDS_DETAIL:
     case USAGE_PART_COUNT:
         break;
     }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "kernel/cgroup_pool.h"
 #include "kernel/net/traffic.h"
 #include "kernel/resources/io.h"
 #include "kernel/resources/pids.h"
@@ -20,6 +21,7 @@ enum usage_part {
     USAGE_IO,
     USAGE_IO_LIMITS,
     USAGE_PIDS,
+    USAGE_PIDS_DETAIL, /* all of `pids`, and not only `current` */
     USAGE_PRESSURE,
     USAGE_TRAFFIC,
     USAGE_PART_COUNT,
@@ -56,6 +58,7 @@ struct usage {
 };
 
 void usage_probe_open(const struct target *target, unsigned parts, struct usage_probe *probe);
+void usage_probe_join_pool(struct usage_probe *probe, struct cgroup_pool *pool);
 void usage_probe_close(struct usage_probe *probe);
 
 /* Replaces the reading. */

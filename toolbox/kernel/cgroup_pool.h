@@ -1,0 +1,28 @@
+/*
+ * For reading many containers' cgroups, or the same ones again and again. Cgroups in a pool share
+ * one descriptor for each folder. Within a round of readings a limit is read once, however many
+ * containers lie beneath it; a counter is always read anew.
+ */
+#pragma once
+
+#include "kernel/cgroup.h"
+
+/* A zeroed one is empty. It must stay in place until its last cgroup is closed. */
+struct cgroup_pool {
+    void *folders; /* a tsearch() tree */
+    uint64_t round;
+    bool is_in_round;
+    int fd_limit; /* files stay open while their descriptors are below this */
+};
+
+/* Does nothing for a closed cgroup. cgroup_close() takes it out again. */
+void cgroup_pool_add(struct cgroup_pool *pool, struct cgroup *cgroup);
+void cgroup_pool_add_chain(struct cgroup_pool *pool, struct cgroup_chain *chain);
+
+/* With `keep_open`, the files that the round reads stay open for later ones. */
+void cgroup_pool_begin_round(struct cgroup_pool *pool, bool keep_open);
+void cgroup_pool_end_round(struct cgroup_pool *pool);
+
+/* For kernel/cgroup.c. */
+int pooled_folder_read(struct pooled_folder *folder, const char *file, struct buffer *contents);
+void pooled_folder_release(struct pooled_folder *folder);
