@@ -107,11 +107,27 @@ static void add_process(struct sheet *sheet, const struct target *target)
     add(sheet, "uid", process ? value_uint(uid) : NO_VALUE);
 }
 
+static bool may_share_with_containers(const struct target *target)
+{
+    struct {
+        VEC_OF(struct namespace);
+    } own = {0};
+    uint64_t id = 0;
+    for (const char *const *type = namespace_types; *type; type++)
+        if (target_namespace_id(target, *type, &id) == 0 &&
+            !namespace_is_hosts(target->host, *type, id))
+            VEC_PUSH(&own, {*type, id});
+    bool may_share = namespaces_may_be_shared(target, own.items, own.count);
+    VEC_FREE(&own);
+    return may_share;
+}
+
 static void add_namespaces(struct sheet *sheet, const struct target *target)
 {
     bool is_live = container_is_live(&target->container);
     AUTO(target_list_close) struct target_list all = {0};
-    bool is_listed = is_live && targets_open_all(target->host, false, &all, NULL) == 0;
+    bool is_listed = is_live && (!may_share_with_containers(target) ||
+                                 targets_open_all(target->host, false, &all, NULL) == 0);
     enter(sheet, "namespaces");
     for (const char *const *type = namespace_types; *type; type++) {
         uint64_t id = 0;

@@ -155,7 +155,8 @@ static int read_outsiders(struct search *search, struct error *err)
     bool wants_dockerd = has_docker_resolver(search);
     VEC_FOREACH (pid, &all) {
         uint64_t id;
-        if ((process_network_id(host, *pid, &id) == 0 && id == search->sharing->namespace_id) ||
+        if ((proc_peek_namespace(host->proc_fd, *pid, "net", &id) == 0 &&
+             id == search->sharing->namespace_id) ||
             (wants_dockerd && is_dockerd(host, *pid)))
             VEC_PUSH(&chosen, *pid);
     }

@@ -4,16 +4,6 @@
 #include "target/members.h"
 #include "target/sharing.h"
 
-int process_network_id(const struct host *host, pid_t pid, uint64_t *id)
-{
-    AUTO_CLOSE int pid_fd = proc_open(host->proc_fd, pid);
-    int result = pid_fd < 0 ? pid_fd : proc_namespace_id(pid_fd, "net", id);
-    if (pid_fd < 0 || !errno_is_gone(result))
-        return result;
-    AUTO_CLOSE int thread_fd = proc_open_live_thread(pid_fd);
-    return thread_fd < 0 ? thread_fd : proc_namespace_id(thread_fd, "net", id);
-}
-
 static void find_containers(const struct target *target, struct network_sharing *sharing)
 {
     targets_open_all(target->host, false, &sharing->all, &sharing->problem);
@@ -36,14 +26,17 @@ int network_sharing_find(const struct target *target, struct network_sharing *sh
                                    target->container.name);
     uint64_t id;
     sharing->is_hosts = namespace_is_hosts(target->host, "net", sharing->namespace_id);
-    find_containers(target, sharing);
+    if (sharing->is_hosts ||
+        namespaces_may_be_shared(target, &(struct namespace){"net", sharing->namespace_id}, 1))
+        find_containers(target, sharing);
     if (target->kind == TARGET_SELF)
         return 0;
 
     AUTO(pid_list_free) struct pid_list members = {0};
     result = members_list(target, &members, err);
     VEC_FOREACH (pid, &members)
-        if (process_network_id(target->host, *pid, &id) == 0 && id != sharing->namespace_id)
+        if (proc_peek_namespace(target->host->proc_fd, *pid, "net", &id) == 0 &&
+            id != sharing->namespace_id)
             VEC_PUSH(&sharing->strays, *pid);
     return result;
 }

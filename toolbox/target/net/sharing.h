@@ -15,13 +15,10 @@ struct network_sharing {
     struct pid_list strays;
     /* Its status is 0 unless some runtime's containers could not be listed. */
     struct error problem;
-    struct target_list all; /* every live container */
+    struct target_list all; /* every live container, unless nothing shares the namespace */
 };
 
-/* Costs a `list`, and one look at each member. Needs INSPECT_CAPABILITIES. */
+/* Costs one look at each process, and a `list` if it is shared. Needs INSPECT_CAPABILITIES. */
 int network_sharing_find(const struct target *target, struct network_sharing *sharing,
                          struct error *err);
 void network_sharing_close(struct network_sharing *sharing);
-
-/* The network namespace of a process, by its host PID. */
-int process_network_id(const struct host *host, pid_t pid, uint64_t *id);
