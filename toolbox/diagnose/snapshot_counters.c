@@ -82,6 +82,20 @@ static void take_io(const struct target *target, const struct usage *usage, stru
                                            : NULL);
 }
 
+static void take_pids(const struct cgroup_chain *chain, const struct usage *usage,
+                      struct pids_facts *facts)
+{
+    struct tightest_limit nearest = pids_nearest_limit(chain, &usage->pids);
+    *facts = (struct pids_facts){
+        .problem = copy_of(usage->problems[USAGE_PIDS]),
+        .limited_by = copy_of(nearest.set_by),
+        .current = usage->pids.current,
+        .limit = nearest.limit,
+        .used_at_limit = nearest.used,
+        .refused = pids_refused(chain),
+    };
+}
+
 static void read_network_counters(const struct target *target, struct network_facts *network)
 {
     struct error err = {0};
@@ -102,14 +116,7 @@ void snapshot_read_counters(const struct target *target, const struct usage_prob
     take_cpu(&usage, &snapshot->cpu);
     take_memory(target, &probe->memory, &usage, &snapshot->memory);
     take_io(target, &usage, &snapshot->io);
-    snapshot->pids = (struct pids_facts){
-        .problem = copy_of(usage.problems[USAGE_PIDS]),
-        .limited_by = copy_of(usage.pids.max.set_by),
-        .current = usage.pids.current,
-        .limit = usage.pids.max.limit,
-        .used_at_limit = usage.pids.max.used,
-        .refused = usage.pids.refused,
-    };
+    take_pids(&probe->pids, &usage, &snapshot->pids);
     snapshot->pressure = (struct pressure_facts){
         .problem = copy_of(usage.problems[USAGE_PRESSURE]),
         .cpu_some_usec = usage.pressure[PRESSURE_CPU].some.total_usec,

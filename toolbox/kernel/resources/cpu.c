@@ -122,35 +122,49 @@ static struct figure count_cpus(const char *text)
     return cpu_list_parse(text, &cpus) < 0 ? UNKNOWN_FIGURE : figure_of(cpus.count);
 }
 
+/* Leaves the list without its newline. 1 if the controller is off at this level. */
+static int read_effective_cpus(const struct cgroup *level, struct buffer *list, struct error *err)
+{
+    const char *file = cgroup_is_v1(level) ? "cpuset.effective_cpus" : "cpuset.cpus.effective";
+    int result = cgroup_read(level, file, list, err);
+    if (result < 0)
+        return cgroup_lacks_file(level, result) ? 1 : result;
+    buffer_set_length(list, strcspn(buffer_text(list), "\n"));
+    return figure_is_known(count_cpus(buffer_text(list))) ? 0
+                                                          : cgroup_fail_malformed(level, file, err);
+}
+
+/*
+ * The deepest level decides, and not the narrowest: a partition takes its CPUs out of its
+ * ancestors' effective sets, which are then smaller than its own, or empty.
+ */
 int cpuset_read(const struct cgroup_chain *chain, struct cpuset *cpuset, struct error *err)
 {
     *cpuset = (struct cpuset){0};
-    AUTO_BUFFER struct buffer text = {0};
-    const struct cgroup *narrowest = NULL;
-    uint64_t widest = 0;
+    AUTO(string_list_free) struct string_list lists = {0};
+    AUTO_BUFFER struct buffer list = {0};
+    const struct cgroup *deepest = NULL;
     VEC_FOREACH (level, chain) {
-        const char *file = cgroup_is_v1(level) ? "cpuset.effective_cpus" : "cpuset.cpus.effective";
-        int result = cgroup_read(level, file, &text, err);
-        if (cgroup_lacks_file(level, result))
-            continue;
-        struct figure count = count_cpus(buffer_text(&text));
-        if (result < 0 || !figure_is_known(count)) {
-            string_replace(&cpuset->cpus, NULL);
-            *cpuset = (struct cpuset){0};
-            return result < 0 ? result : cgroup_fail_malformed(level, file, err);
-        }
-        widest = MAX(widest, count.value);
-        /* A set is inherited, so the highest level that has it is the one that set it. */
-        if (!narrowest || count.value < cpuset->count.value ||
-            (count.value == cpuset->count.value && path_is_within(narrowest->path, level->path))) {
-            narrowest = level;
-            cpuset->count = count;
-            buffer_set_length(&text, strcspn(buffer_text(&text), "\n"));
-            string_replace(&cpuset->cpus, buffer_text(&text));
-        }
+        int result = read_effective_cpus(level, &list, err);
+        if (result < 0)
+            return result;
+        VEC_PUSH(&lists, result == 0 ? xstrdup(buffer_text(&list)) : NULL);
+        if (result == 0 && (!deepest || path_is_within(level->path, deepest->path)))
+            deepest = level;
     }
-    if (!narrowest)
+    if (!deepest)
         return cgroup_fail_controller_off(&chain->items[0], "cpuset", err);
-    cpuset->set_by = cpuset->count.value < widest ? narrowest->path : NULL;
+
+    const char *cpus = lists.items[deepest - chain->items];
+    const char *highest = deepest->path;
+    bool is_restricted = false;
+    /* A set is inherited, so the highest level that has it is the one that set it. */
+    for (size_t i = 0; i < lists.count; i++) {
+        if (!text_equal(lists.items[i], cpus))
+            is_restricted |= lists.items[i] != NULL;
+        else if (path_is_within(highest, chain->items[i].path))
+            highest = chain->items[i].path;
+    }
+    *cpuset = (struct cpuset){xstrdup(cpus), count_cpus(cpus), is_restricted ? highest : NULL};
     return 0;
 }

@@ -42,7 +42,7 @@ struct figure cpu_weight(const struct cgroup *cgroup);
 struct cpuset {
     char *cpus; /* those in effect, as a list; the caller frees it */
     struct figure count;
-    const char *set_by; /* borrowed from the chain; NULL if it has every CPU of the root */
+    const char *set_by; /* borrowed from the chain; NULL if no level has another set */
 };
 
 /* For a chain of CGROUP_CPUSET. */

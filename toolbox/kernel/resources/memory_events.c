@@ -36,12 +36,23 @@ static bool events_pass_upward(const struct cgroup *cgroup)
            !text_list_has(cgroup->mount->options, ",", "memory_localevents");
 }
 
+/* Some kernels, from Linux 6.15, leave memory.memsw.failcnt at 0 however often the limit is met. */
+static bool swap_limit_was_met(const struct cgroup *cgroup)
+{
+    struct figure limit = cgroup_read_figure(cgroup, "memory.memsw.limit_in_bytes");
+    return figure_is_known(limit) &&
+           cgroup_read_figure(cgroup, "memory.memsw.max_usage_in_bytes").value >= limit.value;
+}
+
 /* A charge meets the limit on memory plus swap first, and then only that one counts it. */
 static struct figure v1_limit_hits(const struct cgroup *cgroup)
 {
     struct figure hits = cgroup_read_figure(cgroup, "memory.failcnt");
     struct figure with_swap = cgroup_read_figure(cgroup, "memory.memsw.failcnt");
-    return figure_is_known(with_swap) ? figure_add(hits, with_swap) : hits;
+    if (!figure_is_known(with_swap))
+        return hits;
+    return with_swap.value == 0 && swap_limit_was_met(cgroup) ? UNKNOWN_FIGURE
+                                                              : figure_add(hits, with_swap);
 }
 
 static int read_events_file(const struct cgroup *cgroup, struct memory_events *events,

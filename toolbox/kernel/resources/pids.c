@@ -1,5 +1,8 @@
 #include "kernel/resources/pids.h"
 
+#include "base/file.h"
+#include "base/text.h"
+
 int pids_read(const struct cgroup_chain *chain, struct pids_usage *pids, struct error *err)
 {
     const struct cgroup *own = &chain->items[0];
@@ -9,7 +12,58 @@ int pids_read(const struct cgroup_chain *chain, struct pids_usage *pids, struct 
     if (result < 0)
         return result;
     pids->current = figure_parse(text.data);
-    if (cgroup_read(own, "pids.events", &text, NULL) == 0)
-        pids->refused = figure_find(buffer_text(&text), "max");
     return figure_is_known(pids->current) ? 0 : cgroup_fail_malformed(own, "pids.current", err);
+}
+
+struct tightest_limit pids_nearest_limit(const struct cgroup_chain *chain,
+                                         const struct pids_usage *pids)
+{
+    VEC_FOREACH (level, chain) {
+        if (level->path != pids->max.headroom_at || level->path == pids->max.set_by)
+            continue;
+        struct tightest_limit nearest = NO_LIMIT;
+        tightest_limit_add(&nearest, level->path, cgroup_read_limit(level, "pids.max"),
+                           cgroup_read_figure(level, "pids.current"));
+        return nearest;
+    }
+    return pids->max;
+}
+
+/* The root, and a cgroup that is gone or whose controller is off, have no file and add nothing. */
+static void add_refusals(const struct cgroup *cgroup, const char *file, struct figure *sum)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    if (!errno_is_gone(cgroup_read(cgroup, file, &text, NULL)))
+        *sum = figure_add(*sum, figure_find(buffer_text(&text), "max"));
+}
+
+static int add_own_refusals(const struct cgroup *cgroup, void *sum)
+{
+    add_refusals(cgroup, "pids.events", sum);
+    return 0;
+}
+
+/*
+ * From Linux 6.11, which brought pids.events.local, v2 counts a refusal at the limit and above it.
+ * Otherwise it is counted only in the very cgroup that forked.
+ */
+static bool counts_at_the_limit(const struct cgroup *cgroup)
+{
+    return !text_list_has(cgroup->mount->options, ",", "pids_localevents") &&
+           faccessat(cgroup->fd, "pids.events.local", F_OK, 0) == 0;
+}
+
+struct figure pids_refused(const struct cgroup_chain *chain)
+{
+    if (chain->count == 0 || faccessat(chain->items[0].fd, "pids.events", F_OK, 0) < 0)
+        return UNKNOWN_FIGURE;
+    const struct cgroup *own = &chain->items[0];
+    struct figure sum = figure_of(0);
+    if (!counts_at_the_limit(own))
+        return cgroup_walk(own, add_own_refusals, &sum, NULL) < 0 ? UNKNOWN_FIGURE : sum;
+    add_refusals(own, "pids.events", &sum);
+    VEC_FOREACH (level, chain)
+        if (!path_is_within(level->path, own->path))
+            add_refusals(level, "pids.events.local", &sum);
+    return sum;
 }
