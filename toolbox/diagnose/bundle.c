@@ -42,12 +42,14 @@ static int read_list(const json_t *json, const struct field *field, void *object
     return result;
 }
 
-/* Version 1 writes every key, so a missing one is damage, and must not read as "no problem". */
+/* Every key is written, so a missing one is damage, and must not read as "no problem". */
 static int read_members(const json_t *json, const struct field *fields, void *object,
                         struct error *err)
 {
     for (const struct field *field = fields; field->key; field++) {
         const json_t *member = json_object_get(json, field->key);
+        if (!member && field->may_be_missing)
+            continue;
         void *slot = field_in(object, field);
         int result = 0;
         bool is_figure = field->type == FIELD_FIGURE || field->type == FIELD_FLAG;

@@ -69,7 +69,7 @@ struct network_facts {
     char *problem, *sockets_problem;
     struct figure is_hosts, listen_overflows, retransmits, sent_segments;
     struct figure lowest_port, highest_port, time_wait_reuse;
-    struct figure tracks_connections, conntrack_count, conntrack_max;
+    struct figure tracks_connections, conntrack_count, conntrack_max, host_conntrack_count;
     struct {
         VEC_OF(struct socket_facts);
     } sockets;

@@ -85,7 +85,9 @@ static const struct field network_fields[] = {
     TEXT(problem), TEXT(sockets_problem), FLAG(is_hosts), FIGURE(listen_overflows),
     FIGURE(retransmits), FIGURE(sent_segments), FIGURE(lowest_port), FIGURE(highest_port),
     FIGURE(time_wait_reuse), FLAG(tracks_connections), FIGURE(conntrack_count),
-    FIGURE(conntrack_max), LIST(sockets, socket_fields, .counted_by = "state"), {0},
+    FIGURE(conntrack_max),
+    FIELD("host_conntrack_count", host_conntrack_count, FIELD_FIGURE, .may_be_missing = true),
+    LIST(sockets, socket_fields, .counted_by = "state"), {0},
 };
 #undef OWNER
 

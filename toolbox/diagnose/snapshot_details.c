@@ -136,6 +136,7 @@ static void read_network_settings(const struct target *target, struct network_fa
         network->tracks_connections = figure_of(conntrack.is_loaded);
     network->conntrack_count = conntrack.count;
     network->conntrack_max = conntrack.max;
+    network->host_conntrack_count = host_conntrack_count(target->host);
 }
 
 static void read_mounts(const struct target *target, struct snapshot *snapshot)

@@ -73,19 +73,27 @@ static void check_ports(const struct inquiry *inquiry)
 static void check_conntrack(const struct inquiry *inquiry)
 {
     const struct network_facts *network = &inquiry->after->network;
-    double share = pct_of(network->conntrack_count, network->conntrack_max);
+    /* Each namespace has a count of its own, and its traffic passes through the host's too. */
+    bool is_hosts = !network->is_hosts.value &&
+                    network->host_conntrack_count.value > network->conntrack_count.value;
+    struct figure count = is_hosts ? network->host_conntrack_count : network->conntrack_count;
+    double share = pct_of(count, network->conntrack_max);
     if (!figure_is_known(network->tracks_connections))
         cannot_check(inquiry, CODE_CONNTRACK_FULL,
                      network->sockets_problem ?: "nf_conntrack_count could not be read");
     else if (share >= CONNTRACK_WARNING_PCT)
-        raise_finding(
-            inquiry, CODE_CONNTRACK_FULL, critical_if(share >= TABLE_CRITICAL_PCT),
-            xasprintf(
-                "Its connection-tracking table is %s full; past that, new connections are dropped",
-                format_share(share).text),
-            xasprintf("nf_conntrack_count %" PRIu64 ", nf_conntrack_max %" PRIu64,
-                      network->conntrack_count.value, network->conntrack_max.value),
-            "nstat 5");
+        raise_finding(inquiry, CODE_CONNTRACK_FULL, critical_if(share >= TABLE_CRITICAL_PCT),
+                      xasprintf("%s connection-tracking table is %s full; past that, new "
+                                "connections are dropped",
+                                is_hosts ? "The host's" : "Its", format_share(share).text),
+                      xasprintf("%snf_conntrack_count %" PRIu64 ", nf_conntrack_max %" PRIu64,
+                                is_hosts ? "the host's " : "", count.value,
+                                network->conntrack_max.value),
+                      is_hosts ? "ss -tan --group-by state,peer" : "nstat 5");
+    else if (network->tracks_connections.value && !network->is_hosts.value &&
+             !figure_is_known(network->host_conntrack_count))
+        cannot_check(inquiry, CODE_CONNTRACK_FULL,
+                     "the host's table was not read; that takes the host's network namespace");
 }
 
 void check_network(const struct inquiry *inquiry)

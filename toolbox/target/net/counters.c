@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "kernel/procfs.h"
 #include "target/namespaces.h"
 
 struct counter_file {
@@ -109,4 +110,17 @@ int target_read_conntrack(const struct target *target, struct conntrack_use *use
     if (figure_is_known(use->max) && use->max.value == 0)
         use->max = UNLIMITED_FIGURE;
     return 0;
+}
+
+struct figure host_conntrack_count(const struct host *host)
+{
+    AUTO_CLOSE int self_fd = file_open(host->proc_fd, "thread-self", O_PATH | O_DIRECTORY);
+    AUTO_BUFFER struct buffer text = {0};
+    uint64_t ours = 0;
+    uint64_t hosts = 0;
+    if (self_fd < 0 || proc_namespace_id(self_fd, "net", &ours) < 0 ||
+        host_namespace_id(host, "net", &hosts) < 0 || ours != hosts ||
+        read_sysctl_here(host, "netfilter/nf_conntrack_count", &text) < 0)
+        return UNKNOWN_FIGURE;
+    return figure_parse(buffer_text(&text));
 }

@@ -33,3 +33,8 @@ struct conntrack_use {
 
 int target_read_conntrack(const struct target *target, struct conntrack_use *use,
                           struct error *err);
+/*
+ * The entries of the host's namespace, where what is bridged or translated for a container is
+ * tracked. Unknown if cgdbg runs in another one.
+ */
+struct figure host_conntrack_count(const struct host *host);
