@@ -77,7 +77,7 @@ static void record_owners(const struct socket_listing *listing, const struct soc
 
 static const char *timer_name(const struct socket_entry *entry)
 {
-    static const char *const names[] = {"off", "on", "keepalive", "timewait", "persist"};
+    static const char *const names[] = {"off", "on", "keepalive", "timewait", "persist", "delack"};
     return entry->timer < ARRAY_LENGTH(names) ? names[entry->timer] : "unknown";
 }
 

@@ -8,7 +8,9 @@
 #include <linux/unix_diag.h>
 
 enum {
-    UNIX_NAME_MAX = 108
+    UNIX_NAME_MAX = 108,
+    /* At 4 bytes each, well within the one page that the first datagram of a dump gets. */
+    NAMED_CLIENTS_MAX = 512,
 };
 
 union diag_request {
@@ -42,7 +44,7 @@ static size_t build_request(const struct socket_reading *reading, union diag_req
         request->local.udiag_states = query->states;
         request->local.udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER | UDIAG_SHOW_RQLEN |
                                     (query->with_memory ? UDIAG_SHOW_MEMINFO : 0) |
-                                    (query->with_details ? UDIAG_SHOW_VFS | UDIAG_SHOW_ICONS : 0);
+                                    (query->with_details ? UDIAG_SHOW_VFS : 0);
         return sizeof(request->local);
     case AF_PACKET:
         request->packet.pdiag_show =
@@ -60,10 +62,36 @@ static size_t build_request(const struct socket_reading *reading, union diag_req
     }
 }
 
+static int note_longest_queue(struct nlmsghdr *message, void *context)
+{
+    uint32_t *longest = context;
+    struct unix_diag_rqlen queues;
+    attribute_copy(message_attributes(message, sizeof(struct unix_diag_msg)), UNIX_DIAG_RQLEN,
+                   &queues, sizeof(queues));
+    *longest = MAX(*longest, queues.udiag_rqueue);
+    return 0;
+}
+
+/* The kernel ends a dump, with no error, at a listener whose clients do not fit in a datagram. */
+static bool can_name_waiting_clients(struct nl_sock *diag)
+{
+    const struct unix_diag_req listeners = {.sdiag_family = AF_UNIX,
+                                            .udiag_states = SOCKET_BIT(SOCKET_LISTEN),
+                                            .udiag_show = UDIAG_SHOW_RQLEN};
+    const struct netlink_request request = {SOCK_DIAG_BY_FAMILY, NLM_F_DUMP, &listeners,
+                                            sizeof(listeners)};
+    uint32_t longest = 0;
+    return netlink_exchange(diag, &request, note_longest_queue, &longest) == 0 &&
+           longest <= NAMED_CLIENTS_MAX;
+}
+
 int sock_diag_dump(struct nl_sock *diag, struct socket_reading *reading)
 {
     union diag_request payload;
     size_t length = build_request(reading, &payload);
+    if (reading->source->family == AF_UNIX && reading->query->with_details &&
+        can_name_waiting_clients(diag))
+        payload.local.udiag_show |= UDIAG_SHOW_ICONS;
     const struct netlink_request request = {SOCK_DIAG_BY_FAMILY, NLM_F_DUMP, &payload, length};
     return netlink_exchange(diag, &request, sock_diag_decode, reading);
 }

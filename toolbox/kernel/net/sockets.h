@@ -51,7 +51,7 @@ struct socket_entry {
     uint8_t kind;
     uint8_t family;
     uint8_t state;
-    uint8_t timer; /* 0 for none, then retransmit, keepalive, time-wait, zero-window probe */
+    uint8_t timer; /* none, retransmit, keepalive, time-wait, zero-window probe, delayed ACK */
     uint8_t retransmits;
     bool is_dual_stack : 1; /* an IPv6 socket that is known to take IPv4 too */
     bool is_from_proc : 1;  /* then it has no cookie, attributes or, if it listens, send_queue */
