@@ -38,16 +38,25 @@ static void traces_free(struct traces *traces)
     VEC_FREE(traces);
 }
 
-static void add_system_call(struct buffer *reply, const char *text)
+static bool has_native_calls(int pid_fd, pid_t tid)
+{
+    AUTO_BUFFER struct buffer auxv = {0};
+    return file_read(pid_fd, short_text_of("task/%d/auxv", tid).text, SMALL_FILE_MAX, &auxv) == 0 &&
+           !syscall_abi_is_foreign(auxv.data, auxv.length);
+}
+
+static void add_system_call(struct buffer *reply, const char *text, bool is_native)
 {
     uint64_t number;
     /* Otherwise it reads "running", or -1 for a thread that sleeps in a fault. */
-    if (scan_u64(&text, &number) == 0)
-        buffer_add_text(reply, syscall_name(number) ?: short_text_of("#%d", (int)number).text);
+    if (scan_u64(&text, &number) == 0) {
+        const char *name = is_native ? syscall_name(number) : NULL;
+        buffer_add_text(reply, name ?: short_text_of("#%d", (int)number).text);
+    }
     buffer_add_char(reply, '\n');
 }
 
-/* Both files take the lock that execve() holds, so they can block. */
+/* These files take the lock that execve() holds, so they can block. */
 static int read_calls(void *context, size_t job, struct buffer *reply)
 {
     const struct traces *traces = context;
@@ -60,7 +69,7 @@ static int read_calls(void *context, size_t job, struct buffer *reply)
                                         SMALL_FILE_MAX, &text);
     if (result < 0)
         return result;
-    add_system_call(reply, buffer_text(&text));
+    add_system_call(reply, buffer_text(&text), has_native_calls(pid_fd, tid));
     result = file_read(pid_fd, short_text_of("task/%d/stack", tid).text, SMALL_FILE_MAX, &text);
     char *cursor = text.data;
     for (char *line; result == 0 && cursor && (line = text_next_line(&cursor));) {

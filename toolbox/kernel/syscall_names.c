@@ -1,5 +1,6 @@
 #include "kernel/syscall_names.h"
 
+#include <string.h>
 #include <sys/syscall.h>
 
 #include "base/macros.h"
@@ -11,4 +12,16 @@ static const char *const names[] = {
 const char *syscall_name(uint64_t number)
 {
     return number < ARRAY_LENGTH(names) ? names[number] : NULL;
+}
+
+/* Each entry is a small type and a value, so one of 32-bit words reads here as a huge type. */
+bool syscall_abi_is_foreign(const void *auxv, size_t length)
+{
+    unsigned long entry[2];
+    for (size_t at = 0; at + sizeof(entry) <= length; at += sizeof(entry)) {
+        memcpy(entry, (const char *)auxv + at, sizeof(entry));
+        if (entry[0] > UINT16_MAX)
+            return true;
+    }
+    return false;
 }
