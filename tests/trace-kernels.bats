@@ -4,6 +4,7 @@
 # shellcheck disable=SC2153,SC2154 # the rig and lib/tracing.bash set the variables
 
 load lib/rig
+load lib/limits
 load lib/tracing
 
 setup_file() {
@@ -130,22 +131,10 @@ throttling_of() {
         --arg hog "$OTHER"
 }
 
-# limit_writes CONTAINER DISK_NUMBER BYTES_PER_SECOND, until the test ends.
-limit_writes() {
-    local folder
-    folder=$(cgroup_dir "$1" blkio)
-    if [[ -e $folder/io.max ]]; then
-        defer write_setting "$folder/io.max" "$2 wbps=max"
-        echo "$2 wbps=$3" >"$folder/io.max"
-    else
-        defer write_setting "$folder/blkio.throttle.write_bps_device" "$2 0"
-        echo "$2 $3" >"$folder/blkio.throttle.write_bps_device"
-    fi
-}
-
 # bats test_tags=guest-v2
 @test "biolatency keeps the time under an I/O limit apart from the device's" {
     read -r disk number < <(lsblk -nslo NAME,MAJ:MIN "$(findmnt -nvo SOURCE -T "$DISK")" | tail -1)
+    defer limit_writes "$API" "$number" "$(by_layout max 0)"
     limit_writes "$API" "$number" $((2 << 20))
     start_tracer "$API" biolatency -D --json
     exec_for_test "$API" fill-direct /disk/limited 2
