@@ -22,6 +22,8 @@ setup_file() {
     assert_json '.working_set_bytes > 31 * 1048576,
         .working_set_bytes == .current_bytes - .inactive_file_bytes,
         .anon_bytes + .file_bytes + .kernel_bytes + .sock_bytes + .remainder_bytes == .current_bytes'
+    run_cgdbg "$SHM" mem
+    assert_line --regexp "^limit +96MiB +set by .*$POD; .* left$"
 }
 
 @test "the tightest ancestor sets the limit, and the room left is that level's" {

@@ -40,7 +40,7 @@ static const struct line parts[] = {
 static const struct column columns[] = {
     {.header = "MEMORY"},
     {"_bytes", "SIZE", .right = true},
-    {.header = "CHANGE/s", .right = true},
+    {"change", "CHANGE/s", .right = true}, /* with neither key nor header it would end the list */
     {.header = " "},
     {0},
 };
