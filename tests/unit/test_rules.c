@@ -14,6 +14,8 @@ static void diagnose_conntrack(struct figure hosts, struct diagnosis *diagnosis)
                                             .conntrack_count = figure_of(0),
                                             .conntrack_max = figure_of(1000),
                                             .host_conntrack_count = hosts}};
+    static char problem[] = "not read";
+    snapshot.network.host_conntrack_problem = figure_is_known(hosts) ? NULL : problem;
     struct incident incident = {.identity.name = name, .before = snapshot, .after = snapshot};
     incident.after.monotonic_usec = figure_of(1000001);
     diagnosis_free(diagnosis);

@@ -66,7 +66,7 @@ struct socket_facts {
 };
 
 struct network_facts {
-    char *problem, *sockets_problem;
+    char *problem, *sockets_problem, *host_conntrack_problem;
     struct figure is_hosts, listen_overflows, retransmits, sent_segments;
     struct figure lowest_port, highest_port, time_wait_reuse;
     struct figure tracks_connections, conntrack_count, conntrack_max, host_conntrack_count;

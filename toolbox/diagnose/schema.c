@@ -87,6 +87,7 @@ static const struct field network_fields[] = {
     FIGURE(time_wait_reuse), FLAG(tracks_connections), FIGURE(conntrack_count),
     FIGURE(conntrack_max),
     FIELD("host_conntrack_count", host_conntrack_count, FIELD_FIGURE, .may_be_missing = true),
+    FIELD("host_conntrack_problem", host_conntrack_problem, FIELD_TEXT, .may_be_missing = true),
     LIST(sockets, socket_fields, .counted_by = "state"), {0},
 };
 #undef OWNER

@@ -21,7 +21,7 @@ struct field {
     size_t item_size;
     /* For `compare`: the member that names a list's item, or by which its items are counted. */
     const char *named_by, *counted_by;
-    bool may_be_missing; /* a figure that not every writer of this version knew */
+    bool may_be_missing; /* not every writer of this version knew it */
 };
 
 /* What every VEC_OF() looks like. */

@@ -137,6 +137,9 @@ static void read_network_settings(const struct target *target, struct network_fa
     network->conntrack_count = conntrack.count;
     network->conntrack_max = conntrack.max;
     network->host_conntrack_count = host_conntrack_count(target->host);
+    if (conntrack.is_loaded && !figure_is_known(network->host_conntrack_count))
+        network->host_conntrack_problem =
+            xstrdup("the host's table can be read only from the host's network namespace");
 }
 
 static void read_mounts(const struct target *target, struct snapshot *snapshot)

@@ -90,10 +90,8 @@ static void check_conntrack(const struct inquiry *inquiry)
                                 is_hosts ? "the host's " : "", count.value,
                                 network->conntrack_max.value),
                       is_hosts ? "ss -tan --group-by state,peer" : "nstat 5");
-    else if (network->tracks_connections.value && !network->is_hosts.value &&
-             !figure_is_known(network->host_conntrack_count))
-        cannot_check(inquiry, CODE_CONNTRACK_FULL,
-                     "the host's table was not read; that takes the host's network namespace");
+    else if (!network->is_hosts.value)
+        cannot_check(inquiry, CODE_CONNTRACK_FULL, network->host_conntrack_problem);
 }
 
 void check_network(const struct inquiry *inquiry)
