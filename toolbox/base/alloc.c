@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -51,4 +52,12 @@ void string_replace(char **slot, const char *text)
     char *copy = text ? xstrdup(text) : NULL;
     free(*slot);
     *slot = copy;
+}
+
+void memory_release(void *start, size_t length)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t lead = (page - (uintptr_t)start % page) % page;
+    if (length > lead)
+        madvise((char *)start + lead, (length - lead) / page * page, MADV_DONTNEED);
 }

@@ -16,3 +16,6 @@ NEVER_NULL char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* Frees *slot and stores a copy of text, which may be NULL or point into the old string. */
 void string_replace(char **slot, const char *text);
+
+/* Gives the kernel back the whole pages in part of an allocation. What they held is lost. */
+void memory_release(void *start, size_t length);

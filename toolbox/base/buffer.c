@@ -28,7 +28,8 @@ void buffer_add(struct buffer *buffer, const void *bytes, size_t length)
     char *end = buffer_reserve(buffer, length);
     if (length > 0)
         memcpy(end, bytes, length);
-    buffer_set_length(buffer, buffer->length + length);
+    end[length] = '\0';
+    buffer->length += length;
 }
 
 void buffer_add_text(struct buffer *buffer, const char *text)
@@ -38,7 +39,10 @@ void buffer_add_text(struct buffer *buffer, const char *text)
 
 void buffer_add_char(struct buffer *buffer, char character)
 {
-    buffer_add(buffer, &character, 1);
+    char *end = buffer_reserve(buffer, 1);
+    end[0] = character;
+    end[1] = '\0';
+    buffer->length++;
 }
 
 void buffer_repeat(struct buffer *buffer, char character, size_t count)

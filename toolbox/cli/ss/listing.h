@@ -30,7 +30,7 @@ struct socket_listing {
     struct buffer cgroup_path;
 };
 
-/* In iproute2's layout. */
+/* In iproute2's layout. Empties the table. */
 void listing_write_text(struct socket_listing *listing, struct output *out);
 void listing_write_json(struct socket_listing *listing, struct output *out);
 

@@ -22,6 +22,7 @@ enum cell {
 
 enum {
     QUEUE_WIDTH = 6,
+    ROWS_PER_RELEASE = 8192,
     /* Or one socket with a million descriptors would pad every other row to megabytes. */
     DETAILS_PADDING_MAX = 8192,
 };
@@ -245,8 +246,14 @@ void listing_write_text(struct socket_listing *listing, struct output *out)
     struct sheet sheet = {.widths = {[CELL_RECEIVE] = QUEUE_WIDTH, [CELL_SEND] = QUEUE_WIDTH}};
     for (enum cell cell = 0; !listing->hide_header && cell < CELL_COUNT; cell++)
         add_cell(&sheet, cells[cell].header);
-    VEC_FOREACH (entry, &listing->table)
-        add_row(&sheet, listing, entry);
+    struct socket_entry *entries = listing->table.items;
+    for (size_t row = 0; row < listing->table.count; row++) {
+        add_row(&sheet, listing, &entries[row]);
+        /* The text grows as the table shrinks. */
+        if (row % ROWS_PER_RELEASE == ROWS_PER_RELEASE - 1)
+            memory_release(entries, row * sizeof(*entries));
+    }
+    listing->table.count = 0;
     bool hide_state = __builtin_popcount(listing->query.states) == 1;
     if (sheet.text.data)
         write_sheet(&sheet, listing->hide_kind << CELL_KIND | hide_state << CELL_STATE, out);

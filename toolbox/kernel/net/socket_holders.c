@@ -55,7 +55,7 @@ static bool shares_our_numbers(int proc_fd)
     return numbers && scan_u64(&numbers, &pid) == 0 && *numbers == '\n';
 }
 
-static void load_iterator(struct socket_hold_reader *reader)
+void socket_hold_reader_load(struct socket_hold_reader *reader)
 {
     reader->has_tried_bpf = true;
     if (!kernel_iterates_one_thread() || !shares_our_numbers(reader->proc_fd))
@@ -90,7 +90,7 @@ int socket_holds_read(struct socket_hold_reader *reader, int thread_fd, uint32_t
                       struct socket_hold_list *holds)
 {
     AUTO_BUFFER struct buffer status = {0};
-    int result = file_read(thread_fd, "status", SMALL_FILE_MAX, &status);
+    int result = file_read_record(thread_fd, "status", &status);
     if (result < 0)
         return result;
     uint64_t slots = figure_find(buffer_text(&status), "FDSize").value;
@@ -100,7 +100,7 @@ int socket_holds_read(struct socket_hold_reader *reader, int thread_fd, uint32_t
 
     reader->slots_seen += slots;
     if (!reader->has_tried_bpf && reader->slots_seen >= SLOTS_WORTH_LOADING)
-        load_iterator(reader);
+        socket_hold_reader_load(reader);
     size_t before = holds->count;
     if (reader->iterator && iterate(reader, thread, process, holds) == 0)
         return 0;

@@ -24,6 +24,8 @@ struct socket_hold_reader {
     struct socket_files_bpf *iterator;
 };
 
+/* Turns to BPF now. */
+void socket_hold_reader_load(struct socket_hold_reader *reader);
 /* Adds the sockets that a process has open, through the /proc folder of a live thread. */
 int socket_holds_read(struct socket_hold_reader *reader, int thread_fd, uint32_t process,
                       struct socket_hold_list *holds);

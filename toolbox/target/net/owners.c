@@ -4,13 +4,17 @@
 #include "base/text.h"
 #include "target/members.h"
 
+enum {
+    HOLDS_PER_RANGE = 4,
+    SOCKETS_WORTH_PREPARING = 20000,
+};
+
 struct search {
     const struct target *target;
     const struct network_sharing *sharing;
     const struct socket_table *table;
     struct socket_owners *owners;
     struct pid_list visited;
-    struct socket_hold_reader reader;
 };
 
 static int describe_owner(const struct search *search, int pid_fd, const struct target *container,
@@ -40,7 +44,7 @@ static int read_process(struct search *search, pid_t pid, const struct target *c
         return thread_fd;
 
     size_t before = owners->holds.count;
-    int result = socket_holds_read(&search->reader, thread_fd, owners->count, &owners->holds);
+    int result = socket_holds_read(&owners->reader, thread_fd, owners->count, &owners->holds);
     if (owners->holds.count == before)
         return result;
     struct socket_owner owner;
@@ -88,14 +92,23 @@ static int compare_holds(const void *a, const void *b, void *context)
                       ?: COMPARE(second->fd, first->fd);
 }
 
-/* Inodes come in runs, which the multiplication scatters. */
-static uint32_t *slot_of(const struct socket_owners *owners, uint32_t inode)
+/* Inodes come in runs, so this index is small enough for the CPU's cache, as a hash table is not.
+ */
+static void index_ranges(struct socket_owners *owners)
 {
-    size_t mask = owners->slot_count - 1;
-    size_t at = (inode * UINT64_C(0x9e3779b97f4a7c15) >> 32) & mask;
-    while (owners->slots[at] && owners->holds.items[owners->slots[at] - 1].inode != inode)
-        at = (at + 1) & mask;
-    return &owners->slots[at];
+    const struct socket_hold *holds = owners->holds.items;
+    size_t count = owners->holds.count;
+    uint64_t span = count ? holds[count - 1].inode - holds[0].inode : 0;
+    for (owners->range_bits = 0; span >> owners->range_bits > count / HOLDS_PER_RANGE;)
+        owners->range_bits++;
+    owners->range_count = count ? (span >> owners->range_bits) + 1 : 0;
+    free(owners->range_starts);
+    owners->range_starts = xcalloc(owners->range_count + 1, sizeof(*owners->range_starts));
+    for (size_t i = 0; i < count; i++)
+        owners->range_starts[((uint64_t)(holds[i].inode - holds[0].inode) >> owners->range_bits) +
+                             1]++;
+    for (size_t range = 0; range < owners->range_count; range++)
+        owners->range_starts[range + 1] += owners->range_starts[range];
 }
 
 static bool is_unclaimed(const struct socket_owners *owners, const struct socket_entry *entry)
@@ -112,13 +125,7 @@ static void index_holds(struct search *search)
     if (owners->holds.count > 1)
         qsort_r(owners->holds.items, owners->holds.count, sizeof(struct socket_hold), compare_holds,
                 owners->items);
-    free(owners->slots);
-    owners->slot_count = 1;
-    while (owners->slot_count <= 2 * owners->holds.count)
-        owners->slot_count *= 2;
-    owners->slots = xcalloc(owners->slot_count, sizeof(*owners->slots));
-    for (size_t i = owners->holds.count; i > 0; i--)
-        *slot_of(owners, owners->holds.items[i - 1].inode) = i;
+    index_ranges(owners);
 
     owners->unclaimed_sockets = 0;
     VEC_FOREACH (entry, search->table)
@@ -165,15 +172,23 @@ static int read_outsiders(struct search *search, struct error *err)
     return 0;
 }
 
+void socket_owners_prepare(const struct target *target, struct socket_owners *owners)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    owners->reader.proc_fd = target->host->proc_fd;
+    if (file_read_record(target->pid_fd, "net/sockstat", &text) == 0 &&
+        figure_parse(text_after(text.data, "sockets: used ")).value >= SOCKETS_WORTH_PREPARING)
+        socket_hold_reader_load(&owners->reader);
+}
+
 int socket_owners_find(const struct target *target, const struct network_sharing *sharing,
                        const struct socket_table *table, struct socket_owners *owners,
                        struct error *err)
 {
-    *owners = (struct socket_owners){0};
+    owners->reader.proc_fd = target->host->proc_fd;
     if (table->count == 0)
         return 0;
-    struct search search = {target, sharing, table,
-                            owners, {0},     {.proc_fd = target->host->proc_fd}};
+    struct search search = {target, sharing, table, owners, {0}};
     /* With no target, the members would be every process in sight, in whichever namespace. */
     bool is_everyone = sharing && target->kind == TARGET_SELF;
     int result = is_everyone ? 0 : read_members(&search, target, err);
@@ -184,24 +199,39 @@ int socket_owners_find(const struct target *target, const struct network_sharing
     if (result == 0 && sharing && (sharing->is_hosts || owners->unclaimed_sockets > 0))
         result = read_outsiders(&search, err);
     pid_list_free(&search.visited);
-    socket_hold_reader_close(&search.reader);
+    socket_hold_reader_close(&owners->reader);
     return result;
 }
 
 void socket_owners_free(struct socket_owners *owners)
 {
     VEC_FREE(&owners->holds);
-    free(owners->slots);
+    free(owners->range_starts);
+    socket_hold_reader_close(&owners->reader);
     VEC_FREE(owners);
 }
 
 size_t socket_owners_of(const struct socket_owners *owners, const struct socket_entry *entry,
                         const struct socket_hold **first)
 {
-    size_t slot = owners->slots ? *slot_of(owners, entry->inode) : 0;
-    *first = slot ? &owners->holds.items[slot - 1] : NULL;
+    const struct socket_hold *holds = owners->holds.items;
+    *first = NULL;
+    if (owners->range_count == 0 || entry->inode < holds[0].inode)
+        return 0;
+    size_t range = (uint64_t)(entry->inode - holds[0].inode) >> owners->range_bits;
+    if (range >= owners->range_count)
+        return 0;
+    size_t start = owners->range_starts[range];
+    for (size_t end = owners->range_starts[range + 1]; start < end;) {
+        size_t middle = (start + end) / 2;
+        if (holds[middle].inode < entry->inode)
+            start = middle + 1;
+        else
+            end = middle;
+    }
     size_t count = 0;
-    while (slot && slot + count <= owners->holds.count && (*first)[count].inode == entry->inode)
+    while (start + count < owners->holds.count && holds[start + count].inode == entry->inode)
         count++;
+    *first = count ? &holds[start] : NULL;
     return count;
 }

@@ -13,19 +13,27 @@ struct socket_owner {
     const char *container; /* NULL for a process in none; borrowed from the target or sharing */
 };
 
+/* Starts zeroed. */
 struct socket_owners {
     VEC_OF(struct socket_owner);
     /* By inode, then from the highest PID and descriptor down. `process` indexes the owners. */
     struct socket_hold_list holds;
-    /* An open hash table from an inode to its first hold, plus 1. Its size is a power of two. */
-    uint32_t *slots;
-    size_t slot_count;
+    /* Where in `holds` each of `range_count` equal ranges of inodes starts, and the last ends. */
+    uint32_t *range_starts;
+    size_t range_count;
+    unsigned range_bits;
+    struct socket_hold_reader reader;
     size_t unreadable_processes;
     int unreadable_reason; /* a negative errno */
     /* Sockets of the table that have an inode, and yet no holder that was found. */
     size_t unclaimed_sockets;
 };
 
+/*
+ * Call this before reading the sockets. Loading BPF takes 12 MiB for a moment, which a large table
+ * can then reuse instead of adding to.
+ */
+void socket_owners_prepare(const struct target *target, struct socket_owners *owners);
 /*
  * Reads the descriptors of the target's members and of the containers that share its namespace.
  * Other processes in the namespace are read only if it is the host's, or sockets are left over.
