@@ -105,12 +105,9 @@ void host_close(struct host *host)
 int host_namespace_id(const struct host *host, const char *type, uint64_t *id)
 {
     /* An LSM can guard init even from root. kthreadd has the same namespaces, bar the mounts. */
-    AUTO_CLOSE int init_fd = proc_open(host->proc_fd, 1);
-    int result = init_fd < 0 ? init_fd : proc_namespace_id(init_fd, type, id);
-    if (!errno_is_denied(result))
-        return result;
-    AUTO_CLOSE int kthreadd_fd = proc_open(host->proc_fd, 2);
-    return kthreadd_fd >= 0 && proc_namespace_id(kthreadd_fd, type, id) == 0 ? 0 : result;
+    int result = proc_peek_namespace(host->proc_fd, 1, type, id);
+    return errno_is_denied(result) && proc_peek_namespace(host->proc_fd, 2, type, id) == 0 ? 0
+                                                                                           : result;
 }
 
 int host_require_reach(const struct host *host, struct error *err)
