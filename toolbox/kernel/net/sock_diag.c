@@ -96,6 +96,18 @@ int sock_diag_dump(struct nl_sock *diag, struct socket_reading *reading)
     return netlink_exchange(diag, &request, sock_diag_decode, reading);
 }
 
+/* The request that came before SOCK_DIAG_BY_FAMILY is the only one that ignores the family. */
+int sock_diag_dump_all_tcp(struct nl_sock *diag, struct socket_reading *reading)
+{
+    const struct inet_diag_req payload = {
+        .idiag_family = AF_INET,
+        .idiag_states = reading->query->states,
+        .idiag_ext = inet_extensions(reading->query),
+    };
+    const struct netlink_request request = {TCPDIAG_GETSOCK, NLM_F_DUMP, &payload, sizeof(payload)};
+    return netlink_exchange(diag, &request, sock_diag_decode, reading);
+}
+
 static uint64_t cookie_of(const uint32_t halves[2])
 {
     return (uint64_t)halves[1] << 32 | halves[0];

@@ -25,6 +25,8 @@ void socket_reading_offer(const struct socket_reading *reading, const struct soc
 enum socket_kind unix_socket_kind(int type);
 
 int sock_diag_dump(struct nl_sock *diag, struct socket_reading *reading);
+/* TCP over IPv4 and IPv6 in one dump, mixed. */
+int sock_diag_dump_all_tcp(struct nl_sock *diag, struct socket_reading *reading);
 /* A netlink_visitor whose context is the reading. */
 int sock_diag_decode(struct nlmsghdr *message, void *context);
 

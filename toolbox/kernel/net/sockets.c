@@ -70,6 +70,42 @@ static int read_source(struct nl_sock *diag, int net_fd, struct socket_reading *
     return result == -ENOENT ? 0 : result;
 }
 
+/* Keeps the order within each family. Only the IPv4 sockets that follow an IPv6 one are copied. */
+static void put_ipv4_first(struct socket_entry *entries, size_t count)
+{
+    while (count > 0 && entries->family == AF_INET)
+        entries++, count--;
+    struct socket_table ipv4 = {0};
+    size_t end = count;
+    for (size_t i = count; i-- > 0;) {
+        if (entries[i].family == AF_INET)
+            VEC_PUSH(&ipv4, entries[i]);
+        else
+            entries[--end] = entries[i];
+    }
+    for (size_t i = 0; i < ipv4.count; i++)
+        entries[i] = ipv4.items[ipv4.count - 1 - i];
+    VEC_FREE(&ipv4);
+}
+
+/*
+ * Each TCP dump walks a hash table that holds the connections of every namespace on the host, so
+ * one dump for both families costs a small container half of what two do.
+ */
+static bool read_all_tcp(struct nl_sock *diag, struct socket_reading *reading)
+{
+    struct socket_table *table = reading->table;
+    size_t before = table->count;
+    int result = sock_diag_dump_all_tcp(diag, reading);
+    if (result < 0 && result != -EAGAIN) {
+        table->count = before;
+        return false;
+    }
+    if (table->count > before)
+        put_ipv4_first(table->items + before, table->count - before);
+    return true;
+}
+
 int sockets_read(struct nl_sock *diag, int net_fd, const struct socket_query *query,
                  struct socket_table *table, struct error *err)
 {
@@ -80,6 +116,10 @@ int sockets_read(struct nl_sock *diag, int net_fd, const struct socket_query *qu
         if (!(sources[i].kinds & query->kinds) || !wants_family(query, sources[i].family))
             continue;
         struct socket_reading reading = {&sources[i], query, table, own.st_ino};
+        /* TCP's two sources are the last. */
+        if (diag && sources[i].protocol == IPPROTO_TCP && sources[i].family == AF_INET &&
+            !query->skip_ipv6 && read_all_tcp(diag, &reading))
+            break;
         int result = read_source(diag, net_fd, &reading);
         /* Sockets come and go during any dump, whether or not their family reports it. */
         if (result < 0 && result != -EAGAIN)
