@@ -17,8 +17,8 @@ static const struct option_spec options[] = {
 
 enum {
     USUAL_COLUMNS = 4,
-    /* Below this the tree stops indenting, so a tall stack of mounts costs no more than a list. */
-    INDENT_MAX = 200,
+    /* Deeper rows give their depth as a number, or a tall stack would cost its height squared. */
+    DRAWN_DEPTH_MAX = 100,
 };
 
 static const struct column all_columns[] = {
@@ -130,27 +130,50 @@ static const struct mount *first_child(const struct mount_table *mounts, uint64_
     return mounts->items + low;
 }
 
-static void add_children(struct view *view, const struct mount *parent, struct buffer *indent)
+/* The children of one mount that are still to be listed. */
+struct branch {
+    const struct mount *next, *end;
+};
+
+static struct branch branch_of(const struct view *view, const struct mount *parent)
 {
-    const struct mount *end = first_child(view->mounts, parent->id + 1);
-    size_t length = indent->length;
-    for (const struct mount *child = first_child(view->mounts, parent->id); child < end; child++) {
-        if (child == parent)
+    return (struct branch){first_child(view->mounts, parent->id),
+                           first_child(view->mounts, parent->id + 1)};
+}
+
+/* Not by recursion: a container can stack 100,000 mounts. */
+static void add_descendants(struct view *view, const struct mount *root)
+{
+    struct {
+        VEC_OF(struct branch);
+    } open = {0};
+    AUTO_BUFFER struct buffer indent = {0};
+    VEC_PUSH(&open, branch_of(view, root));
+    while (open.count > 0) {
+        struct branch *last = &open.items[open.count - 1];
+        if (last->next == last->end) {
+            open.count--;
             continue;
-        buffer_add_text(indent, child + 1 < end ? "|-" : "`-");
-        add_row(view, child, indent->data);
-        buffer_set_length(indent, length);
-        if (length < INDENT_MAX)
-            buffer_add_text(indent, child + 1 < end ? "| " : "  ");
-        add_children(view, child, indent);
-        buffer_set_length(indent, length);
+        }
+        const struct mount *child = last->next++;
+        if (child == root)
+            continue;
+        buffer_set_length(&indent, 0);
+        for (size_t level = 0; level + 1 < MIN(open.count, DRAWN_DEPTH_MAX); level++)
+            buffer_add_text(&indent, open.items[level].next < open.items[level].end ? "| " : "  ");
+        if (open.count > DRAWN_DEPTH_MAX)
+            buffer_printf(&indent, "[%zu] ", open.count);
+        else
+            buffer_add_text(&indent, last->next < last->end ? "|-" : "`-");
+        add_row(view, child, indent.data);
+        VEC_PUSH(&open, branch_of(view, child));
     }
+    VEC_FREE(&open);
 }
 
 static void add_tree(struct view *view, struct mount_table *mounts)
 {
     AUTO(pid_list_free) struct pid_list ids = {0};
-    AUTO_BUFFER struct buffer indent = {0};
     VEC_FOREACH (mount, mounts)
         VEC_PUSH(&ids, (pid_t)mount->id);
     pid_list_normalize(&ids);
@@ -160,7 +183,7 @@ static void add_tree(struct view *view, struct mount_table *mounts)
         if (mount->parent_id != mount->id && pid_list_contains(&ids, (pid_t)mount->parent_id))
             continue;
         add_row(view, mount, "");
-        add_children(view, mount, &indent);
+        add_descendants(view, mount);
     }
 }
 

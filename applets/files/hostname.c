@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/files/input.h"
+#include "kernel/net/resolver_files.h"
 #include "output/record.h"
 #include "target/namespaces.h"
 
@@ -42,16 +43,19 @@ static int print_answer(struct output *out, int key, const struct string_list *w
     return STATUS_OK;
 }
 
-static void match_hosts_line(char *line, const struct question *question, struct string_list *words)
+static void look_up(const char *hosts, const struct question *question, struct string_list *words)
 {
-    *strchrnul(line, '#') = '\0';
-    const char *address = text_next_word(&line);
-    const char *first_name = address ? text_next_word(&line) : NULL;
-    const char *name = first_name;
-    while (name && strcasecmp(name, question->system.nodename) != 0)
-        name = text_next_word(&line);
-    if (name && (question->key == 'i' || words->count == 0))
-        string_list_add(words, question->key == 'i' ? address : first_name);
+    if (question->key == 'f') {
+        char *name = hosts_find_full_name(hosts, question->system.nodename);
+        if (name)
+            VEC_PUSH(words, name);
+        return;
+    }
+    struct address_list addresses = {0};
+    hosts_find_addresses(hosts, question->system.nodename, &addresses);
+    VEC_FOREACH (address, &addresses)
+        string_list_add(words, address_format(address).text);
+    VEC_FREE(&addresses);
 }
 
 static int answer_from_hosts(struct file_session *session, void *context)
@@ -62,8 +66,7 @@ static int answer_from_hosts(struct file_session *session, void *context)
     AUTO(string_list_free) struct string_list words = {0};
     if (input_open(session, "/etc/hosts", &input) < 0 || input_read_all(&input, &text) < 0)
         return STATUS_FAILED;
-    for (char *cursor = text.data, *line; (line = text_next_line(&cursor));)
-        match_hosts_line(line, question, &words);
+    look_up(buffer_text(&text), question, &words);
     if (words.count == 0)
         return error_set(session->call->err, STATUS_FAILED,
                          "%s is not in the container's /etc/hosts, and DNS is not asked; "

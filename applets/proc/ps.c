@@ -119,6 +119,8 @@ static struct value with_branches(struct value command, const struct line *line,
     struct buffer cell = {0};
     for (size_t level = 1; level < MIN(line->depth, FOREST_DEPTH_MAX); level++)
         buffer_add_text(&cell, is_open[level] ? " |  " : "    ");
+    if (line->depth > FOREST_DEPTH_MAX)
+        buffer_printf(&cell, "[%zu]", line->depth);
     buffer_printf(&cell, " \\_ %s", command.text);
     buffer_free(scratch);
     *scratch = cell;

@@ -17,6 +17,8 @@ static void parse_hosts(const char *text)
 {
     struct address_list addresses = {0};
     hosts_find_addresses(text, "api", &addresses);
+    AUTO_FREE char *full_name = hosts_find_full_name(text, "api");
+    REQUIRE(!full_name == !addresses.count);
     if (addresses.count > 0) {
         AUTO_FREE char *name = hosts_find_name(text, &addresses.items[addresses.count - 1]);
         REQUIRE(name);

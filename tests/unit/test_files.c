@@ -1,5 +1,6 @@
 #include <sys/stat.h>
 
+#include "base/alloc.h"
 #include "base/text.h"
 #include "cli/files/describe.h"
 #include "cli/files/directives.h"
@@ -157,4 +158,25 @@ UNIT_TEST(files_fixed_patterns_match_alike_either_way)
         assert_int_equal(found[0], found[1]);
         assert_memory_equal(&spans[0], &spans[1], sizeof(*spans));
     }
+}
+
+UNIT_TEST(files_a_long_line_is_accepted_as_glibc_would)
+{
+    uint64_t seed = 5;
+    AUTO_BUFFER struct buffer pattern = {0};
+    AUTO_BUFFER struct buffer end = {0};
+    int compared = 0;
+    for (int round = 0; round < PROPERTY_ROUNDS; round++) {
+        random_text(&seed, "aabB.**+?|()\\\\^$<[]", 6, &pattern);
+        random_text(&seed, "aabB )*\n", 8, &end);
+        AUTO(matcher_free)
+        struct matcher matcher = {.syntax = round % 2, .ignores_case = round % 3 == 0};
+        if (matcher_add(&matcher, buffer_text(&pattern), NULL) < 0 || !matcher.items->has_anywhere)
+            continue;
+        AUTO_FREE char *line = xasprintf("%*s", round % 5 < 2 ? 1024 : -1024, buffer_text(&end));
+        assert_int_equal(matcher_accepts(&matcher, line, 1024),
+                         re_search(&matcher.items->regex, line, 1024, 0, 1024, NULL) >= 0);
+        compared++;
+    }
+    assert_true(compared > PROPERTY_ROUNDS / 10);
 }

@@ -51,12 +51,17 @@ bool has_finding(const struct inquiry *inquiry, enum code code)
     return false;
 }
 
-const char *comm_of(const struct snapshot *snapshot, struct figure pid)
+static int compare_processes(const void *a, const void *b)
 {
-    VEC_FOREACH (process, &snapshot->processes)
-        if (process->pid.value == pid.value)
-            return process->comm ?: "?";
-    return "?";
+    return COMPARE(((const struct process_facts *)a)->pid.value,
+                   ((const struct process_facts *)b)->pid.value);
+}
+
+const char *comm_of(const struct inquiry *inquiry, struct figure pid)
+{
+    const struct process_facts *process =
+        VEC_SEARCH(&inquiry->by_pid, &(struct process_facts){.pid = pid}, compare_processes);
+    return process && process->comm ? process->comm : "?";
 }
 
 static int compare_pids(const void *a, const void *b)
@@ -101,21 +106,27 @@ static void promote_causes(struct finding_list *findings)
         {CODE_OOM_KILL, CODE_CRASH_LOOP},           {CODE_MEMORY_NEAR_LIMIT, CODE_MEMORY_RECLAIM},
         {CODE_CPU_THROTTLED, CODE_LISTEN_OVERFLOW},
     };
-    for (size_t i = ARRAY_LENGTH(pairs); i-- > 0;)
+    for (size_t i = ARRAY_LENGTH(pairs); i-- > 0;) {
+        bool is_critical = false;
+        VEC_FOREACH (symptom, findings)
+            is_critical |= symptom->severity == SEVERITY_CRITICAL &&
+                           text_equal(symptom->code, code_name(pairs[i][1]));
         VEC_FOREACH (cause, findings)
-            VEC_FOREACH (symptom, findings)
-                if (cause->severity == SEVERITY_WARNING && symptom->severity == SEVERITY_CRITICAL &&
-                    text_equal(cause->code, code_name(pairs[i][0])) &&
-                    text_equal(symptom->code, code_name(pairs[i][1])))
-                    cause->severity = SEVERITY_CRITICAL;
+            if (is_critical && cause->severity == SEVERITY_WARNING &&
+                text_equal(cause->code, code_name(pairs[i][0])))
+                cause->severity = SEVERITY_CRITICAL;
+    }
 }
 
 void diagnose(const struct incident *incident, struct diagnosis *diagnosis)
 {
     struct figure window =
         figure_delta(incident->before.monotonic_usec, incident->after.monotonic_usec);
-    struct inquiry inquiry = {incident, &incident->before, &incident->after, window.value,
-                              diagnosis};
+    struct inquiry inquiry = {incident,     &incident->before, &incident->after,
+                              window.value, diagnosis,         {0}};
+    VEC_FOREACH (process, &incident->after.processes)
+        VEC_PUSH(&inquiry.by_pid, *process);
+    VEC_SORT(&inquiry.by_pid, compare_processes);
     if (window.value > 0) {
         check_cpu(&inquiry);
         check_memory(&inquiry);
@@ -130,6 +141,7 @@ void diagnose(const struct incident *incident, struct diagnosis *diagnosis)
                 cannot_check(&inquiry, code, "no process is alive");
     }
     check_lifecycle(&inquiry);
+    VEC_FREE(&inquiry.by_pid);
     promote_causes(&diagnosis->findings);
     VEC_SORT(&diagnosis->findings, compare_findings);
 }

@@ -141,7 +141,7 @@ static void take_line(struct scan *scan, size_t length)
     scan->next += length + 1;
     scan->number++;
     if (scan->selected < search->max_count &&
-        matcher_find(&search->matcher, line, length, 0, &(struct span){0}) != search->inverts) {
+        matcher_accepts(&search->matcher, line, length) != search->inverts) {
         select_line(scan, line, length);
     } else if (scan->after_left > 0 && !scan->is_binary) {
         scan->after_left--;

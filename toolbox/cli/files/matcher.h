@@ -12,10 +12,18 @@ enum pattern_syntax {
     PATTERN_FIXED,
 };
 
+struct span {
+    size_t start, end;
+};
+
 struct pattern {
     char *literal; /* for one with nothing special in it, which memmem() finds far sooner */
     size_t length;
     regex_t regex;
+    regex_t anywhere; /* .*(regex), which settles in one pass whether a line has a match */
+    bool has_anywhere;
+    bool has_next; /* on the line that is being searched */
+    struct span next;
 };
 
 struct matcher {
@@ -29,10 +37,10 @@ struct matcher {
 int matcher_add(struct matcher *matcher, const char *text, struct error *err);
 void matcher_free(struct matcher *matcher);
 
-struct span {
-    size_t start, end;
-};
-
-/* The leftmost match that starts at `from` or later, and of those the longest. */
+bool matcher_accepts(struct matcher *matcher, const char *line, size_t length);
+/*
+ * The leftmost match that starts at `from` or later, and of those the longest. Each line begins
+ * with a `from` of 0, which may then only rise.
+ */
 bool matcher_find(struct matcher *matcher, const char *line, size_t length, size_t from,
                   struct span *match);

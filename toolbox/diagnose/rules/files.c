@@ -27,21 +27,36 @@ static bool is_full(const struct inquiry *inquiry, const struct mount_facts *mou
     return true;
 }
 
+static int compare_devices(const void *a, const void *b)
+{
+    const struct mount_facts *first = *(const struct mount_facts *const *)a;
+    const struct mount_facts *second = *(const struct mount_facts *const *)b;
+    return COMPARE(first->device.value, second->device.value) ?: COMPARE(first, second);
+}
+
 static void check_mounts(const struct inquiry *inquiry)
 {
     cannot_check(inquiry, CODE_FS_FULL, inquiry->after->mounts_problem);
+    struct {
+        VEC_OF(const struct mount_facts *);
+    } writable = {0};
+    VEC_FOREACH (mount, &inquiry->after->mounts)
+        if (!mount->is_read_only.value)
+            VEC_PUSH(&writable, mount);
+    VEC_SORT(&writable, compare_devices);
     /* Engines bind /etc/hosts and its like from one disk, which is one finding. */
-    AUTO(string_list_free) struct string_list reported = {0};
-    VEC_FOREACH (mount, &inquiry->after->mounts) {
-        struct short_text device = short_text_of("%" PRIu64, mount->device.value);
-        if (mount->is_read_only.value || string_list_contains(&reported, device.text))
+    const struct mount_facts *reported = NULL;
+    for (size_t i = 0; i < writable.count; i++) {
+        const struct mount_facts *mount = writable.items[i];
+        if (reported && reported->device.value == mount->device.value)
             continue;
         AUTO_FREE char *reason =
             mount->problem ? xasprintf("cannot measure %s: %s", mount->point ?: "?", mount->problem)
                            : NULL;
         if (!cannot_check(inquiry, CODE_FS_FULL, reason) && is_full(inquiry, mount))
-            string_list_add(&reported, device.text);
+            reported = mount;
     }
+    VEC_FREE(&writable);
 }
 
 static int compare_inodes(const void *left, const void *right)
@@ -84,7 +99,7 @@ static void check_deleted(const struct inquiry *inquiry)
     if (largest && (total >= DELETED_MIN_BYTES || fills_its_mount(inquiry->after, largest)))
         raise_finding(inquiry, CODE_DELETED_OPEN, SEVERITY_WARNING,
                       xasprintf("PID %" PRIu64 " (%s) still holds %s, which takes %s",
-                                largest->pid.value, comm_of(inquiry->after, largest->pid),
+                                largest->pid.value, comm_of(inquiry, largest->pid),
                                 largest->name ?: "?",
                                 format_bytes(largest->allocated_bytes.value).text),
                       xasprintf("/proc/PID/fd: %s in %zu deleted file%s", format_bytes(total).text,

@@ -45,7 +45,7 @@ static void check_zombies(const struct inquiry *inquiry)
     struct tally worst = commonest_pid(&parents);
     raise_finding(inquiry, CODE_ZOMBIES, SEVERITY_WARNING,
                   xasprintf("%zu zombies: PID %d (%s) is not reaping its children", parents.count,
-                            worst.pid, comm_of(inquiry->after, figure_of((uint64_t)worst.pid))),
+                            worst.pid, comm_of(inquiry, figure_of((uint64_t)worst.pid))),
                   xasprintf("/proc/PID/stat: %zu of its children in state Z throughout the window",
                             worst.count),
                   "ps -ef --forest");
@@ -94,12 +94,10 @@ static void check_descriptors(const struct inquiry *inquiry)
                   next);
 }
 
-static bool was_blocked(const struct inquiry *inquiry, const struct blocked_facts *thread)
+static int compare_tids(const void *a, const void *b)
 {
-    VEC_FOREACH (earlier, &inquiry->before->blocked)
-        if (earlier->tid.value == thread->tid.value)
-            return earlier->cpu_usec.value == thread->cpu_usec.value;
-    return false;
+    return COMPARE(((const struct blocked_facts *)a)->tid.value,
+                   ((const struct blocked_facts *)b)->tid.value);
 }
 
 static void check_stuck(const struct inquiry *inquiry)
@@ -109,9 +107,18 @@ static void check_stuck(const struct inquiry *inquiry)
         return;
     const struct blocked_facts *first = NULL;
     size_t count = 0;
-    VEC_FOREACH (thread, &inquiry->after->blocked)
-        if (was_blocked(inquiry, thread) && count++ == 0)
+    struct {
+        VEC_OF(struct blocked_facts);
+    } before = {0};
+    VEC_FOREACH (thread, &inquiry->before->blocked)
+        VEC_PUSH(&before, *thread);
+    VEC_SORT(&before, compare_tids);
+    VEC_FOREACH (thread, &inquiry->after->blocked) {
+        const struct blocked_facts *earlier = VEC_SEARCH(&before, thread, compare_tids);
+        if (earlier && earlier->cpu_usec.value == thread->cpu_usec.value && count++ == 0)
             first = thread;
+    }
+    VEC_FREE(&before);
     if (!first ||
         cannot_check(inquiry, CODE_STUCK_PROCESS,
                      inquiry->window_usec < STUCK_MIN_USEC ? "the window is too short" : NULL))

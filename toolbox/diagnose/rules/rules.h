@@ -16,6 +16,9 @@ struct inquiry {
     const struct snapshot *before, *after;
     uint64_t window_usec;
     struct diagnosis *diagnosis;
+    struct {
+        VEC_OF(struct process_facts);
+    } by_pid; /* shallow copies of those after the window */
 };
 
 void check_cpu(const struct inquiry *inquiry);
@@ -34,7 +37,7 @@ void raise_finding(const struct inquiry *inquiry, enum code code, enum severity 
 bool cannot_check(const struct inquiry *inquiry, enum code code, const char *reason);
 /* A warning or worse, from a rule that ran earlier. */
 bool has_finding(const struct inquiry *inquiry, enum code code);
-const char *comm_of(const struct snapshot *snapshot, struct figure pid);
+const char *comm_of(const struct inquiry *inquiry, struct figure pid);
 
 struct tally {
     pid_t pid;

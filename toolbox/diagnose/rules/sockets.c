@@ -51,7 +51,7 @@ static void check_listeners(const struct inquiry *inquiry)
                       xasprintf("The accept queue of port %" PRIu64 " is %s: PID %" PRIu64
                                 " (%s) does not accept fast enough",
                                 socket->local_port.value, drops ? "dropping connections" : "full",
-                                socket->pid.value, comm_of(inquiry->after, socket->pid)),
+                                socket->pid.value, comm_of(inquiry, socket->pid)),
                       xasprintf("sock_diag: %" PRIu64 " waiting, backlog %" PRIu64
                                 "; net/netstat: ListenOverflows %s",
                                 socket->recv_q.value, socket->send_q.value,
@@ -81,7 +81,7 @@ static void check_close_wait(const struct inquiry *inquiry)
     raise_finding(
         inquiry, CODE_CLOSE_WAIT_LEAK, SEVERITY_WARNING,
         xasprintf("PID %d (%s) never closed %zu connections that their peers have ended", worst.pid,
-                  comm_of(inquiry->after, figure_of((uint64_t)worst.pid)), worst.count),
+                  comm_of(inquiry, figure_of((uint64_t)worst.pid)), worst.count),
         xasprintf("sock_diag: %zu sockets in CLOSE-WAIT throughout the window", holders.count),
         "ss -tanp state close-wait");
 }
@@ -101,27 +101,62 @@ static bool is_on_loopback(const struct socket_facts *socket)
     return address_is_loopback(&address);
 }
 
-static void check_port(const struct inquiry *inquiry, const char *port)
+struct server {
+    struct short_text port; /* as a runtime's record spells it: "80/tcp" */
+    const struct socket_facts *socket;
+    bool is_hidden;
+};
+
+struct servers {
+    VEC_OF(struct server);
+};
+
+static int compare_with_server(const void *port, const void *server)
 {
-    const struct socket_facts *hidden = NULL;
-    VEC_FOREACH (socket, &inquiry->after->network.sockets) {
-        if (!is_server(socket) ||
-            !text_equal(
-                port, short_text_of("%" PRIu64 "/%s", socket->local_port.value, socket->netid ?: "")
-                          .text))
-            continue;
-        if (!is_on_loopback(socket))
-            return;
-        hidden = socket;
+    return strcmp(port, ((const struct server *)server)->port.text);
+}
+
+static int compare_servers(const void *a, const void *b)
+{
+    const struct server *first = a, *second = b;
+    return compare_with_server(first->port.text, second)
+               ?: COMPARE(second->is_hidden, first->is_hidden)
+                      ?: COMPARE(first->socket, second->socket);
+}
+
+/* One for each port, which is hidden only if all on that port are. */
+static struct servers list_servers(const struct snapshot *snapshot)
+{
+    struct servers servers = {0};
+    VEC_FOREACH (socket, &snapshot->network.sockets)
+        if (is_server(socket))
+            VEC_PUSH(&servers, {short_text_of("%" PRIu64 "/%s", socket->local_port.value,
+                                              socket->netid ?: ""),
+                                socket, is_on_loopback(socket)});
+    VEC_SORT(&servers, compare_servers);
+    size_t kept = 0;
+    VEC_FOREACH (server, &servers) {
+        kept -= kept > 0 && text_equal(servers.items[kept - 1].port.text, server->port.text);
+        servers.items[kept++] = *server;
     }
-    if (hidden)
-        raise_finding(
-            inquiry, CODE_LOOPBACK_ONLY, SEVERITY_WARNING,
-            xasprintf("Port %s is exposed but listens only on %s, which nothing outside can reach",
-                      port, hidden->local_address),
-            xasprintf("sock_diag: bound to %s; %s's record exposes %s", hidden->local_address,
-                      inquiry->incident->identity.runtime ?: "?", port),
-            "ss -ltunp");
+    servers.count = kept;
+    return servers;
+}
+
+static void check_port(const struct inquiry *inquiry, const struct servers *servers,
+                       const char *port)
+{
+    const struct server *server = VEC_SEARCH(servers, port ?: "", compare_with_server);
+    if (!server || !server->is_hidden)
+        return;
+    const char *address = server->socket->local_address;
+    raise_finding(
+        inquiry, CODE_LOOPBACK_ONLY, SEVERITY_WARNING,
+        xasprintf("Port %s is exposed but listens only on %s, which nothing outside can reach",
+                  port, address),
+        xasprintf("sock_diag: bound to %s; %s's record exposes %s", address,
+                  inquiry->incident->identity.runtime ?: "?", port),
+        "ss -ltunp");
 }
 
 static void check_loopback(const struct inquiry *inquiry)
@@ -129,8 +164,11 @@ static void check_loopback(const struct inquiry *inquiry)
     const struct identity_facts *identity = &inquiry->incident->identity;
     if (inquiry->after->network.is_hosts.value)
         return;
+    struct servers servers =
+        identity->ports.count ? list_servers(inquiry->after) : (struct servers){0};
     VEC_FOREACH (exposed, &identity->ports)
-        check_port(inquiry, exposed->port);
+        check_port(inquiry, &servers, exposed->port);
+    VEC_FREE(&servers);
     VEC_FOREACH (socket, &inquiry->after->network.sockets)
         if (!identity->records_ports.value && is_server(socket) && is_on_loopback(socket))
             cannot_check(inquiry, CODE_LOOPBACK_ONLY,

@@ -115,17 +115,35 @@ static char *next_entry(char **cursor, struct ip_address *address)
     return NULL;
 }
 
+/* The first of the names if any of them is the one wanted, or NULL. */
+static const char *first_if_among(char *names, const char *wanted)
+{
+    const char *first = text_next_word(&names);
+    const char *word = first;
+    while (word && strcasecmp(word, wanted) != 0)
+        word = text_next_word(&names);
+    return word ? first : NULL;
+}
+
 void hosts_find_addresses(const char *text, const char *name, struct address_list *addresses)
 {
     AUTO_FREE char *copy = xstrdup(text);
     struct ip_address address;
-    for (char *cursor = copy, *names; (names = next_entry(&cursor, &address));) {
-        const char *word = text_next_word(&names);
-        while (word && strcasecmp(word, name) != 0)
-            word = text_next_word(&names);
-        if (word)
+    for (char *cursor = copy, *names; (names = next_entry(&cursor, &address));)
+        if (first_if_among(names, name))
             VEC_PUSH(addresses, address);
+}
+
+char *hosts_find_full_name(const char *text, const char *name)
+{
+    AUTO_FREE char *copy = xstrdup(text);
+    struct ip_address address;
+    for (char *cursor = copy, *names; (names = next_entry(&cursor, &address));) {
+        const char *first = first_if_among(names, name);
+        if (first)
+            return xstrdup(first);
     }
+    return NULL;
 }
 
 char *hosts_find_name(const char *text, const struct ip_address *address)

@@ -36,5 +36,7 @@ void resolver_candidates(const struct resolver_settings *settings, const char *n
 
 /* Adds each address that a hosts file gives the name. */
 void hosts_find_addresses(const char *text, const char *name, struct address_list *addresses);
+/* The first name on the first line that has this one, for the caller to free; or NULL. */
+char *hosts_find_full_name(const char *text, const char *name);
 /* The first name that it gives the address, for the caller to free; or NULL. */
 char *hosts_find_name(const char *text, const struct ip_address *address);

@@ -30,31 +30,52 @@ int target_read_mounts(const struct target *target, struct mount_table *table, s
                                target->container.host_pid);
 }
 
-static const struct mount *outermost_holding(const struct mount_table *table, const char *path)
+/* The mounts on the way to a path, by parent and then from the outermost. */
+struct way {
+    VEC_OF(const struct mount *);
+};
+
+static int compare_parents(const void *a, const void *b)
 {
-    const struct mount *best = NULL;
-    VEC_FOREACH (mount, table)
-        if (path_is_within(path, mount->point) &&
-            (!best || strlen(mount->point) < strlen(best->point)))
-            best = mount;
-    return best;
+    return COMPARE((*(const struct mount *const *)a)->parent_id,
+                   (*(const struct mount *const *)b)->parent_id);
+}
+
+static int compare_steps(const void *a, const void *b)
+{
+    const struct mount *first = *(const struct mount *const *)a;
+    const struct mount *second = *(const struct mount *const *)b;
+    return compare_parents(a, b)
+               ?: COMPARE(strlen(first->point), strlen(second->point)) ?: COMPARE(first, second);
+}
+
+static const struct mount *next_on_way(const struct way *way, const struct mount *holder)
+{
+    const struct mount *key = &(struct mount){.parent_id = holder->id};
+    const struct mount **next = VEC_SEARCH(way, &key, compare_parents);
+    while (next && next > way->items && compare_parents(next - 1, next) == 0)
+        next--;
+    return next ? *next : NULL;
 }
 
 const struct mount *mount_holding_path(const struct mount_table *table, const char *path)
 {
-    /* Down from the root, as a lookup goes: the first mount on the way hides any deeper one. */
-    const struct mount *holder = outermost_holding(table, path);
-    for (size_t steps = 0; holder && steps < table->count; steps++) {
-        const struct mount *next = NULL;
-        VEC_FOREACH (mount, table)
-            if (mount != holder && mount->parent_id == holder->id &&
-                path_is_within(path, mount->point) &&
-                (!next || strlen(mount->point) < strlen(next->point)))
-                next = mount;
-        if (!next)
-            break;
-        holder = next;
+    struct way way = {0};
+    const struct mount *holder = NULL;
+    VEC_FOREACH (mount, table) {
+        if (!path_is_within(path, mount->point))
+            continue;
+        if (!holder || strlen(mount->point) < strlen(holder->point))
+            holder = mount;
+        if (mount->parent_id != mount->id)
+            VEC_PUSH(&way, mount);
     }
+    VEC_SORT(&way, compare_steps);
+    /* Down from the root, as a lookup goes: the first mount on the way hides any deeper one. */
+    const struct mount *next;
+    for (size_t steps = 0; steps < way.count && (next = next_on_way(&way, holder)); steps++)
+        holder = next;
+    VEC_FREE(&way);
     return holder;
 }
 
