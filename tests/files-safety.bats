@@ -116,6 +116,17 @@ assert_stays_inside() {
     assert_equal "${lines[-1]}" 512
 }
 
+@test "a tall stack of mounts is listed with its depth" {
+    local covers=()
+    for _ in {1..102}; do covers+=(+ cover /stack); done
+    runc_start TALL --cap SYS_ADMIN --tmpfs /stack -- idle "${covers[@]}"
+    run_cgdbg "$TALL" findmnt -o TARGET
+    assert_equal "$(grep -c /stack <<<"$output")" 103
+    assert_line --regexp '\[103\] /stack$'
+    run_cgdbg "$TALL" findmnt -no ID -T /stack
+    assert_equal "$((output))" "$(findmnt -N "$(container_pid "$TALL")" -no ID /stack | tail -1 | xargs)"
+}
+
 @test "owners are the container's, through its user namespace" {
     mkdir "$BATS_TEST_TMPDIR/etc"
     echo 'keeper:x:0:0::/:' >"$BATS_TEST_TMPDIR/etc/passwd"

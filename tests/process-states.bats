@@ -102,6 +102,8 @@ all_agree_on() {
     assert_json '.processes | map(.depth) == [range(1001)]'
     run_cgdbg "$API" pstree
     assert_line --partial "[1000] /workload"
+    run_cgdbg "$API" ps -e --forest
+    assert_line --partial '[1000] \_ workload'
 }
 
 @test "a frozen container is said to be, and stays so" {

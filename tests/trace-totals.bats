@@ -125,7 +125,7 @@ has_run_workers() {
     assert_error 4 /nowhere/flame.svg
 }
 
-@test "a perf map that is a FIFO is not opened" {
+@test "a perf map that is a FIFO is not opened, and one that is too large is said to be" {
     exec_for_test "$API" jit hidden
     for map in "/proc/$(container_pid "$API")/root/tmp/"perf-*.map; do
         rm "$map" && mkfifo "$map"
@@ -135,6 +135,12 @@ has_run_workers() {
     assert_success
     assert_line --regexp ';\[unknown\] [0-9]+$'
     refute_stderr --partial 'in time'
+    for map in "/proc/$(container_pid "$API")/root/tmp/"perf-*.map; do
+        rm "$map" && truncate -s 1G "$map"
+    done
+    run_cgdbg "$API" profile -F 499 -f 200ms
+    assert_success
+    assert_stderr --partial 'a symbol table or a memory map is too large'
 }
 
 @test "offcputime finds a thread's sleep, and one that never ends" {

@@ -308,13 +308,23 @@ static int find_all(struct file_session *session, void *context)
     return STATUS_OK;
 }
 
+static bool needs_owners(const struct find_expression *expression, const struct output *out)
+{
+    VEC_FOREACH (node, expression)
+        if ((node->kind >= FIND_USER && node->kind <= FIND_GID) || node->kind == FIND_PRINTF ||
+            node->kind == FIND_LS)
+            return true;
+    return out->json;
+}
+
 static int run(struct invocation *call)
 {
     struct finder finder = {.now_sec = (double)realtime_usec() / USEC_PER_SEC};
-    int result = find_expression_parse(call->operands.items, &finder.expression, call->err)
-                     ?: file_session_run(call, &(struct file_job){.run = find_all,
-                                                                  .context = &finder,
-                                                                  .shows_owners = true});
+    int result = find_expression_parse(call->operands.items, &finder.expression, call->err);
+    struct file_job job = {.run = find_all,
+                           .context = &finder,
+                           .shows_owners = needs_owners(&finder.expression, call->out)};
+    result = result ?: file_session_run(call, &job);
     find_expression_free(&finder.expression);
     return result;
 }

@@ -1,5 +1,6 @@
 #include "base/cleanup.h"
 #include "base/units.h"
+#include "cli/account_names.h"
 #include "cli/proc/common.h"
 #include "target/accounts.h"
 #include "target/discover.h"
@@ -53,7 +54,7 @@ static void write_namespaces(struct invocation *call, const struct memberships *
 {
     AUTO_ACCOUNTS struct accounts accounts = {0};
     AUTO(target_list_close) struct target_list containers = {0};
-    accounts_load(call->target, &accounts);
+    accounts_load_or_warn(call->target, &accounts);
     bool is_listed = targets_open_all(call->host, false, &containers, NULL) == 0;
     struct table table;
     table_begin(&table, call->out, NULL, columns);

@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/account_names.h"
 #include "cli/options.h"
 #include "cli/proc/common.h"
 #include "target/accounts.h"
@@ -231,7 +232,7 @@ static int run(struct invocation *call)
     if (files.unread)
         output_explain_unknown(call->out, "cannot read all of PID %d's files: %s",
                                files.unread->pid, strerror(-files.unread_reason));
-    accounts_load(call->target, &context.accounts);
+    accounts_load_or_warn(call->target, &context.accounts);
     if (!context.links_below)
         read_sockets(call, &context);
 

@@ -1,6 +1,7 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "cli/account_names.h"
 #include "cli/proc/common.h"
 #include "cli/proc/ps_request.h"
 #include "target/proc/tree.h"
@@ -185,7 +186,7 @@ static int run(struct invocation *call)
     if (result < 0)
         return result;
     AUTO_ACCOUNTS struct accounts accounts = {0};
-    accounts_load(call->target, &accounts);
+    accounts_load_or_warn(call->target, &accounts);
     AUTO(listing_free)
     struct listing listing = {.request = &request, .common = {.all = &all, .accounts = &accounts}};
     if (needs & PS_NEEDS_MEMORY_LIMIT)

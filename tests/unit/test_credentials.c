@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "target/enter/credentials.h"
 #include "unit.h"
 
@@ -21,6 +22,19 @@ UNIT_TEST(credentials_are_read_and_translated)
     assert_int_equal(found.group_count, 1);
     assert_int_equal(found.groups[0], 7);
     assert_int_equal(credentials_translate(&found, MAP, MAP), -ERANGE);
+}
+
+UNIT_TEST(credentials_hold_as_many_groups_as_the_kernel_allows)
+{
+    AUTO_BUFFER struct buffer status = {0};
+    buffer_add_text(&status, "Groups:\t");
+    for (long i = 0; i < sysconf(_SC_NGROUPS_MAX); i++)
+        buffer_printf(&status, "%ld ", 4000000000 + i);
+    buffer_add_text(&status, "\n" STATUS);
+    assert_true(status.length < SMALL_FILE_MAX);
+    struct credentials found;
+    assert_int_equal(credentials_parse(status.data, &found), 0);
+    assert_int_equal(found.group_count, sysconf(_SC_NGROUPS_MAX));
 }
 
 UNIT_TEST(credentials_labels_are_asked_for_in_each_modules_form)

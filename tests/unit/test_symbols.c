@@ -34,6 +34,16 @@ UNIT_TEST(symbols_of_a_perf_map_cover_their_size_and_the_last_wins)
     assert_null(symbols_find(&table, 0x2008));
 }
 
+UNIT_TEST(symbols_beyond_the_limit_mark_the_table)
+{
+    AUTO_SYMBOLS struct symbol_table table = {0};
+    for (uint64_t start = 0; start < SYMBOLS_MAX; start++)
+        symbols_add(&table, start, 1, "f", 1);
+    assert_false(table.is_incomplete);
+    symbols_add(&table, 0, 1, "g", 1);
+    assert_true(table.is_incomplete);
+}
+
 UNIT_TEST(symbols_of_the_kernel_are_its_code_and_none_if_hidden)
 {
     AUTO_SYMBOLS struct symbol_table table = {0};

@@ -5,7 +5,7 @@
 #include "base/worker.h"
 #include "kernel/inroot.h"
 
-#define ACCOUNT_FILE_MAX (8 * MIB)
+#define ACCOUNT_FILE_MAX (64 * MIB)
 
 static const char *const account_files[] = {"/etc/passwd", "/etc/group"};
 
@@ -28,6 +28,12 @@ static void parse_file(void *context, size_t job, int result, const struct buffe
     struct accounts *accounts = ((struct loading *)context)->accounts;
     if (result == 0)
         id_names_parse(buffer_text(reply), job == 0 ? &accounts->users : &accounts->groups);
+    else if (result != -ENOENT && result != -ENOTDIR && !accounts->problem.status)
+        error_record(&accounts->problem, STATUS_CANNOT_MEASURE, 0, "%s: %s", account_files[job],
+                     result == -EFBIG   ? "it is larger than 64 MiB"
+                     : result == -ENXIO ? "not a regular file"
+                     : result == -ETIME ? "the read blocked"
+                                        : strerror(-result));
 }
 
 /* Returns whether the map differs from our own. */

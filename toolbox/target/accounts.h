@@ -12,6 +12,7 @@ struct accounts {
     struct id_names users, groups;
     bool is_mapped; /* the container has a user namespace of its own */
     struct id_map uid_map, gid_map;
+    struct error problem; /* with a file that is there, and gave no names */
 };
 
 #define AUTO_ACCOUNTS AUTO(accounts_free)

@@ -5,6 +5,7 @@
 #include "base/file_limit.h"
 #include "base/text.h"
 #include "base/watchdog.h"
+#include "cli/account_names.h"
 #include "target/files/mounts.h"
 #include "target/namespaces.h"
 
@@ -29,7 +30,7 @@ static int open_files(struct file_session *session, bool shows_owners)
     namespaces_allow_only(FILES_NAMESPACES);
     files_join_owner_if_refused(&session->files);
     if (shows_owners)
-        accounts_load(call->target, &session->accounts);
+        accounts_load_or_warn(call->target, &session->accounts);
     session->accounts.is_mapped &= !session->files.is_in_their_user_namespace;
     return 0;
 }

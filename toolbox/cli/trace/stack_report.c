@@ -251,6 +251,8 @@ static int write_report(struct report *report)
         output_warn("kernel frames have no names: %s", report->profile.kernel_problem.message);
     if (report->profile.symbolizer.has_timed_out)
         output_warn("some frames have no names: a process or its files did not answer in time");
+    if (report->profile.symbolizer.has_passed_limit)
+        output_warn("some frames have no names: a symbol table or a memory map is too large");
     warn_of_gaps(trace, trace_lost(trace));
     output_warn("%s %s in %s; %zu of %zu stacks shown",
                 report->profile.is_sampled ? short_text_of("%" PRIu64, total).text

@@ -11,12 +11,18 @@ struct segments {
     size_t count;
 };
 
-static void read_code_segments(Elf *elf, struct segments *segments)
+/* Returns whether they all fit. */
+static bool read_code_segments(Elf *elf, struct segments *segments)
 {
     GElf_Phdr header;
-    for (int i = 0; segments->count < CODE_SEGMENTS_MAX && gelf_getphdr(elf, i, &header); i++)
-        if (header.p_type == PT_LOAD && (header.p_flags & PF_X))
-            segments->items[segments->count++] = header;
+    for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
+        if (header.p_type != PT_LOAD || !(header.p_flags & PF_X))
+            continue;
+        if (segments->count == CODE_SEGMENTS_MAX)
+            return false;
+        segments->items[segments->count++] = header;
+    }
+    return true;
 }
 
 static bool file_offset_of(const struct segments *segments, uint64_t address, uint64_t *offset)
@@ -31,11 +37,14 @@ static bool file_offset_of(const struct segments *segments, uint64_t address, ui
     return false;
 }
 
-static Elf_Data *contents_of(Elf_Scn *section, unsigned type)
+static Elf_Data *contents_of(Elf_Scn *section, unsigned type, struct symbol_table *table)
 {
     GElf_Shdr header;
     if (!section || !gelf_getshdr(section, &header) || header.sh_type != type ||
-        header.sh_size > SYMBOL_FILE_MAX_BYTES || (header.sh_flags & SHF_COMPRESSED))
+        (header.sh_flags & SHF_COMPRESSED))
+        return NULL;
+    table->is_incomplete |= header.sh_size > SYMBOL_FILE_MAX_BYTES;
+    if (table->is_incomplete)
         return NULL;
     /* libelf would hand out a pointer that is not aligned for the entries. */
     if (type != SHT_STRTAB && header.sh_offset % sizeof(uint32_t) != 0)
@@ -47,8 +56,8 @@ static Elf_Data *contents_of(Elf_Scn *section, unsigned type)
 static void add_functions(Elf *elf, Elf_Scn *section, const GElf_Shdr *header,
                           const struct segments *segments, struct symbol_table *table)
 {
-    Elf_Data *entries = contents_of(section, header->sh_type);
-    Elf_Data *strings = contents_of(elf_getscn(elf, header->sh_link), SHT_STRTAB);
+    Elf_Data *entries = contents_of(section, header->sh_type, table);
+    Elf_Data *strings = contents_of(elf_getscn(elf, header->sh_link), SHT_STRTAB, table);
     GElf_Sym symbol;
     for (int i = 0; entries && strings && gelf_getsym(entries, i, &symbol); i++) {
         int type = GELF_ST_TYPE(symbol.st_info);
@@ -73,7 +82,7 @@ int symbols_parse_elf(void *bytes, size_t length, struct symbol_table *table)
         return -ENOEXEC;
     }
     struct segments segments = {0};
-    read_code_segments(elf, &segments);
+    table->is_incomplete |= !read_code_segments(elf, &segments);
     /* One of each, as ELF allows. The exported name is the better known of two for one function. */
     static const unsigned types[] = {SHT_SYMTAB, SHT_DYNSYM};
     for (size_t i = 0; i < ARRAY_LENGTH(types); i++) {

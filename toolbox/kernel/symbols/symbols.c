@@ -5,8 +5,9 @@
 void symbols_add(struct symbol_table *table, uint64_t start, uint64_t size, const char *name,
                  size_t name_length)
 {
-    if (name_length == 0 || table->count >= SYMBOLS_MAX ||
-        table->names.length >= SYMBOL_FILE_MAX_BYTES)
+    table->is_incomplete |=
+        table->count >= SYMBOLS_MAX || table->names.length >= SYMBOL_FILE_MAX_BYTES;
+    if (name_length == 0 || table->is_incomplete)
         return;
     VEC_PUSH(table, {start, size, table->names.length});
     buffer_add(&table->names, name, MIN(name_length, SYMBOL_NAME_MAX));

@@ -20,9 +20,10 @@ struct symbol {
 struct symbol_table {
     VEC_OF(struct symbol);
     struct buffer names;
+    bool is_incomplete; /* a limit was passed */
 };
 
-/* Ignores what is beyond the limits. Call symbols_sort() after the last. */
+/* Call symbols_sort() after the last. */
 void symbols_add(struct symbol_table *table, uint64_t start, uint64_t size, const char *name,
                  size_t name_length);
 /* Of several at one address, the last that was added stays. */

@@ -6,7 +6,7 @@
 #include "base/error.h"
 
 enum {
-    GROUPS_MAX = 256,
+    GROUPS_MAX = 65536, /* the kernel's own limit */
     LABEL_SIZE = 512,
 };
 

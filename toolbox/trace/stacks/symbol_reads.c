@@ -8,7 +8,8 @@
 #include "kernel/inroot.h"
 #include "kernel/procfs.h"
 
-#define MAPS_MAX_BYTES (64 * MIB)
+/* Several distributions set vm.max_map_count to 1,048,576. */
+#define MAPS_MAX_BYTES (256 * MIB)
 
 enum {
     STAT_START_CODE = 26,
@@ -108,6 +109,9 @@ int read_code_symbols(const struct host *host, const struct code_file *file, str
         AUTO_CLOSE int fd = open_mapped(host, file, root_fd);
         result = fd < 0 ? fd : read_elf(fd, &symbols);
     }
+    /* A JIT reuses addresses, so the start of a map alone would give names that are out of date. */
+    if (symbols.is_incomplete)
+        return -EFBIG;
     symbols_pack(&symbols, packed);
     return result;
 }

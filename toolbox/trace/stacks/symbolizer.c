@@ -125,6 +125,7 @@ static void collect_mappings(void *context, size_t job, int result, const struct
     const struct jobs *jobs = context;
     struct process_image *image = jobs->items[job];
     jobs->symbolizer->has_timed_out |= result == -ETIME;
+    jobs->symbolizer->has_passed_limit |= result == -EFBIG;
     image->is_wanted = false;
     image->is_gone = result < 0;
     image->read_usec = monotonic_usec();
@@ -147,13 +148,15 @@ static void collect_file(void *context, size_t job, int result, const struct buf
     struct symbolizer *symbolizer = jobs->symbolizer;
     struct code_file *file = jobs->items[job];
     symbolizer->has_timed_out |= result == -ETIME;
+    if (result == 0 && symbolizer->symbol_bytes + reply->length > SYMBOLS_TOTAL_MAX_BYTES)
+        result = -EFBIG;
+    symbolizer->has_passed_limit |= result == -EFBIG;
     file->is_wanted = false;
     /* The next process that runs it may live longer. */
     file->is_read = result != -ESRCH;
     if (result == -ESRCH)
         image_of(symbolizer, &file->user)->is_gone = true;
-    if (result == 0 && symbolizer->symbol_bytes + reply->length <= SYMBOLS_TOTAL_MAX_BYTES &&
-        symbols_unpack(reply, &file->symbols) == 0)
+    if (result == 0 && symbols_unpack(reply, &file->symbols) == 0)
         symbolizer->symbol_bytes += reply->length;
 }
 

@@ -38,7 +38,7 @@ struct symbolizer {
     } files;
     struct symbol_table kernel;
     size_t symbol_bytes;
-    bool has_timed_out;
+    bool has_timed_out, has_passed_limit;
 };
 
 /* Reads what these stacks need, while their processes live. The last call also rereads perf maps.

@@ -1,0 +1,10 @@
+#include "cli/account_names.h"
+
+#include "output/output.h"
+
+void accounts_load_or_warn(const struct target *target, struct accounts *accounts)
+{
+    accounts_load(target, accounts);
+    if (accounts->problem.status)
+        output_warn("owners are shown as numbers: %s", accounts->problem.message);
+}
