@@ -64,17 +64,16 @@ static void write_namespaces(struct invocation *call, const struct memberships *
         while (end < all->count && all->items[end].id == lowest->id)
             end++;
         uid_t uid = accounts_uid(&accounts, lowest->process->host_uid);
-        struct short_text number = short_text_of("%u", uid);
+        struct short_text number;
         AUTO_FREE char *title = process_title(lowest->process);
         AUTO_BUFFER struct buffer sharers = {0};
         namespace_describe_sharers(call->target, &containers, lowest->type, lowest->id, &sharers);
-        table_add(&table,
-                  (struct value[]){value_uint(lowest->id), value_text(lowest->type),
-                                   value_uint(end - first), value_int(lowest->process->pid),
-                                   value_text(accounts_user_name(&accounts, uid) ?: number.text),
-                                   is_listed ? value_optional_text(sharers.data)
-                                             : value_text(sharers.data),
-                                   value_text(title)});
+        table_add(&table, (struct value[]){value_uint(lowest->id), value_text(lowest->type),
+                                           value_uint(end - first), value_int(lowest->process->pid),
+                                           value_text(accounts_user_label(&accounts, uid, &number)),
+                                           is_listed ? value_optional_text(sharers.data)
+                                                     : value_text(sharers.data),
+                                           value_text(title)});
     }
     table_end(&table);
 }

@@ -137,7 +137,7 @@ static void add_row(struct table *table, const struct context *context,
     uid_t uid = accounts_uid(&context->accounts, process->host_uid);
     dev_t device = S_ISCHR(file->mode) || S_ISBLK(file->mode) ? file->special_device : file->device;
     bool has_size = S_ISREG(file->mode) || S_ISDIR(file->mode);
-    struct short_text number = short_text_of("%u", uid);
+    struct short_text number;
     struct short_text device_text = short_text_of("%u,%u", major(device), minor(device));
     struct short_text use = use_of(file, table->out->json ? "" : " ");
     struct value inode = file->has_stat ? value_uint(file->inode) : UNKNOWN_VALUE;
@@ -149,7 +149,7 @@ static void add_row(struct table *table, const struct context *context,
                          value_text(process->stat.comm),
                          value_int(process->pid),
                          value_int(process->host_pid),
-                         value_text(accounts_user_name(&context->accounts, uid) ?: number.text),
+                         value_text(accounts_user_label(&context->accounts, uid, &number)),
                          file->fd >= 0 ? value_int(file->fd) : NO_VALUE,
                          value_text(use.text),
                          value_text(type_of(file, socket)),

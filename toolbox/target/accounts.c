@@ -98,3 +98,22 @@ const char *accounts_group_name(const struct accounts *accounts, gid_t gid)
 {
     return id_names_find(&accounts->groups, gid);
 }
+
+static const char *name_or_number(const char *name, unsigned id, struct short_text *spare)
+{
+    if (!name)
+        *spare = short_text_of("%u", id);
+    return name ?: spare->text;
+}
+
+const char *accounts_user_label(const struct accounts *accounts, uid_t uid,
+                                struct short_text *spare)
+{
+    return name_or_number(accounts_user_name(accounts, uid), uid, spare);
+}
+
+const char *accounts_group_label(const struct accounts *accounts, gid_t gid,
+                                 struct short_text *spare)
+{
+    return name_or_number(accounts_group_name(accounts, gid), gid, spare);
+}

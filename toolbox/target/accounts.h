@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/units.h"
 #include "kernel/ids.h"
 #include "target/target.h"
 
@@ -30,3 +31,8 @@ gid_t accounts_gid(const struct accounts *accounts, gid_t host_gid);
 /* These take the container's id. NULL if it has no name; a name is not yet escaped. */
 const char *accounts_user_name(const struct accounts *accounts, uid_t uid);
 const char *accounts_group_name(const struct accounts *accounts, gid_t gid);
+/* The name, or else the id in decimal, which is written to `spare`. */
+const char *accounts_user_label(const struct accounts *accounts, uid_t uid,
+                                struct short_text *spare);
+const char *accounts_group_label(const struct accounts *accounts, gid_t gid,
+                                 struct short_text *spare);

@@ -27,11 +27,6 @@ static struct value scratch_text(const struct ps_row *row, const char *text)
     return value_text(buffer_text(row->scratch));
 }
 
-static struct value name_or_number(const struct ps_row *row, const char *name, unsigned id)
-{
-    return name ? value_text(name) : scratch_text(row, short_text_of("%u", id).text);
-}
-
 /* A leader that is outside the container, or gone, has no number there. */
 static struct value member_pid(const struct ps_row *row, pid_t host_pid)
 {
@@ -60,7 +55,7 @@ static struct figure cpu_usec(const struct ps_row *row)
 
 #define UID(field) accounts_uid(row->accounts, row->process->field)
 #define GID(field) accounts_gid(row->accounts, row->process->field)
-#define USER(field) name_or_number(row, accounts_user_name(row->accounts, UID(field)), UID(field))
+#define LABEL(label_of, id) scratch_text(row, label_of(row->accounts, id, &(struct short_text){0}))
 
 GETTER(pid, value_int(row->process->pid))
 GETTER(ppid, value_int(row->process->ppid))
@@ -73,9 +68,9 @@ GETTER(threads, value_int(row->process->stat.threads))
 GETTER(uid, value_uint(UID(host_uid)))
 GETTER(ruid, value_uint(UID(host_real_uid)))
 GETTER(gid, value_uint(GID(host_gid)))
-GETTER(user, USER(host_uid))
-GETTER(ruser, USER(host_real_uid))
-GETTER(group, name_or_number(row, accounts_group_name(row->accounts, GID(host_gid)), GID(host_gid)))
+GETTER(user, LABEL(accounts_user_label, UID(host_uid)))
+GETTER(ruser, LABEL(accounts_user_label, UID(host_real_uid)))
+GETTER(group, LABEL(accounts_group_label, GID(host_gid)))
 GETTER(state, scratch_text(row, (char[]){stat_of(row)->state, '\0'}))
 GETTER(comm, value_text(stat_of(row)->comm))
 GETTER(path, value_text(row->process->path && !*row->process->path ? "-" : row->process->path))
