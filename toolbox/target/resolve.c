@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "target/discover.h"
 #include "target/match.h"
-#include "target/members.h"
+#include "target/owners.h"
 #include "target/resolve_cgroup.h"
 #include "target/runtimes/docker_api.h"
 
@@ -17,12 +17,6 @@ static void move_target(struct target *from, struct target *to)
 {
     *to = *from;
     *from = (struct target){0};
-}
-
-static size_t nesting_of(const struct target *target)
-{
-    int controller = target_member_controller(target);
-    return controller < 0 ? 0 : strlen(target->cgroups.of[controller]);
 }
 
 static int open_pid(const struct host *host, pid_t pid, struct target *target, struct error *err)
@@ -38,11 +32,7 @@ static int open_pid(const struct host *host, pid_t pid, struct target *target, s
     /* A user who may not read the runtimes' files can still look at their own processes. */
     AUTO(target_list_close) struct target_list all = {0};
     targets_open_all(host, false, &all, NULL);
-    struct target *innermost = NULL;
-    VEC_FOREACH (candidate, &all)
-        if (members_include(candidate, pid_fd) > 0 &&
-            (!innermost || nesting_of(candidate) > nesting_of(innermost)))
-            innermost = candidate;
+    struct target *innermost = owner_of_process(&all, pid_fd);
     if (innermost) {
         move_target(innermost, target);
         return 0;

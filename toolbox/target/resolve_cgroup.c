@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "target/discover.h"
+#include "target/owners.h"
 #include "target/top_cgroup.h"
 
 static int open_as(const struct host *host, const char *runtime, const char *name, const char *path,
@@ -139,13 +140,7 @@ int target_open_cgroup_id(const struct host *host, uint64_t id, struct target *t
 
     AUTO(target_list_close) struct target_list all = {0};
     targets_open_all(host, false, &all, NULL);
-    struct target *innermost = NULL;
-    VEC_FOREACH (candidate, &all) {
-        const char *own = candidate->cgroups.of[CGROUP_UNIFIED];
-        if (own && path_is_within(path, own) &&
-            (!innermost || strlen(own) > strlen(innermost->cgroups.of[CGROUP_UNIFIED])))
-            innermost = candidate;
-    }
+    struct target *innermost = owner_of_cgroup(&all, path);
     if (!innermost)
         return open_as(host, "cgroup", path, path, target, err);
     *target = *innermost;
