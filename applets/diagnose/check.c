@@ -122,13 +122,13 @@ static void check_earlier_kills(const struct subject *subject, struct assessment
     if (container->oom_killed.value) {
         add_kill(assessment, xstrdup("Its engine recorded an OOM kill"),
                  xasprintf("%s's state: OOMKilled", container->runtime));
-    } else if (container->pod && chain->count > 2) {
-        struct figure kills = memory_kills_in_removed_children(&chain->items[1]);
-        if (kills.value > 0)
-            add_kill(assessment, xstrdup("An earlier container of its pod was OOM-killed"),
-                     xasprintf("memory.events of %s: oom_kill %" PRIu64 " in removed cgroups",
-                               chain->items[1].path, kills.value));
+        return;
     }
+    struct figure kills = target_earlier_oom_kills(subject->target, chain);
+    if (kills.value > 0)
+        add_kill(assessment, xstrdup("An earlier container of its pod was OOM-killed"),
+                 xasprintf("memory.events of %s: oom_kill %" PRIu64 " in removed cgroups",
+                           chain->items[1].path, kills.value));
 }
 
 static void check_kills(const struct criteria *criteria, const struct subject *subject,

@@ -48,8 +48,7 @@ static void take_memory(const struct target *target, const struct cgroup_chain *
         .max_events = usage->memory_events.max,
         .oom_kills = usage->memory_events.oom_kill,
     };
-    if (target->container.pod && chain->count > 2)
-        facts->earlier_oom_kills = memory_kills_in_removed_children(&chain->items[1]);
+    facts->earlier_oom_kills = target_earlier_oom_kills(target, chain);
     VEC_FOREACH (level, chain) {
         struct figure limit = memory_level_limit(chain, level);
         if (limit.state == FIGURE_UNLIMITED)
