@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/account_names.h"
 #include "cli/identity.h"
 #include "cli/options.h"
 #include "output/record.h"
@@ -93,7 +94,7 @@ static void add_process(struct sheet *sheet, const struct target *target)
         processes_query(target,
                         &(struct process_query){PROCESS_STATUS | PROCESS_COMMAND, &pids, NULL},
                         &first, NULL);
-        accounts_load(target, &accounts);
+        accounts_load_or_warn(target, &accounts);
     }
     const struct process *process = first.count ? first.items : NULL;
     uid_t uid = process ? accounts_uid(&accounts, process->host_uid) : 0;

@@ -2,6 +2,7 @@
 #include "fuzz.h"
 
 #include <ftw.h>
+#include <jansson.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -11,6 +12,7 @@
 #include "target/discover.h"
 #include "target/match.h"
 #include "target/runtimes/docker_api.h"
+#include "target/runtimes/json_select.h"
 
 /* Each line of the input is the whole of these files. */
 static const char *const state_files[][10] = {
@@ -84,6 +86,37 @@ FUZZ_TARGET(state)
         REQUIRE(container->name && container->id && container->runtime && container->host_pid >= 0);
         REQUIRE(query_match(&(struct query){.text = container->id}, container) != MATCH_NONE);
     }
+}
+
+static void require_same_members(const json_t *whole, const json_t *part,
+                                 const struct json_member *members)
+{
+    for (; members->key; members++) {
+        const json_t *expected = json_object_get(whole, members->key);
+        const json_t *kept = json_object_get(part, members->key);
+        if (members->inner && json_is_object(expected))
+            require_same_members(expected, kept, members->inner);
+        else
+            REQUIRE(expected ? json_equal(expected, kept) : !kept);
+    }
+}
+
+/* Whatever jansson makes of the whole, it must make of the selection. */
+FUZZ_TARGET(json)
+{
+    static const struct json_member inner[] = {{"args", NULL}, {"a", NULL}, {0}};
+    static const struct json_member members[] = {
+        {"pid", NULL}, {"process", inner}, {"b", NULL}, {0}};
+    AUTO_BUFFER struct buffer selected = {0};
+    bool is_whole = json_select(input->data, members, &selected);
+    json_auto_t *whole = json_loads(input->data, JSON_REJECT_DUPLICATES, NULL);
+    /* A key that is spelled with an escape is not meant to match. */
+    if (!json_is_object(whole) || strstr(input->data, "\\u"))
+        return;
+    REQUIRE(is_whole);
+    json_auto_t *part = json_loads(selected.data, 0, NULL);
+    REQUIRE(part);
+    require_same_members(whole, part, members);
 }
 
 FUZZ_TARGET(http)

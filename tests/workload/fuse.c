@@ -1,9 +1,13 @@
-/* The least FUSE filesystem: a folder with one file, "hello". Stop its server and it hangs. */
+/*
+ * The least FUSE filesystem: a folder with one file, "hello". Stop its server and it hangs. A read
+ * of "silent", which is not listed, is never answered.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fuse.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -16,7 +20,8 @@
 #define CONTENT "from fuse\n"
 
 enum {
-    FILE_NODE = FUSE_ROOT_ID + 1
+    FILE_NODE = FUSE_ROOT_ID + 1,
+    SILENT_NODE,
 };
 
 static int device_fd;
@@ -36,7 +41,7 @@ static void reply(const struct fuse_in_header *request, int error, const void *b
 static struct fuse_attr attributes(uint64_t node)
 {
     return (struct fuse_attr){.ino = node,
-                              .mode = node == FILE_NODE ? S_IFREG | 0644 : S_IFDIR | 0755,
+                              .mode = node != FUSE_ROOT_ID ? S_IFREG | 0644 : S_IFDIR | 0755,
                               .nlink = 1,
                               .size = strlen(CONTENT)};
 }
@@ -54,14 +59,18 @@ static void answer(const struct fuse_in_header *request)
 {
     const void *body = request + 1;
     uint32_t code = request->opcode;
+    if (code == FUSE_READ && request->nodeid == SILENT_NODE)
+        return;
     if (code == FUSE_INIT)
         REPLY(fuse_init_out, .major = FUSE_KERNEL_VERSION, .minor = 26);
     else if (code == FUSE_GETATTR)
         REPLY(fuse_attr_out, .attr = attributes(request->nodeid));
     else if (code == FUSE_LOOKUP && strcmp(body, FILE_NAME) == 0)
         REPLY(fuse_entry_out, .nodeid = FILE_NODE, .attr = attributes(FILE_NODE));
+    else if (code == FUSE_LOOKUP && strcmp(body, "silent") == 0)
+        REPLY(fuse_entry_out, .nodeid = SILENT_NODE, .attr = attributes(SILENT_NODE));
     else if (code == FUSE_OPEN || code == FUSE_OPENDIR)
-        REPLY(fuse_open_out, 0);
+        REPLY(fuse_open_out, .open_flags = request->nodeid == SILENT_NODE ? FOPEN_DIRECT_IO : 0);
     else if (code == FUSE_STATFS)
         REPLY(fuse_statfs_out, .st = {.blocks = 100, .bfree = 25, .bavail = 25, .bsize = 1024});
     else if (code == FUSE_READ)
@@ -93,6 +102,32 @@ static void mount_fuse(int argc, char **argv)
     _exit(0);
 }
 WORKLOAD_COMMAND(mount_fuse, "mount-fuse", "DEVICE PATH", "serve one file from a child");
+
+static void *touch(void *page)
+{
+    workload_die("the silent file gave the byte %d", *(volatile char *)page);
+}
+
+static void *map_page(int fd)
+{
+    return (void *)workload_check((long)mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0), "mmap");
+}
+
+/*
+ * A fault lets go of the memory map while it waits for a page, but keeps that page locked. Mapping
+ * a direct-I/O file drops its cached pages, and so waits for the page with the map held for
+ * writing.
+ */
+static void lock_memory(int argc, char **argv)
+{
+    int fd = (int)workload_check(open(workload_word(argc, argv, 1), O_RDONLY), "open");
+    workload_ready();
+    workload_thread(touch, map_page(fd));
+    for (;; usleep(1000))
+        munmap(map_page(fd), 1);
+}
+WORKLOAD_COMMAND(lock_memory, "lock-memory", "SILENT_FILE",
+                 "lock the memory map for good, soon after \"ready\"; the last command");
 
 static void enter_root(int argc, char **argv)
 {
