@@ -98,12 +98,12 @@ static void add_process(struct sheet *sheet, const struct target *target)
     }
     const struct process *process = first.count ? first.items : NULL;
     uid_t uid = process ? accounts_uid(&accounts, process->host_uid) : 0;
-    struct short_text number = short_text_of("%u", uid);
+    struct short_text number;
     add(sheet, "command",
         process ? value_text(process->command ?: container->command)
                 : value_optional_text(container->command));
     add(sheet, "user",
-        process ? value_text(accounts_user_name(&accounts, uid) ?: number.text)
+        process ? value_text(accounts_user_label(&accounts, uid, &number))
                 : value_optional_text(container->user));
     add(sheet, "uid", process ? value_uint(uid) : NO_VALUE);
 }
