@@ -43,6 +43,17 @@ applet_names() {
     assert_error 3 'a\x1b[2Jb\nc'
 }
 
+@test "a container named after the applet is pointed to its place" {
+    local words
+    for words in why info ps shell 'ss -tan'; do
+        # shellcheck disable=SC2086 # an applet and its flag
+        run_cgdbg $words "$API"
+        assert_error 2 "as in \`cgdbg $API ${words% *}\`"
+    done
+    run_cgdbg why "no-$API"
+    assert_error 2 'cgdbg why --help'
+}
+
 @test "a familiar tool's name points to the applet that does its job" {
     run_cgdbg "$API" sh
     assert_error 2 'did you mean shell?'

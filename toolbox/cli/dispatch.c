@@ -7,7 +7,8 @@
 #include "target/resolve.h"
 
 enum {
-    STATUS_COULD_NOT_RUN_PROGRAM = 125
+    STATUS_COULD_NOT_RUN_PROGRAM = 125,
+    MISPLACED_TARGET_WORDS_MAX = 4,
 };
 
 static uint64_t needed_capabilities(const struct applet *applet)
@@ -126,6 +127,31 @@ static int open_and_run(struct invocation *call)
     return result;
 }
 
+/* Docker and kubectl put the container after the verb. Each word costs a search, so few are tried.
+ */
+static const char *misplaced_target(const struct command *command)
+{
+    AUTO(host_close) struct host host = CLOSED_HOST;
+    if (command->target_spec || command->target ||
+        host_open(&host, command->settings.timeout_usec, NULL) < 0)
+        return NULL;
+    for (size_t i = 1; i <= MISPLACED_TARGET_WORDS_MAX && command->words[i]; i++)
+        if (command->words[i][0] != '-' && container_name_exists(&host, command->words[i]))
+            return command->words[i];
+    return NULL;
+}
+
+static void add_usage_advice(const struct command *command, struct error *err)
+{
+    const char *name = command->words[0];
+    const char *target = misplaced_target(command);
+    error_prepend(err, "%s", name);
+    if (target)
+        error_append(err, "; the container comes first, as in `cgdbg %s %s`", target, name);
+    else
+        error_append(err, " (see `cgdbg %s --help`)", name);
+}
+
 int report_failure(const struct error *err)
 {
     output_warn("%s", err->message);
@@ -172,10 +198,8 @@ int command_run(const struct command *command)
         output_report_unknowns(&out);
         return result;
     }
-    if (err.status == STATUS_USAGE) {
-        error_prepend(&err, "%s", name);
-        error_append(&err, " (see `cgdbg %s --help`)", name);
-    }
+    if (err.status == STATUS_USAGE)
+        add_usage_advice(command, &err);
     int status = report_failure(&err);
     return applet->flags & APPLET_RUNS_PROGRAM ? STATUS_COULD_NOT_RUN_PROGRAM : status;
 }
