@@ -27,11 +27,12 @@ send() {
         "$1" "$2" "$3" "${4:-hello}" >/dev/null
 }
 
-# tcpdump gives up root, and so could not open the file itself.
+# Debian's tcpdump changes to a user of its own, which a guest lacks.
 read_pcap() {
-    tcpdump -n -r - "${@:2}" <"$1" 2>/dev/null
+    tcpdump -Z root -n -r - "${@:2}" <"$1" 2>/dev/null
 }
 
+# bats test_tags=guest-v2
 @test "a loopback packet appears once, in a private file that is whole after Ctrl-C" {
     umask 0
     start_capture "$API" --port 7 -w "$PCAP"
