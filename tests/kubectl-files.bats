@@ -21,6 +21,16 @@ setup() {
     assert_equal "$(find . -name '.cgdbg.*')" ''
 }
 
+@test "it takes a container in the form that why suggests" {
+    local target
+    for target in web/app shop/web/app; do
+        run_command kubectl-cgdbg $target info --field name
+        assert_output "$API"
+    done
+    run_command kubectl-cgdbg web/app -c other ps
+    assert_error 2 'name the container once'
+}
+
 @test "cp replaces a file only with -f" {
     echo mine >workload
     run_command kubectl-cgdbg web cp /workload .
