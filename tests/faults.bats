@@ -74,8 +74,9 @@ try_all() {
     ((${#jobs[@]} == 0)) || wait "${jobs[@]}"
 }
 
+# Not with pgrep, which would wait for a locked memory map.
 nothing_left() {
-    ! pgrep -f "^$OWN_COPY" >/dev/null
+    [[ -z $(find /proc/[0-9]*/exe -maxdepth 0 -lname "$OWN_COPY" 2>/dev/null) ]]
 }
 
 # judge FOLDER MAY_FAIL_REGEX: the applets that match may fail clearly; the rest must do as well as
@@ -86,46 +87,99 @@ judge() {
     for applet in $APPLETS; do
         status=$(<"$1/$applet.status") usual=$(<"$BATS_FILE_TMPDIR/healthy/$applet.status")
         case $status in
-        0 | 1) ;;
+        0) ;;
+        1)
+            [[ $usual == 1 || $applet == check || $applet == why ]] ||
+                [[ $applet =~ ^($2)$ && $(cat "$1/$applet".{err,out} 2>/dev/null) ]] ||
+                faults+=("$applet: status 1: $(<"$1/$applet.err")")
+            ;;
         3 | 4 | 125 | 141)
             [[ $applet =~ ^($2)$ || $status == "$usual" ]] || faults+=("$applet: status $status: $(<"$1/$applet.err")")
             [[ $status == 141 || $(<"$1/$applet.err") == *cgdbg:* ]] || grep -qs UNKNOWN "$1/$applet.out" ||
                 faults+=("$applet: status $status, and no reason")
+            ;;
+        130)
+            # On a busy machine the interrupt can come before it has begun, or has failed.
+            [[ $applet == @(capture|forward) && $(cat "$1/$applet".* 2>/dev/null) != *'Ctrl-C ends it'* ]] ||
+                faults+=("$applet: status 130")
             ;;
         *) faults+=("$applet: status $status: $(head -c 2000 "$1/$applet.err")") ;;
         esac
     done
     mapfile -t -O "${#faults[@]}" faults < <(grep -laE $'\e|Sanitizer|runtime error' "$1"/*.{err,out} 2>/dev/null)
     ((${#faults[@]} == 0)) || fail "$(printf '%s\n' "${faults[@]}")"
+    answers_if_it_succeeds "$1/cat" '^127.0.0.1 localhost'
+    answers_if_it_succeeds "$1/ps" $'\n +1 '
+    answers_if_it_succeeds "$1/ss" 'LISTEN .*:80 .*pid=1,'
     wait_until nothing_left
 }
 
+# An answer may lack a part if stderr says so, or if the container may not have got that far.
+answers_if_it_succeeds() {
+    [[ $(<"$1.status") != 0 || ! -e $1.out || $(<"$1.err") == *unknown* || -n ${RESTARTS:-} ]] ||
+        assert_regex "$(<"$1.out")" "$2"
+}
+
+bpf_programs() {
+    bpftool prog list | grep -c '^[0-9]' || true
+}
+
 bpf_programs_are() {
-    [[ $(bpftool prog list | grep -c '^[0-9]') -le $1 ]]
+    (($(bpf_programs) <= $1))
 }
 
-# survives CONTAINER [MAY_FAIL_REGEX]
+# The host's, and the container's if it is to stay the same one.
+mounts_of() {
+    cat /proc/self/mountinfo ${1:+"/proc/$1"/task/*/mountinfo} 2>/dev/null || true
+}
+
+# survives CONTAINER [MAY_FAIL_REGEX]. With RESTARTS set, the container does not stay the same.
+# FIRST_PID is for a runtime that cannot be asked.
 survives() {
-    local results=$BATS_TEST_TMPDIR/results pid mounts programs
-    pid=$(container_pid "$1")
-    mounts=$(cat "/proc/$pid"/task/*/mountinfo 2>/dev/null || true)
-    programs=$(bpftool prog list | grep -c '^[0-9]' || true)
-    try_all "$1" "$results"
-    judge "$results" "${2:-}"
-    assert_equal "$(cat "/proc/$pid"/task/*/mountinfo 2>/dev/null || true)" "$mounts"
+    local pid='' mounts programs
+    RESULTS=$BATS_TEST_TMPDIR/results
+    [[ -n ${RESTARTS:-} ]] || pid=${FIRST_PID:-$(container_pid "$1")}
+    mounts=$(mounts_of "$pid") programs=$(bpf_programs)
+    try_all "$1" "$RESULTS"
+    judge "$RESULTS" "${2:-}"
+    assert_equal "$(mounts_of "$pid")" "$mounts"
     wait_until bpf_programs_are "$programs"
-    [[ -z ${2:-} ]] || return 0
-    assert_equal "$(<"$results/cat.out")" '127.0.0.1 localhost'
-    assert_regex "$(<"$results/ss.out")" 'LISTEN .*:80 .*pid=1,'
-    assert_regex "$(<"$results/ps.out")" $'\n +1 '
 }
 
-@test "healthy, with control bytes in its names: every applet answers" {
+# start_with_fuse VAR POINT [WORKLOAD...]. Its life is short, since a locked memory map also holds up
+# every ps on the machine.
+start_with_fuse() {
+    [[ -c /dev/fuse ]] || skip 'this kernel has no FUSE'
+    disk_dir DEVICES
+    mknod -m 666 "$DEVICES/fuse" c 10 229
+    start "$1" --cap SYS_ADMIN --bind "$DEVICES/fuse:/fuse" \
+        --jq '.linux.resources.devices = [{allow: true, type: "c", major: 10, minor: 229, access: "rw"}]' \
+        -- + lifetime 100 + mount-fuse /fuse "${@:2}"
+}
+
+@test "healthy: every applet answers" {
     assert [ "$(wc -w <<<"$APPLETS")" -ge 55 ]
     judge "$BATS_FILE_TMPDIR/healthy" ''
     # cgroup v1 may not count I/O, and has no pressure files.
     run grep -l '^[^01]' "$BATS_FILE_TMPDIR"/healthy/*.status
     assert_equal "$(grep -cv -e /io.status -e /psi.status -e '^$' <<<"$output")" 0
+}
+
+@test "control bytes in all that it names, and a terminal for the output" {
+    local bad=$'\e[2J\a\b\x7f\xc2\x9b' root
+    start API --env "A$bad=$bad" --tmpfs "/m$bad" -- + comm "$bad" + unix-sockets "@$bad" + hold-deleted "/$bad" 1
+    root=$(container_rootfs "$API")
+    echo "127.0.0.1 localhost $bad" >"$root/etc/hosts"
+    echo "r$bad:x:0:0::/:" | tee "$root/etc/passwd" >"$root/etc/group"
+    ln -s "$bad" "$root/l$bad"
+    # On a dumb terminal cgdbg writes no control sequence of its own.
+    # shellcheck disable=SC2016 # the inner shell expands them
+    WRAPPER=(env TERM=dumb SHELL=bash bash -c 'exec script -qec "exec ${*@Q}" /dev/null' -)
+    # `cp -` refuses a terminal, and script would not pass on the signal that ends the other two.
+    APPLETS=$(grep -vx -e cp -e capture -e forward <<<"$APPLETS") survives "$API"
+    assert grep -qF 'localhost \x1b[2J\x07' "$RESULTS/cat.out"
+    run env LC_ALL=C grep -laP '[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\xc2[\x80-\x9f]' "$RESULTS"/*.out
+    refute_output
 }
 
 @test "frozen" {
@@ -155,15 +209,20 @@ survives() {
     survives "$API"
 }
 
+command_line_blocks() {
+    timeout -s KILL 0.5 cat "/proc/$1/cmdline" &>/dev/null
+    (($? == 137))
+}
+
 @test "its memory map locked" {
-    start API --
-    mkfifo "$BATS_TEST_TMPDIR/fifo"
-    # Opening a FIFO blocks as a read does that waits for the memory map.
-    # shellcheck disable=SC2016 # the inner shell expands them
-    WRAPPER=(unshare --mount sh -c 'for file in cmdline environ smaps_rollup maps; do
-        mount --bind "$0" "$1/$file" || exit 99; done; shift; exec "$@"'
-        "$BATS_TEST_TMPDIR/fifo" "/proc/$(container_pid "$API")")
+    start_with_fuse API /mnt + lock-memory /mnt/silent
+    local pid
+    pid=$(container_pid "$API")
+    wait_until command_line_blocks "$pid"
     survives "$API" env
+    assert grep -q 'environ blocked' "$RESULTS/env.err"
+    assert grep -q 'the read blocked' "$RESULTS/ps.err" "$RESULTS/pstree.err"
+    assert command_line_blocks "$pid"
 }
 
 @test "its /etc/passwd a FIFO, or 1 GiB long" {
@@ -172,20 +231,19 @@ survives() {
     passwd=$(container_rootfs "$API")/etc/passwd
     mkfifo "$passwd"
     survives "$API"
+    assert grep -q 'as numbers: /etc/passwd: not a regular file' "$RESULTS/ps.err"
     rm "$passwd" && truncate -s 1G "$passwd"
     survives "$API"
+    assert grep -q 'as numbers: /etc/passwd: it is larger than' "$RESULTS/ls.err"
 }
 
 @test "a FUSE mount that has stopped answering" {
-    [[ -c /dev/fuse ]] || skip 'this kernel has no FUSE'
-    disk_dir DEVICES
-    mknod -m 666 "$DEVICES/fuse" c 10 229
-    start API --cap SYS_ADMIN --bind "$DEVICES/fuse:/fuse" \
-        --jq '.linux.resources.devices = [{allow: true, type: "c", major: 10, minor: 229, access: "rw"}]' \
-        -- + mount-fuse /fuse /mnt
+    # Over /etc, which most applets read.
+    start_with_fuse API /etc
     rig_runc pause "$API"
     defer rig_runc resume "$API"
-    survives "$API" 'ls|df'
+    survives "$API" 'ls|df|cat|head|tail|wc|stat|grep|cp|readlink|find|du|nslookup'
+    assert_equal "$(<"$RESULTS/cat.status")" 4
 }
 
 @test "its /proc covered by a tmpfs" {
@@ -196,35 +254,36 @@ survives() {
 @test "its daemon stopped" {
     dockerd_start
     docker_start API -v "$FILES/etc/hosts:/etc/hosts:ro" -- tcp-listen 0.0.0.0 80
-    container_pid "$API" >/dev/null
+    FIRST_PID=$(container_pid "$API")
     kill -STOP "$(dockerd_pid)"
     defer kill -CONT "$(dockerd_pid)"
-    try_all "$API" "$BATS_TEST_TMPDIR/results"
-    judge "$BATS_TEST_TMPDIR/results" ''
+    survives "$API"
 }
 
 restart_forever() {
     while [[ ! -e $BATS_TEST_TMPDIR/enough ]]; do runc_restart "$1" && sleep 0.1; done
 }
 
+stop_restarting() {
+    touch "$BATS_TEST_TMPDIR/enough"
+    wait_until process_gone "$1"
+}
+
 @test "killed and restarted mid-command" {
     start API --
     restart_forever "$API" &>/dev/null 3>&- &
-    local restarter=$!
-    try_all "$API" "$BATS_TEST_TMPDIR/results"
-    touch "$BATS_TEST_TMPDIR/enough"
-    wait "$restarter" || true
-    judge "$BATS_TEST_TMPDIR/results" '.*'
+    defer stop_restarting $!
+    RESTARTS=1 survives "$API" '.*'
 }
 
 @test "each capability missing in turn" {
-    local capability
-    for capability in sys_ptrace sys_admin dac_read_search dac_override net_admin net_raw bpf perfmon \
-        kill sys_resource syslog; do
-        WRAPPER=(setpriv --bounding-set "-$capability" --inh-caps "-$capability")
-        echo "without $capability"
-        try_all "$HEALTHY" "$BATS_TEST_TMPDIR/results"
-        judge "$BATS_TEST_TMPDIR/results" '.*'
+    local missing
+    # The last are those that only exec can use.
+    for missing in -{sys_ptrace,sys_admin,dac_read_search,dac_override,net_admin,net_raw,bpf,perfmon} \
+        -{kill,sys_resource,syslog,net_bind_service,setpcap} -setuid,-setgid,-sys_chroot; do
+        WRAPPER=(setpriv --bounding-set "$missing" --inh-caps "$missing")
+        echo "with $missing"
+        survives "$HEALTHY" '.*'
     done
 }
 
@@ -232,22 +291,19 @@ restart_forever() {
     local limit
     for limit in 12 32; do
         WRAPPER=(prlimit "--nofile=$limit:$limit" setpriv --bounding-set -sys_resource)
-        try_all "$HEALTHY" "$BATS_TEST_TMPDIR/results"
-        judge "$BATS_TEST_TMPDIR/results" '.*'
+        survives "$HEALTHY" '.*'
     done
 }
 
 @test "stdout full, or closed early" {
-    SINK=/dev/full try_all "$HEALTHY" "$BATS_TEST_TMPDIR/results"
-    judge "$BATS_TEST_TMPDIR/results" '.*'
+    SINK=/dev/full survives "$HEALTHY" '.*'
     local applet
     for applet in $APPLETS; do
-        if [[ -s $BATS_FILE_TMPDIR/healthy/$applet.out && $(<"$BATS_TEST_TMPDIR/results/$applet.status") == 0 ]]; then
+        if [[ -s $BATS_FILE_TMPDIR/healthy/$applet.out && $(<"$RESULTS/$applet.status") == 0 ]]; then
             fail "$applet lost its output, and said nothing"
         fi
     done
     # shellcheck disable=SC2016 # the inner shell expands them
     WRAPPER=(bash -c 'exec > >(:) && wait $! && exec "$@"' -)
-    try_all "$HEALTHY" "$BATS_TEST_TMPDIR/results"
-    judge "$BATS_TEST_TMPDIR/results" '.*'
+    SINK=/dev/null survives "$HEALTHY" '.*'
 }
