@@ -6,16 +6,35 @@
 
 #include "base/units.h"
 #include "cli/files/directives.h"
+#include "cli/files/excerpt.h"
 #include "cli/files/find_expression.h"
 #include "cli/files/line_search.h"
 #include "cli/proc/common.h"
 #include "cli/proc/ps_request.h"
 #include "cli/proc/tree_limits.h"
 #include "cli/ss/listing.h"
+#include "kernel/net/packet_filter.h"
 #include "kernel/perf/events.h"
 #include "shell/expand.h"
 #include "shell/parser.h"
 #include "target/match.h"
+
+/* The kernel checks a filter's jumps on any socket, even one that is connected to nothing. */
+static void attach_filter(const struct ip_prefix *prefix)
+{
+    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_DGRAM, 0);
+    REQUIRE(packet_filter_attach(fd, &(struct packet_selection){53, *prefix, 256}) == 0);
+}
+
+static void parse_count(const char *text)
+{
+    AUTO(options_free) struct invocation call = {.err = &(struct error){0}};
+    VEC_PUSH(&call.options, {'n', text});
+    VEC_PUSH(&call.operands, text);
+    AUTO(excerpt_free) struct excerpt excerpt = {0};
+    if (excerpt_parse(&call, &excerpt) == 0)
+        REQUIRE(excerpt.paths.count == 1);
+}
 
 static void parse_addresses(const char *text)
 {
@@ -24,8 +43,10 @@ static void parse_addresses(const char *text)
         REQUIRE(address_parse(address_format(&address).text, &again) == 0 &&
                 memcmp(&address, &again, sizeof(address)) == 0);
     struct ip_prefix prefix;
-    if (prefix_parse(text, &prefix) == 0)
+    if (prefix_parse(text, &prefix) == 0) {
         REQUIRE(prefix_contains(&prefix, &prefix.address));
+        attach_filter(&prefix);
+    }
     host_and_port_parse(text, &(struct host_and_port){0});
 }
 
@@ -40,6 +61,7 @@ static void parse_value(const char *text)
     if (parse_decimal(text, &decimal) == 0)
         REQUIRE(isfinite(decimal) && decimal >= 0);
     parse_i64(text, &(int64_t){0});
+    parse_count(text);
     parse_addresses(text);
     text_is_near(text, "throttlesnoop");
     struct query query = query_parse(text);
