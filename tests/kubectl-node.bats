@@ -68,3 +68,20 @@ remove_pods() {
     assert_success
     cmp "$WORKLOAD" "$BATS_TEST_TMPDIR/copy"
 }
+
+# Polling as fast as term_wait does would starve the cluster.
+slowly() {
+    sleep 1 && "$@"
+}
+
+@test "shell works on a terminal, and wraps a line that is wider" {
+    local numbers
+    numbers=$(seq -s ' ' 60)
+    term_start kubectl cgdbg web shell
+    wait_until slowly term_shows '^web/app:/>'
+    term_enter "echo $numbers; exit 5"
+    wait_until slowly term_exited
+    term_wait_exit 5
+    run term_screen
+    assert_line --partial "web/app:/> echo $numbers; exit 5"
+}
