@@ -219,6 +219,13 @@ END
     assert_json "any(.[].processes[]; .container == \"$API\" and .pid == 1)"
 }
 
+@test "root in a user namespace is refused a namespace that it could not leave" {
+    # shellcheck disable=SC2016 # the inner shell expands them
+    run_command unshare --user --map-root-user bash -c \
+        'coproc unshare --net sh -c "echo; exec cat"; read -ru "${COPROC[0]}"; "$0" "pid:$COPROC_PID" ss -tan; exit' "$CGDBG"
+    assert_error 4 "could not return from the net namespace"
+}
+
 @test "members in another network namespace are reported" {
     runc_start API --cap SYS_ADMIN -- fork 1 own-network
     run_cgdbg "$API" ss -tan

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/units.h"
+#include "target/capabilities.h"
 
 static int allowed_types = CLONE_NEWNET | CLONE_NEWUTS | CLONE_NEWIPC;
 
@@ -38,6 +39,13 @@ int namespace_enter(const struct target *target, int type, struct namespace_visi
     if (is_same_file(home_fd, away_fd))
         return 0;
 
+    /* Root in a user namespace may join that one's namespaces, but not rejoin the host's. */
+    if (setns(home_fd, type) < 0 && errno == EPERM &&
+        (capabilities_held() & CAPABILITY(CAP_SYS_ADMIN)))
+        return error_set(err, STATUS_CANNOT_MEASURE,
+                         "cgdbg could not return from the %s namespace of %s to its own; run it as "
+                         "the host's root (sudo)",
+                         name, target->container.name);
     if (setns(away_fd, type) < 0)
         return error_system(err, errno, "cannot join the %s namespace of %s", name,
                             target->container.name);
