@@ -52,6 +52,18 @@ load lib/why
     assert_quiet_on io_neighbor
 }
 
+# bats test_tags=guest-v2
+@test "io_limited by a parent's limit, which no container fills alone" {
+    require_layout v2
+    require_disk DATA
+    cgroup_create POD
+    limit_writes "$POD" "$(disk_of "$DATA")" $((1 << 20))
+    runc_start OTHER --parent "$POD" --bind "$DATA:/data" -- fork 1 rewrite /data/a + fork 1 rewrite /data/b
+    runc_start API --parent "$POD" --bind "$DATA:/data" -- fork 1 rewrite /data/c
+    run_why "$API" 3
+    assert_found io_limited warning "writes on .* are held at a parent cgroup's limit of 1MiB/s"
+}
+
 @test "listen_overflow: dropping, and full with no new drops" {
     runc_start DROPPING -- swamp
     runc_start FULL -- tcp-overflow 80 0

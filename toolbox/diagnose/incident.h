@@ -40,6 +40,8 @@ struct memory_facts {
 struct device_facts {
     char *device;
     struct figure counters[4], limits[4]; /* by enum io_counter */
+    /* Where an ancestor set the limit: its own counter, which its other containers move too. */
+    struct figure shared_counters[4];
 };
 
 struct io_facts {

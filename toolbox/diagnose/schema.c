@@ -49,7 +49,11 @@ static const struct field device_fields[] = {
     TEXT(device), IO_FIGURE("read_bytes", counters[0]), IO_FIGURE("write_bytes", counters[1]),
     IO_FIGURE("reads", counters[2]), IO_FIGURE("writes", counters[3]),
     IO_FIGURE("limit_rbps", limits[0]), IO_FIGURE("limit_wbps", limits[1]),
-    IO_FIGURE("limit_riops", limits[2]), IO_FIGURE("limit_wiops", limits[3]), {0},
+    IO_FIGURE("limit_riops", limits[2]), IO_FIGURE("limit_wiops", limits[3]),
+    FIELD("shared_read_bytes", shared_counters[0], FIELD_FIGURE, .may_be_missing = true),
+    FIELD("shared_write_bytes", shared_counters[1], FIELD_FIGURE, .may_be_missing = true),
+    FIELD("shared_reads", shared_counters[2], FIELD_FIGURE, .may_be_missing = true),
+    FIELD("shared_writes", shared_counters[3], FIELD_FIGURE, .may_be_missing = true), {0},
 };
 #undef OWNER
 

@@ -1,4 +1,6 @@
 #include "base/cleanup.h"
+
+#include "base/text.h"
 #include "diagnose/snapshot.h"
 #include "target/net/counters.h"
 
@@ -62,8 +64,27 @@ static void take_memory(const struct target *target, const struct cgroup_chain *
     }
 }
 
-static void take_io(const struct target *target, const struct usage *usage, struct io_facts *io)
+static struct figure read_shared_counter(const struct cgroup_chain *chain,
+                                         const struct io_device *device, int counter,
+                                         struct error *err)
 {
+    VEC_FOREACH (level, chain) {
+        if (!text_equal(level->path, device->limited_by[counter]) ||
+            !is_ancestor(level->path, chain->items[0].path).value)
+            continue;
+        AUTO(io_devices_free) struct io_devices there = {0};
+        if (io_counters_read(level, &there, err) < 0)
+            break;
+        const struct io_device *same = io_devices_find(&there, device->number);
+        return same ? same->counters[counter] : figure_of(0);
+    }
+    return UNKNOWN_FIGURE;
+}
+
+static void take_io(const struct target *target, const struct cgroup_chain *chain,
+                    const struct usage *usage, struct io_facts *io)
+{
+    struct error err = {0};
     AUTO(block_devices_free) struct block_devices known = {.root_fd = target->host->root_fd};
     bool has_limit = false;
     VEC_FOREACH (device, &usage->io) {
@@ -72,6 +93,7 @@ static void take_io(const struct target *target, const struct usage *usage, stru
         for (int i = 0; i < IO_COUNTER_COUNT; i++) {
             facts->counters[i] = device->counters[i];
             facts->limits[i] = device->limits[i];
+            facts->shared_counters[i] = read_shared_counter(chain, device, i, &err);
             has_limit |= device->limits[i].state != FIGURE_UNLIMITED;
         }
     }
@@ -79,6 +101,8 @@ static void take_io(const struct target *target, const struct usage *usage, stru
     io->problem = copy_of(usage->problems[USAGE_IO_LIMITS]
                               ?: has_limit ? usage->problems[USAGE_IO]
                                            : NULL);
+    if (!io->problem && err.status)
+        io->problem = xstrdup(err.message);
 }
 
 static void take_pids(const struct cgroup_chain *chain, const struct usage *usage,
@@ -114,7 +138,7 @@ void snapshot_read_counters(const struct target *target, const struct usage_prob
     snapshot->monotonic_usec = figure_of(usage.usec);
     take_cpu(&usage, &snapshot->cpu);
     take_memory(target, &probe->memory, &usage, &snapshot->memory);
-    take_io(target, &usage, &snapshot->io);
+    take_io(target, &probe->io, &usage, &snapshot->io);
     take_pids(&probe->pids, &usage, &snapshot->pids);
     snapshot->pressure = (struct pressure_facts){
         .problem = copy_of(usage.problems[USAGE_PRESSURE]),

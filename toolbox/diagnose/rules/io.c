@@ -10,21 +10,29 @@ static struct short_text format_rate(enum io_counter counter, uint64_t rate)
 static void check_device(const struct inquiry *inquiry, const struct device_facts *device)
 {
     static const char *const keys[] = {"rbps", "wbps", "riops", "wiops"};
+    const struct device_facts unused = {
+        .counters = {figure_of(0), figure_of(0), figure_of(0), figure_of(0)}};
+    const struct device_facts *earlier = &unused;
+    VEC_FOREACH (candidate, &inquiry->before->io.devices)
+        if (text_equal(candidate->device, device->device))
+            earlier = candidate;
     for (int counter = 0; counter < IO_COUNTER_COUNT; counter++) {
-        struct figure earlier = figure_of(0);
-        VEC_FOREACH (candidate, &inquiry->before->io.devices)
-            if (text_equal(candidate->device, device->device))
-                earlier = candidate->counters[counter];
-        struct figure moved = figure_delta(earlier, device->counters[counter]);
+        bool is_shared = figure_is_known(device->shared_counters[counter]);
+        struct figure moved = figure_delta(earlier->counters[counter], device->counters[counter]);
+        /* A limit that others fill is no finding for a container that asks nothing of the disk. */
+        if (is_shared && moved.value > 0)
+            moved =
+                figure_delta(earlier->shared_counters[counter], device->shared_counters[counter]);
         struct figure limit = device->limits[counter];
         double rate = per_second(inquiry, moved);
         if (!(100 * rate >= IO_LIMITED_PCT * figure_to_double(limit)))
             continue;
         raise_finding(
             inquiry, CODE_IO_LIMITED, SEVERITY_WARNING,
-            xasprintf("Its %s on %s are held at its own limit of %s",
+            xasprintf("Its %s on %s are held at %s limit of %s",
                       counter == IO_READ_BYTES || counter == IO_READS ? "reads" : "writes",
-                      device->device ?: "?", format_rate(counter, limit.value).text),
+                      device->device ?: "?", is_shared ? "a parent cgroup's" : "its own",
+                      format_rate(counter, limit.value).text),
             xasprintf("%s: %s against %s=%" PRIu64,
                       file_named(inquiry, "io.stat", "blkio.throttle"),
                       format_rate(counter, (uint64_t)fmin(rate, 0x1p63)).text, keys[counter],
