@@ -19,7 +19,7 @@ CLANG_TIDY ?= clang-tidy
 
 PACKAGES := libcap-ng readline libnl-3.0 jansson libcares libbpf libelf
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))))
-LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm
+LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm -pthread
 
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCGDBG_VERSION='"$(VERSION)"' \
 	-iquote toolbox -iquote $(BUILD)/generated $(PACKAGE_CFLAGS)

@@ -215,9 +215,10 @@ static int collect(struct invocation *call, struct socket_listing *listing,
                    struct network_sharing *sharing)
 {
     const struct target *target = call->target;
-    if (listing->with_owners)
-        socket_owners_prepare(target, &listing->owners);
-    int result = target_read_sockets(target, &listing->query, &listing->table, call->err);
+    int result = listing->with_owners
+                     ? socket_owners_read_table(target, &listing->query, &listing->table,
+                                                &listing->owners, call->err)
+                     : target_read_sockets(target, &listing->query, &listing->table, call->err);
     bool needs_links = false;
     VEC_FOREACH (entry, &listing->table)
         needs_links |= entry->interface != 0;

@@ -13,7 +13,7 @@ IMAGE ?= localhost/cgdbg:$(VERSION)
 
 static: $(BUILD)/cgdbg-static
 
-STATIC_LIBS = $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) -lm
+STATIC_LIBS = $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) -lm -pthread
 
 # The linker warns of the NSS calls that the libraries hold.
 $(BUILD)/cgdbg-static: $(PROGRAM_OBJECTS) $(TOOLBOX_OBJECTS)

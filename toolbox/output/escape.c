@@ -72,6 +72,9 @@ static void escape(struct buffer *out, const char *bytes, size_t length, bool js
 {
     size_t copied = 0;
     for (size_t at = 0, size; at < length; at += size) {
+        size = 1;
+        if (bytes[at] >= ' ' && bytes[at] <= '~' && !json)
+            continue;
         uint32_t character;
         size = decode(bytes + at, length - at, &character);
         bool is_json_syntax = json && (character == '"' || character == '\\');

@@ -1,12 +1,15 @@
 #include "target/net/owners.h"
 
+#include <pthread.h>
+
 #include "base/alloc.h"
 #include "base/text.h"
 #include "target/members.h"
+#include "target/net/sockets.h"
 
 enum {
     HOLDS_PER_RANGE = 4,
-    SOCKETS_WORTH_PREPARING = 20000,
+    SOCKETS_WORTH_A_THREAD = 4096,
 };
 
 struct search {
@@ -14,7 +17,6 @@ struct search {
     const struct network_sharing *sharing;
     const struct socket_table *table;
     struct socket_owners *owners;
-    struct pid_list visited;
 };
 
 static int describe_owner(const struct search *search, int pid_fd, const struct target *container,
@@ -61,7 +63,7 @@ static void read_processes(struct search *search, const struct pid_list *pids,
                            const struct target *container)
 {
     VEC_FOREACH (pid, pids) {
-        if (*pid == getpid() || pid_list_contains(&search->visited, *pid))
+        if (*pid == getpid() || pid_list_contains(&search->owners->visited, *pid))
             continue;
         int result = read_process(search, *pid, container);
         if (result < 0 && !errno_is_gone(result)) {
@@ -70,8 +72,8 @@ static void read_processes(struct search *search, const struct pid_list *pids,
         }
     }
     VEC_FOREACH (pid, pids)
-        VEC_PUSH(&search->visited, *pid);
-    pid_list_normalize(&search->visited);
+        VEC_PUSH(&search->owners->visited, *pid);
+    pid_list_normalize(&search->owners->visited);
 }
 
 static int read_members(struct search *search, const struct target *container, struct error *err)
@@ -172,13 +174,39 @@ static int read_outsiders(struct search *search, struct error *err)
     return 0;
 }
 
-void socket_owners_prepare(const struct target *target, struct socket_owners *owners)
+static bool has_many_sockets(const struct target *target)
 {
     AUTO_BUFFER struct buffer text = {0};
+    return file_read_record(target->pid_fd, "net/sockstat", &text) == 0 &&
+           figure_parse(text_after(text.data, "sockets: used ")).value >= SOCKETS_WORTH_A_THREAD;
+}
+
+/* socket_owners_find() lists the members again, and reports it if that fails. */
+static void *read_ahead(void *context)
+{
+    struct search *search = context;
+    read_members(search, search->target, NULL);
+    return NULL;
+}
+
+int socket_owners_read_table(const struct target *target, const struct socket_query *query,
+                             struct socket_table *table, struct socket_owners *owners,
+                             struct error *err)
+{
+    struct search search = {.target = target, .owners = owners};
+    pthread_t thread;
+    bool has_thread = false;
     owners->reader.proc_fd = target->host->proc_fd;
-    if (file_read_record(target->pid_fd, "net/sockstat", &text) == 0 &&
-        figure_parse(text_after(text.data, "sockets: used ")).value >= SOCKETS_WORTH_PREPARING)
+    if (has_many_sockets(target)) {
+        /* Loading takes 12 MiB for a moment, which the table can then reuse and not add to. */
         socket_hold_reader_load(&owners->reader);
+        has_thread =
+            target->kind != TARGET_SELF && pthread_create(&thread, NULL, read_ahead, &search) == 0;
+    }
+    int result = target_read_sockets(target, query, table, err);
+    if (has_thread)
+        pthread_join(thread, NULL);
+    return result;
 }
 
 int socket_owners_find(const struct target *target, const struct network_sharing *sharing,
@@ -188,7 +216,7 @@ int socket_owners_find(const struct target *target, const struct network_sharing
     owners->reader.proc_fd = target->host->proc_fd;
     if (table->count == 0)
         return 0;
-    struct search search = {target, sharing, table, owners, {0}};
+    struct search search = {target, sharing, table, owners};
     /* With no target, the members would be every process in sight, in whichever namespace. */
     bool is_everyone = sharing && target->kind == TARGET_SELF;
     int result = is_everyone ? 0 : read_members(&search, target, err);
@@ -198,7 +226,6 @@ int socket_owners_find(const struct target *target, const struct network_sharing
     index_holds(&search);
     if (result == 0 && sharing && (sharing->is_hosts || owners->unclaimed_sockets > 0))
         result = read_outsiders(&search, err);
-    pid_list_free(&search.visited);
     socket_hold_reader_close(&owners->reader);
     return result;
 }
@@ -206,6 +233,7 @@ int socket_owners_find(const struct target *target, const struct network_sharing
 void socket_owners_free(struct socket_owners *owners)
 {
     VEC_FREE(&owners->holds);
+    pid_list_free(&owners->visited);
     free(owners->range_starts);
     socket_hold_reader_close(&owners->reader);
     VEC_FREE(owners);

@@ -23,6 +23,7 @@ struct socket_owners {
     size_t range_count;
     unsigned range_bits;
     struct socket_hold_reader reader;
+    struct pid_list visited;
     size_t unreadable_processes;
     int unreadable_reason; /* a negative errno */
     /* Sockets of the table that have an inode, and yet no holder that was found. */
@@ -30,10 +31,12 @@ struct socket_owners {
 };
 
 /*
- * Call this before reading the sockets. Loading BPF takes 12 MiB for a moment, which a large table
- * can then reuse instead of adding to.
+ * Reads the table as target_read_sockets() does. If it is a large one, a second thread reads the
+ * members' descriptors meanwhile, and socket_owners_find() goes on from there.
  */
-void socket_owners_prepare(const struct target *target, struct socket_owners *owners);
+int socket_owners_read_table(const struct target *target, const struct socket_query *query,
+                             struct socket_table *table, struct socket_owners *owners,
+                             struct error *err);
 /*
  * Reads the descriptors of the target's members and of the containers that share its namespace.
  * Other processes in the namespace are read only if it is the host's, or sockets are left over.
