@@ -91,10 +91,11 @@ static void add_process(struct sheet *sheet, const struct target *target)
     if (container_is_live(container) && !container->sandbox &&
         (!sheet->wanted || text_list_has("command user uid", " ", sheet->wanted))) {
         struct pid_list pids = {.items = &pid, .count = 1};
-        processes_query(target,
-                        &(struct process_query){PROCESS_STATUS | PROCESS_COMMAND, &pids, NULL},
-                        &first, NULL);
-        accounts_load_or_warn(target, &accounts);
+        processes_query(
+            target,
+            &(struct process_query){PROCESS_STATUS | PROCESS_COMMAND, &pids, NULL, &accounts},
+            &first, NULL);
+        accounts_warn_if_unusable(&accounts);
     }
     const struct process *process = first.count ? first.items : NULL;
     uid_t uid = process ? accounts_uid(&accounts, process->host_uid) : 0;

@@ -194,6 +194,8 @@ int worker_run_batch(const struct worker_batch *batch)
         return result;
     for (size_t i = 1; i < MIN(batch->parallelism, batch->job_count); i++)
         start_worker(&pool);
+    if (batch->meanwhile)
+        batch->meanwhile(batch->context);
     await_jobs(&pool);
     stop_workers(&pool);
     collect_replies(&pool);

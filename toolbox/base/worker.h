@@ -24,6 +24,8 @@ struct worker_batch {
      * and valid during the call only.
      */
     void (*collect)(void *context, size_t job, int result, const struct buffer *reply);
+    /* If set, runs in the caller while the children work. */
+    void (*meanwhile)(void *context);
 };
 
 /* Fails, without calling collect(), only if no child could be started. */

@@ -30,6 +30,7 @@ struct scan {
     uint64_t recheck_after_usec; /* since boot: a younger process may have taken a member's PID */
     bool zombies_only;
     bool is_retry;
+    struct accounts *accounts; /* until they are loaded */
 
     struct process_list *list;
     struct pid_list children, stalled;
@@ -159,6 +160,13 @@ static void collect_process(void *context, size_t job, int result, const struct 
     }
 }
 
+static void load_accounts(void *context)
+{
+    struct scan *scan = context;
+    if (scan->accounts)
+        accounts_load(scan->target, TAKE_POINTER(scan->accounts));
+}
+
 static int read_batch(struct scan *scan, const struct pid_list *pids, struct error *err)
 {
     cpu_set_t cpus;
@@ -172,6 +180,7 @@ static int read_batch(struct scan *scan, const struct pid_list *pids, struct err
         .context = scan,
         .run = read_process,
         .collect = collect_process,
+        .meanwhile = load_accounts,
     });
     return result < 0 ? error_system(err, result, "cannot start a worker to read /proc") : 0;
 }
@@ -230,6 +239,7 @@ int processes_query(const struct target *target, const struct process_query *que
         .reads = query->reads,
         .recent = query->recent,
         .recheck_after_usec = query->host_pids ? UINT64_MAX : boottime_usec() - ticks_to_usec(1),
+        .accounts = query->accounts,
         .list = list,
     };
     AUTO(pid_list_free) struct pid_list members = {0};

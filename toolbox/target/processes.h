@@ -6,6 +6,7 @@
 #pragma once
 
 #include "kernel/process.h"
+#include "target/accounts.h"
 #include "target/target.h"
 
 /* In order of host PID. Processes that exited during the scan are left out. */
@@ -29,6 +30,7 @@ struct process_query {
     const struct pid_list *host_pids; /* sorted, to read these instead of every member */
     /* A process that is in this recent list takes its blocking reads from there. */
     const struct process_list *recent;
+    struct accounts *accounts; /* if set, loaded while the workers read */
 };
 
 int processes_query(const struct target *target, const struct process_query *query,
