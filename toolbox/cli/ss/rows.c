@@ -43,6 +43,7 @@ struct sheet {
     size_t cell_start;
     enum cell next;
     size_t widths[CELL_COUNT];
+    size_t details_padding; /* iproute2 settles this before it has measured the last row */
 };
 
 static void end_cell(struct sheet *sheet)
@@ -224,7 +225,7 @@ static void write_sheet(const struct sheet *sheet, unsigned hidden_cells, struct
         width = starts[cell] + is_shown * sheet->widths[cell];
     }
     AUTO_FREE char *line = xcalloc(width + 1, 1);
-    size_t padded = MIN(width, starts[CELL_DETAILS] + DETAILS_PADDING_MAX);
+    size_t padded = starts[CELL_DETAILS] + MIN(sheet->details_padding, DETAILS_PADDING_MAX);
     for (const char *text = sheet->text.data; text < sheet->text.data + sheet->text.length;) {
         size_t length = 0;
         memset(line, ' ', padded);
@@ -246,8 +247,10 @@ void listing_write_text(struct socket_listing *listing, struct output *out)
     struct sheet sheet = {.widths = {[CELL_RECEIVE] = QUEUE_WIDTH, [CELL_SEND] = QUEUE_WIDTH}};
     for (enum cell cell = 0; !listing->hide_header && cell < CELL_COUNT; cell++)
         add_cell(&sheet, cells[cell].header);
+    sheet.details_padding = sheet.widths[CELL_DETAILS];
     struct socket_entry *entries = listing->table.items;
     for (size_t row = 0; row < listing->table.count; row++) {
+        sheet.details_padding = sheet.widths[CELL_DETAILS];
         add_row(&sheet, listing, &entries[row]);
         /* The text grows as the table shrinks. */
         if (row % ROWS_PER_RELEASE == ROWS_PER_RELEASE - 1)
