@@ -182,7 +182,7 @@ END
     assert_output "$(ss -4tanim 'dport != :80')"
     assert_output --partial CLOSING
     # With one row, the last is the widest.
-    cmp <("$CGDBG" ss -4tlnm 'sport = :7001') <(ss -4tlnm 'sport = :7001')
+    cmp <("$CGDBG" ss -4tlnim 'sport = :7001') <(ss -4tlnim 'sport = :7001')
     # iproute2 saves the IPv6 sockets too, and stops short of them when it replays.
     run_cgdbg ss -6tln
     assert_equal "$(sed -E 's/%if[0-9]+/%v0/' <<<"$output" | as_words)" "$(as_words <<<"$ipv6")"
