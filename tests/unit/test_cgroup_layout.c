@@ -58,7 +58,7 @@ UNIT_TEST(cgroup_chain_runs_up_to_the_mounts_root_and_no_further)
     AUTO(cgroup_chain_close) struct cgroup_chain chain = {0};
     open_layout(HYBRID_MOUNTS, &layout);
     const struct cgroup_mount *memory = &layout.mounts[CGROUP_MEMORY];
-    assert_int_equal(cgroup_chain_open(memory, "/job/sys/kernel", &chain, NULL), 0);
+    assert_int_equal(cgroup_chain_open(memory, "/job/sys/kernel", NULL, &chain, NULL), 0);
     assert_int_equal(chain.count, 3);
     assert_string_equal(chain.items[2].path, "/job");
     AUTO_FREE char *file = cgroup_file_path(&chain.items[1], "x");

@@ -39,7 +39,7 @@ static void tree_make(struct tree *tree, int version, const char *options)
         mkdirat(tree->mount.fd, folders[i], 0700);
         put(tree, procs, "");
     }
-    assert_int_equal(cgroup_chain_open(&tree->mount, "/pod/app", &tree->chain, NULL), 0);
+    assert_int_equal(cgroup_chain_open(&tree->mount, "/pod/app", NULL, &tree->chain, NULL), 0);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)

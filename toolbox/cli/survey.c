@@ -19,8 +19,9 @@ static void add_subject(struct survey *survey, struct target *target)
 {
     struct subject *subject = VEC_ADD(survey);
     subject->target = target;
+    target->pool = &survey->pool;
     usage_probe_open(target, survey->parts, &subject->probe);
-    usage_probe_join_pool(&subject->probe, &survey->pool);
+    target->pool = NULL;
     read_subject(subject);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/applet.h"
+#include "kernel/cgroup_pool.h"
 #include "target/resources/usage.h"
 
 struct subject {

@@ -50,26 +50,30 @@ void cgroup_close(struct cgroup *cgroup)
 
 static int open_parent(const struct cgroup *child, struct cgroup *parent, struct error *err)
 {
-    int fd = file_open(child->fd, "..", O_RDONLY | O_DIRECTORY);
-    if (fd < 0)
-        return error_system(err, fd, "cannot open the parent of cgroup %s", child->path);
+    if (!child->pooled || pooled_folder_open_parent(child->pooled, parent) < 0)
+        parent->fd = file_open(child->fd, "..", O_RDONLY | O_DIRECTORY);
+    if (parent->fd < 0)
+        return error_system(err, parent->fd, "cannot open the parent of cgroup %s", child->path);
     size_t length = strrchr(child->path, '/') - child->path;
-    *parent = (struct cgroup){
-        .mount = child->mount, .fd = fd, .path = xstrndup(child->path, length ?: 1)};
+    parent->mount = child->mount;
+    parent->path = xstrndup(child->path, length ?: 1);
     return 0;
 }
 
-int cgroup_chain_open(const struct cgroup_mount *mount, const char *path,
+int cgroup_chain_open(const struct cgroup_mount *mount, const char *path, struct cgroup_pool *pool,
                       struct cgroup_chain *chain, struct error *err)
 {
     *chain = (struct cgroup_chain){0};
     int result = cgroup_open(mount, path, VEC_ADD(chain), err);
-    while (result == 0 && *below_mount(mount, chain->items[chain->count - 1].path)) {
+    while (result == 0) {
+        struct cgroup *last = &chain->items[chain->count - 1];
+        cgroup_pool_add(pool, last);
+        if (!*below_mount(mount, last->path))
+            return 0;
         struct cgroup *parent = VEC_ADD(chain);
         result = open_parent(parent - 1, parent, err);
     }
-    if (result < 0)
-        cgroup_chain_close(chain);
+    cgroup_chain_close(chain);
     return result;
 }
 

@@ -23,7 +23,10 @@ struct cgroup_chain {
     VEC_OF(struct cgroup);
 };
 
-int cgroup_chain_open(const struct cgroup_mount *mount, const char *path,
+struct cgroup_pool;
+
+/* The pool may be NULL. */
+int cgroup_chain_open(const struct cgroup_mount *mount, const char *path, struct cgroup_pool *pool,
                       struct cgroup_chain *chain, struct error *err);
 void cgroup_chain_close(struct cgroup_chain *chain);
 

@@ -25,6 +25,7 @@ struct pooled_folder {
     int fd;
     size_t users;
     struct cgroup_pool *pool;
+    struct pooled_folder *parent; /* once it is known; counts as one of its users */
     VEC_OF(struct pooled_file);
 };
 
@@ -38,7 +39,7 @@ static int compare_folders(const void *left, const void *right)
 void cgroup_pool_add(struct cgroup_pool *pool, struct cgroup *cgroup)
 {
     struct stat status;
-    if (!cgroup->mount || cgroup->pooled || fstat(cgroup->fd, &status) < 0)
+    if (!pool || !cgroup->mount || cgroup->pooled || fstat(cgroup->fd, &status) < 0)
         return;
     struct pooled_folder *candidate = xcalloc(1, sizeof(*candidate));
     *candidate = (struct pooled_folder){
@@ -58,25 +59,40 @@ void cgroup_pool_add(struct cgroup_pool *pool, struct cgroup *cgroup)
     cgroup->fd = cgroup->pooled->fd;
 }
 
-void cgroup_pool_add_chain(struct cgroup_pool *pool, struct cgroup_chain *chain)
+int pooled_folder_open_parent(struct pooled_folder *folder, struct cgroup *parent)
 {
-    VEC_FOREACH (cgroup, chain)
-        cgroup_pool_add(pool, cgroup);
+    struct stat status;
+    if (!folder->parent && fstatat(folder->fd, "..", &status, 0) == 0) {
+        const struct pooled_folder key = {.device = status.st_dev, .inode = status.st_ino};
+        struct pooled_folder **found =
+            (struct pooled_folder **)tfind(&key, &folder->pool->folders, compare_folders);
+        folder->parent = found && *found != folder ? *found : NULL;
+        if (folder->parent)
+            folder->parent->users++;
+    }
+    if (!folder->parent)
+        return -ENOENT;
+    parent->pooled = folder->parent;
+    parent->pooled->users++;
+    parent->fd = parent->pooled->fd;
+    return 0;
 }
 
 void pooled_folder_release(struct pooled_folder *folder)
 {
-    if (--folder->users > 0)
-        return;
-    tdelete(folder, &folder->pool->folders, compare_folders);
-    VEC_FOREACH (file, folder) {
-        close_fd(&file->fd);
-        free(file->name);
-        free(file->text);
+    while (folder && --folder->users == 0) {
+        struct pooled_folder *parent = folder->parent;
+        tdelete(folder, &folder->pool->folders, compare_folders);
+        VEC_FOREACH (file, folder) {
+            close_fd(&file->fd);
+            free(file->name);
+            free(file->text);
+        }
+        close(folder->fd);
+        free(folder->items);
+        free(folder);
+        folder = parent;
     }
-    close(folder->fd);
-    free(folder->items);
-    free(folder);
 }
 
 void cgroup_pool_begin_round(struct cgroup_pool *pool, bool keep_open)

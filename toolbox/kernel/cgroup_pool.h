@@ -15,9 +15,8 @@ struct cgroup_pool {
     int fd_limit; /* files stay open while their descriptors are below this */
 };
 
-/* Does nothing for a closed cgroup. cgroup_close() takes it out again. */
+/* Does nothing for a closed cgroup or a NULL pool. cgroup_close() takes it out again. */
 void cgroup_pool_add(struct cgroup_pool *pool, struct cgroup *cgroup);
-void cgroup_pool_add_chain(struct cgroup_pool *pool, struct cgroup_chain *chain);
 
 /* With `keep_open`, the files that the round reads stay open for later ones. */
 void cgroup_pool_begin_round(struct cgroup_pool *pool, bool keep_open);
@@ -25,4 +24,6 @@ void cgroup_pool_end_round(struct cgroup_pool *pool);
 
 /* For kernel/cgroup.c. */
 int pooled_folder_read(struct pooled_folder *folder, const char *file, struct buffer *contents);
+/* Fills in `fd` and `pooled` if the pool has the parent already. */
+int pooled_folder_open_parent(struct pooled_folder *folder, struct cgroup *parent);
 void pooled_folder_release(struct pooled_folder *folder);

@@ -148,9 +148,12 @@ int inroot_read(int root_fd, const char *path, size_t max_bytes, struct buffer *
     buffer_set_length(contents, 0);
     AUTO_CLOSE int fd = inroot_open_regular(root_fd, path);
     struct stat status;
-    if (fd >= 0 && fstat(fd, &status) == 0 && (uint64_t)status.st_size > max_bytes)
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return fd < 0 ? fd : negative_errno();
+    if ((uint64_t)status.st_size > max_bytes)
         return -EFBIG;
-    return fd < 0 ? fd : file_read_fd(fd, max_bytes, contents);
+    buffer_reserve(contents, (size_t)status.st_size + 4 * KIB);
+    return file_read_fd(fd, max_bytes, contents);
 }
 
 int inroot_open_directory(int root_fd, const char *path, DIR **directory)

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "kernel/cgroup_pool.h"
 #include "kernel/pidfd.h"
 #include "target/rootless.h"
 #include "target/top_cgroup.h"
@@ -216,6 +217,8 @@ int target_open_cgroup(const struct target *target, enum cgroup_controller contr
         return result;
     result = cgroup_open(&target->host->cgroups.mounts[controller], target->cgroups.of[controller],
                          cgroup, err);
+    if (result == 0)
+        cgroup_pool_add(target->pool, cgroup);
     return result < 0 ? target_check_alive(target, err) ?: result : 0;
 }
 
@@ -226,7 +229,7 @@ int target_open_cgroup_chain(const struct target *target, enum cgroup_controller
     if (result < 0)
         return result;
     result = cgroup_chain_open(&target->host->cgroups.mounts[controller],
-                               target->cgroups.of[controller], chain, err);
+                               target->cgroups.of[controller], target->pool, chain, err);
     return result < 0 ? target_check_alive(target, err) ?: result : 0;
 }
 

@@ -28,6 +28,7 @@ struct target {
     /* Its top cgroups. NULL where it has none of its own, and the figures would be someone else's.
      */
     struct cgroup_paths cgroups;
+    struct cgroup_pool *pool; /* while it is set, the cgroups that are opened join it */
 };
 
 struct target_list {

@@ -55,8 +55,11 @@ int memory_usage_read(const struct cgroup *cgroup, struct memory_usage *usage, s
 /* Negative when the parts, which the kernel updates in batches, are ahead. False if unknown. */
 bool memory_remainder(const struct memory_usage *usage, int64_t *bytes);
 
-/* Events in the cgroup and its descendants, also where the kernel does not pass them upward. */
-int memory_events_read(const struct cgroup *cgroup, struct memory_events *events,
+/*
+ * Events in the cgroup and its descendants, also where the kernel does not pass them upward. With
+ * `kills_only`, those that take other files stay unknown.
+ */
+int memory_events_read(const struct cgroup *cgroup, bool kills_only, struct memory_events *events,
                        struct error *err);
 /* Events of this level alone, which tell whose limit was met. */
 struct memory_events memory_local_events(const struct cgroup *cgroup);

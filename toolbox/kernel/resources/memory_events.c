@@ -55,14 +55,14 @@ static struct figure v1_limit_hits(const struct cgroup *cgroup)
                                                               : figure_add(hits, with_swap);
 }
 
-static int read_events_file(const struct cgroup *cgroup, struct memory_events *events,
-                            struct error *err)
+static int read_events_file(const struct cgroup *cgroup, bool kills_only,
+                            struct memory_events *events, struct error *err)
 {
     const char *file = cgroup_is_v1(cgroup) ? "memory.oom_control" : "memory.events";
     AUTO_BUFFER struct buffer text = {0};
     int result = cgroup_read_controller_file(cgroup, "memory", file, &text, err);
     *events = memory_events_parse(result < 0 ? "" : buffer_text(&text));
-    if (cgroup_is_v1(cgroup))
+    if (cgroup_is_v1(cgroup) && !kills_only)
         events->max = v1_limit_hits(cgroup);
     if (result == 0 && !figure_is_known(events->oom_kill))
         return cgroup_fail_malformed(cgroup, file, err);
@@ -71,6 +71,7 @@ static int read_events_file(const struct cgroup *cgroup, struct memory_events *e
 
 struct event_sum {
     const struct cgroup *top;
+    bool kills_only;
     struct memory_events *events;
     struct error *err;
 };
@@ -81,19 +82,21 @@ static int add_descendant(const struct cgroup *cgroup, void *context)
     struct memory_events more;
     if (cgroup == sum->top)
         return 0;
-    int result = read_events_file(cgroup, &more, NULL);
+    int result = read_events_file(cgroup, sum->kills_only, &more, NULL);
     if (result == -EOPNOTSUPP || (result < 0 && cgroup_is_gone(cgroup)))
         return 0;
     *sum->events = combine(*sum->events, more, figure_add);
-    return result < 0 ? read_events_file(cgroup, &more, sum->err) : 0;
+    return result < 0 ? read_events_file(cgroup, sum->kills_only, &more, sum->err) : 0;
 }
 
-int memory_events_read(const struct cgroup *cgroup, struct memory_events *events, struct error *err)
+int memory_events_read(const struct cgroup *cgroup, bool kills_only, struct memory_events *events,
+                       struct error *err)
 {
-    int result = read_events_file(cgroup, events, err);
+    int result = read_events_file(cgroup, kills_only, events, err);
     if (result < 0 || events_pass_upward(cgroup))
         return result;
-    result = cgroup_walk(cgroup, add_descendant, &(struct event_sum){cgroup, events, err}, err);
+    result = cgroup_walk(cgroup, add_descendant,
+                         &(struct event_sum){cgroup, kills_only, events, err}, err);
     if (result < 0)
         *events = (struct memory_events){0};
     return result;
@@ -104,7 +107,7 @@ struct memory_events memory_local_events(const struct cgroup *cgroup)
     struct memory_events events = {0};
     AUTO_BUFFER struct buffer text = {0};
     if (!events_pass_upward(cgroup))
-        read_events_file(cgroup, &events, NULL);
+        read_events_file(cgroup, false, &events, NULL);
     else if (cgroup_read(cgroup, "memory.events.local", &text, NULL) == 0)
         events = memory_events_parse(buffer_text(&text));
     return events;
@@ -124,7 +127,7 @@ struct figure memory_kills_in_removed_children(const struct cgroup *cgroup)
 {
     /* The total comes first: a kill between the two reads must not look like a lost one. */
     struct memory_events all;
-    if (!events_pass_upward(cgroup) || read_events_file(cgroup, &all, NULL) < 0)
+    if (!events_pass_upward(cgroup) || read_events_file(cgroup, true, &all, NULL) < 0)
         return UNKNOWN_FIGURE;
     struct figure still_there = figure_of(0);
     if (all.oom_kill.value > 0 && cgroup_walk(cgroup, add_local_kills, &still_there, NULL) < 0)

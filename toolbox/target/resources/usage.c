@@ -60,16 +60,6 @@ void usage_probe_open(const struct target *target, unsigned parts, struct usage_
         note_open(probe, PART(USAGE_TRAFFIC), find_network(target, probe, &err), &err);
 }
 
-void usage_probe_join_pool(struct usage_probe *probe, struct cgroup_pool *pool)
-{
-    struct cgroup_chain *chains[] = {&probe->cpu.levels, &probe->cpu.accounts, &probe->memory,
-                                     &probe->io, &probe->pids};
-    for (size_t i = 0; i < ARRAY_LENGTH(chains); i++)
-        cgroup_pool_add_chain(pool, chains[i]);
-    cgroup_pool_add(pool, &probe->cpu_time);
-    cgroup_pool_add(pool, &probe->unified);
-}
-
 void usage_probe_close(struct usage_probe *probe)
 {
     cpu_probe_close(&probe->cpu);
@@ -137,7 +127,9 @@ static int read_part(const struct target *target, const struct usage_probe *prob
         usage->memory_limits.max = memory_max_read(&probe->memory);
         return memory_usage_read_quick(&probe->memory.items[0], &usage->memory, err);
     case USAGE_MEMORY_EVENTS:
-        return memory_events_read(&probe->memory.items[0], &usage->memory_events, err);
+        return memory_events_read(&probe->memory.items[0],
+                                  !(probe->parts & PART(USAGE_MEMORY_DETAIL)),
+                                  &usage->memory_events, err);
     case USAGE_IO:
         return io_counters_read(&probe->io.items[0], &usage->io, err);
     case USAGE_IO_LIMITS:

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "kernel/cgroup_pool.h"
 #include "kernel/net/traffic.h"
 #include "kernel/resources/io.h"
 #include "kernel/resources/pids.h"
@@ -16,7 +15,7 @@ enum usage_part {
     USAGE_THROTTLING,
     USAGE_CPU_TIME,
     USAGE_MEMORY,
-    USAGE_MEMORY_DETAIL, /* the rest of `memory`, and `memory_limits` */
+    USAGE_MEMORY_DETAIL, /* the rest of `memory`, `memory_limits` and `memory_events` */
     USAGE_MEMORY_EVENTS,
     USAGE_IO,
     USAGE_IO_LIMITS,
@@ -58,7 +57,6 @@ struct usage {
 };
 
 void usage_probe_open(const struct target *target, unsigned parts, struct usage_probe *probe);
-void usage_probe_join_pool(struct usage_probe *probe, struct cgroup_pool *pool);
 void usage_probe_close(struct usage_probe *probe);
 
 /* Replaces the reading. */
