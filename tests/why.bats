@@ -22,6 +22,21 @@ load lib/why
     assert_found oom_kill warning "ended 1 of its processes"
 }
 
+# bats test_tags=guest-v2
+@test "oom_kill: in a pod's earlier container, whose cgroup is gone" {
+    require_layout v2
+    cgroup_create POD
+    runc_start EARLIER --parent "$POD" --memory 16M -- fork 1 alloc 64
+    rig_runc delete --force "$EARLIER"
+    docker_start API --network none --cgroup-parent "$POD" --label "io.kubernetes.pod.name=${POD##*/}" \
+        --label io.kubernetes.container.name=app -- idle
+    run_why "${POD##*/}/app" 0.1
+    assert_found oom_kill warning "An earlier container of its pod"
+    run_cgdbg "${POD##*/}/app" check
+    assert_failure 1
+    assert_output --partial "oom_kill 1 in removed cgroups"
+}
+
 @test "memory_near_limit: heap, and a tmpfs by name" {
     runc_start HEAP --memory 64M -- alloc 59
     run_why "$HEAP" 0.1
