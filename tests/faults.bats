@@ -149,12 +149,8 @@ survives() {
 # start_with_fuse VAR POINT [WORKLOAD...]. Its life is short, since a locked memory map also holds up
 # every ps on the machine.
 start_with_fuse() {
-    [[ -c /dev/fuse ]] || skip 'this kernel has no FUSE'
-    disk_dir DEVICES
-    mknod -m 666 "$DEVICES/fuse" c 10 229
-    start "$1" --cap SYS_ADMIN --bind "$DEVICES/fuse:/fuse" \
-        --jq '.linux.resources.devices = [{allow: true, type: "c", major: 10, minor: 229, access: "rw"}]' \
-        -- + lifetime 100 + mount-fuse /fuse "${@:2}"
+    require_fuse
+    start "$1" "${FUSE_OPTIONS[@]}" -- + lifetime 100 + mount-fuse /fuse "${@:2}"
 }
 
 @test "healthy: every applet answers" {

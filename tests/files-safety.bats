@@ -154,13 +154,9 @@ assert_stays_inside() {
 
 # start_fuse VAR [OPTION...]: a container with a FUSE mount at /mnt. THEN adds workload commands.
 start_fuse() {
-    [[ -c /dev/fuse ]] || skip 'this kernel has no FUSE'
-    disk_dir DEVICES
-    mknod -m 666 "$DEVICES/fuse" c 10 229
+    require_fuse
     # shellcheck disable=SC2086 # several words
-    runc_start "$@" --cap SYS_ADMIN --bind "$DEVICES/fuse:/fuse" \
-        --jq '.linux.resources.devices = [{allow: true, type: "c", major: 10, minor: 229, access: "rw"}]' \
-        -- mount-fuse /fuse /mnt ${THEN-}
+    runc_start "$@" "${FUSE_OPTIONS[@]}" -- mount-fuse /fuse /mnt ${THEN-}
 }
 
 @test "a FUSE mount is read when named, and not entered by a walk" {

@@ -182,3 +182,13 @@ container_signal() {
 in_netns() {
     nsenter --target "$(container_pid "$1")" --net "${@:2}"
 }
+
+# Sets FUSE_OPTIONS, with which a container can mount through the device at /fuse.
+require_fuse() {
+    [[ -c /dev/fuse ]] || skip 'this kernel has no FUSE'
+    disk_dir DEVICES
+    mknod -m 666 "$DEVICES/fuse" c 10 229
+    # shellcheck disable=SC2034 # for the caller
+    FUSE_OPTIONS=(--cap SYS_ADMIN --bind "$DEVICES/fuse:/fuse"
+        --jq '.linux.resources.devices = [{allow: true, type: "c", major: 10, minor: 229, access: "rw"}]')
+}
