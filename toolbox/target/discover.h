@@ -19,7 +19,7 @@ int targets_open_all(const struct host *host, bool with_stopped, struct target_l
                      struct error *err);
 
 /*
- * A number that changes when a container starts or ends, for a twentieth of the cost of a list. It
+ * A number that changes when a container starts or ends, for one look at each process. It
  * goes by mount namespaces, so other things change it too, and it runs ahead of an engine's files.
  */
 uint64_t containers_fingerprint(const struct host *host);
