@@ -12,6 +12,11 @@ void *vec_grow(void *items, size_t count, size_t *capacity, size_t item_size)
     return items;
 }
 
+int compare_u64(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
 void string_list_add(struct string_list *list, const char *text)
 {
     VEC_PUSH(list, xstrdup(text));

@@ -58,6 +58,9 @@
 __attribute__((returns_nonnull)) void *vec_grow(void *items, size_t count, size_t *capacity,
                                                 size_t item_size);
 
+/* For sorting and searching uint64_t. */
+int compare_u64(const void *a, const void *b);
+
 /* Strings that the list owns. */
 struct string_list {
     VEC_OF(char *);

@@ -259,7 +259,12 @@ int proc_peek_namespace(int proc_fd, pid_t pid, const char *name, uint64_t *id)
     if (errno != ENOENT)
         return negative_errno();
     AUTO_CLOSE int pid_fd = proc_open(proc_fd, pid);
-    AUTO_CLOSE int thread_fd = pid_fd < 0 ? pid_fd : proc_open_live_thread(pid_fd);
+    return pid_fd < 0 ? pid_fd : proc_live_namespace_id(pid_fd, name, id);
+}
+
+int proc_live_namespace_id(int pid_fd, const char *name, uint64_t *id)
+{
+    AUTO_CLOSE int thread_fd = proc_open_live_thread(pid_fd);
     return thread_fd < 0 ? thread_fd : proc_namespace_id(thread_fd, name, id);
 }
 

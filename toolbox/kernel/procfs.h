@@ -99,5 +99,7 @@ void proc_split_words(const struct buffer *contents, struct string_list *words);
 
 /* The inode number that names a namespace; `name` is its file in ns/. */
 int proc_namespace_id(int thread_fd, const char *name, uint64_t *id);
-/* The same for whichever process has that number now, through a live thread. */
+/* The same for a process, through a live thread. */
+int proc_live_namespace_id(int pid_fd, const char *name, uint64_t *id);
+/* The same for whichever process has that number now. */
 int proc_peek_namespace(int proc_fd, pid_t pid, const char *name, uint64_t *id);

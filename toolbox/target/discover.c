@@ -84,11 +84,6 @@ int targets_open_all(const struct host *host, bool with_stopped, struct target_l
     return found.problem.status ? -EIO : 0;
 }
 
-static int compare_ids(const void *a, const void *b)
-{
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 uint64_t containers_fingerprint(const struct host *host)
 {
     AUTO(pid_list_free) struct pid_list pids = {0};
@@ -101,7 +96,7 @@ uint64_t containers_fingerprint(const struct host *host)
         if (!errno_is_gone(result))
             pairs[i] = (result == 0 ? id : (uint64_t)pids.items[i]) << 32 | (uint64_t)pids.items[i];
     }
-    qsort(pairs, pids.count, sizeof(*pairs), compare_ids);
+    qsort(pairs, pids.count, sizeof(*pairs), compare_u64);
     uint64_t fingerprint = 0;
     for (size_t i = 0; i < pids.count; i++)
         if (i == 0 || pairs[i] >> 32 != pairs[i - 1] >> 32)

@@ -60,12 +60,6 @@ static int add_children(struct family *family, pid_t parent, struct pid_list *ch
     return 0;
 }
 
-static int namespace_of(int pid_fd, uint64_t *id)
-{
-    AUTO_CLOSE int thread_fd = proc_open_live_thread(pid_fd);
-    return thread_fd < 0 ? thread_fd : proc_namespace_id(thread_fd, "pid", id);
-}
-
 /* Whether being in the first process's PID namespace is what makes a member. */
 static bool goes_by_pid_namespace(const struct target *target)
 {
@@ -79,14 +73,15 @@ static int add_pid_namespace(const struct target *target, struct pid_list *pids,
 {
     uint64_t own, other;
     AUTO(pid_list_free) struct pid_list all = {0};
-    int result = namespace_of(target->pid_fd, &own) ?: proc_list_pids(target->host->proc_fd, &all);
+    int result = proc_live_namespace_id(target->pid_fd, "pid", &own)
+                     ?: proc_list_pids(target->host->proc_fd, &all);
     if (result < 0)
         return error_system(err, result, "cannot list the PID namespace of %s",
                             target->container.name);
     VEC_FOREACH (pid, &all) {
         AUTO_CLOSE int pid_fd = proc_open(target->host->proc_fd, *pid);
-        if (pid_fd >= 0 &&
-            (target->kind == TARGET_SELF || (namespace_of(pid_fd, &other) == 0 && other == own)))
+        if (pid_fd >= 0 && (target->kind == TARGET_SELF ||
+                            (proc_live_namespace_id(pid_fd, "pid", &other) == 0 && other == own)))
             VEC_PUSH(pids, *pid);
     }
     return 0;
@@ -172,7 +167,7 @@ int members_include(const struct target *target, int pid_fd)
     if (result != 0 || !goes_by_pid_namespace(target))
         return result;
     uint64_t own = 0, other = 0;
-    return namespace_of(target->pid_fd, &own) ?: namespace_of(pid_fd, &other) ?: own == other;
+    return proc_live_namespace_id(target->pid_fd, "pid", &own) ?: proc_live_namespace_id(pid_fd, "pid", &other) ?: own == other;
 }
 
 bool members_include_known(const struct target *target, int pid_fd,

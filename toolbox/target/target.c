@@ -183,8 +183,7 @@ int target_namespace_id(const struct target *target, const char *type, uint64_t 
         return -ESRCH;
     if (proc_namespace_id(target->pid_fd, type, id) == 0)
         return 0;
-    AUTO_CLOSE int thread_fd = proc_open_live_thread(target->pid_fd);
-    return thread_fd < 0 ? thread_fd : proc_namespace_id(thread_fd, type, id);
+    return proc_live_namespace_id(target->pid_fd, type, id);
 }
 
 int target_open_root(const struct target *target, struct error *err)

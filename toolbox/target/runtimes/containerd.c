@@ -140,10 +140,12 @@ static void scan_from_shim(struct discovery *discovery, pid_t pid, struct string
     int proc_fd = discovery->host->proc_fd;
     AUTO_BUFFER struct buffer bundle = {0};
     uint64_t mounts = 0;
-    if (file_read_link(proc_fd, short_text_of("%d/cwd", pid).text, &bundle) < 0 ||
-        !strstr(bundle.data, TASKS "/") || proc_peek_namespace(proc_fd, pid, "mnt", &mounts) < 0)
+    if (file_read_link(proc_fd, short_text_of("%d/cwd", pid).text, &bundle) < 0)
         return;
-    strstr(bundle.data, TASKS "/")[strlen(TASKS)] = '\0';
+    char *tasks = strstr(bundle.data, TASKS "/");
+    if (!tasks || proc_peek_namespace(proc_fd, pid, "mnt", &mounts) < 0)
+        return;
+    tasks[strlen(TASKS)] = '\0';
     AUTO_FREE char *view = xasprintf("%" PRIu64 " %s", mounts, bundle.data);
     struct runtime_process shim = {.pid = pid};
     if (string_list_contains(seen, view) || !runtime_process_confirm(discovery, &shim))

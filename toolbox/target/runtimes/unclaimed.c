@@ -21,11 +21,6 @@ struct namespaces {
     VEC_OF(uint64_t);
 };
 
-static int compare_ids(const void *a, const void *b)
-{
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static uint64_t pid_namespace_of(const struct host *host, pid_t pid)
 {
     uint64_t id = 0;
@@ -133,13 +128,13 @@ void unclaimed_discover(const struct host *host, const struct target_list *known
     VEC_FOREACH (target, known)
         if (container_is_live(&target->container))
             target_namespace_id(target, "pid", VEC_ADD(&claimed));
-    VEC_SORT(&claimed, compare_ids);
+    VEC_SORT(&claimed, compare_u64);
 
     AUTO(pid_list_free) struct pid_list pids = {0};
     proc_list_programs(host->proc_fd, &pids);
     VEC_FOREACH (pid, &pids) {
         uint64_t namespace = pid_namespace_of(host, *pid);
-        if (namespace && !VEC_SEARCH(&claimed, &namespace, compare_ids))
+        if (namespace && !VEC_SEARCH(&claimed, &namespace, compare_u64))
             consider(host, known, *pid, namespace, found);
     }
     VEC_FREE(&claimed);
