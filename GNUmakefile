@@ -3,7 +3,7 @@
 # make unit       the unit tests, under the same
 # make fuzz       each parser under libFuzzer for a minute; FUZZ="..." gives other flags
 # make lint       format, static analysis and layering; FILES="..." checks only those
-# make test       everything, on real containers (needs root)
+# make test       scripts/test: lint, unit tests, and tests on real containers (needs root)
 # make static | install | uninstall | deb | image   see docs/install.md
 # WERROR=1 turns warnings into errors.
 
@@ -13,13 +13,17 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 CLANG ?= clang
-BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+# Ubuntu's bpftool on PATH is a script that refuses any kernel but the one it came with.
+BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool) $(shell command -v bpftool) /usr/sbin/bpftool)
 CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
 
-PACKAGES := libcap-ng readline libnl-3.0 jansson libcares libbpf libelf
-PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))))
-LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm -pthread
+# Each library by its pkg-config name, with the oldest version that the build accepts.
+LIBRARIES := libcap-ng>=0.8 readline>=7.0 libnl-3.0>=3.2.27 jansson>=2.11 libcares>=1.11 \
+	libbpf>=1.0 libelf>=0.170
+PACKAGES := $(foreach library,$(LIBRARIES),$(firstword $(subst >=, ,$(library))))
+PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --silence-errors --cflags $(PACKAGES))))
+LIBS := $(shell $(PKG_CONFIG) --silence-errors --libs $(PACKAGES)) -lm -pthread
 
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCGDBG_VERSION='"$(VERSION)"' \
 	-iquote toolbox -iquote $(BUILD)/generated $(PACKAGE_CFLAGS)
@@ -36,12 +40,17 @@ objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %.bpf.c,$(1)))
 TOOLBOX_OBJECTS := $(call objects_of,$(filter-out toolbox/main.c,$(call find_files,toolbox,*.c)))
 PROGRAM_OBJECTS := $(call objects_of,toolbox/main.c $(call find_files,applets,*.c))
 UNIT_OBJECTS := $(call objects_of,$(wildcard tests/unit/*.c))
+FUZZ_OBJECTS := $(call objects_of,$(wildcard tests/fuzz/*.c))
 WORKLOAD_OBJECTS := $(call objects_of,$(wildcard tests/workload/*.c))
 
-.PHONY: all sanitize unit fuzz test lint clean
+.PHONY: all programs test-objects sanitize unit fuzz test lint linted-files clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/cgdbg
+
+# What the tests on containers run, and the rest of the tests' code.
+programs: $(BUILD)/cgdbg $(BUILD)/workload
+test-objects: $(UNIT_OBJECTS) $(FUZZ_OBJECTS)
 
 $(BUILD)/cgdbg: $(PROGRAM_OBJECTS) $(TOOLBOX_OBJECTS)
 	$(CC) $(CFLAGS) $(LINK_HARDENING) $(LDFLAGS) -o $@ $^ $(LIBS) $(LDLIBS)
@@ -54,20 +63,29 @@ $(WORKLOAD_OBJECTS): HARDENING := -fno-omit-frame-pointer
 $(BUILD)/workload: $(WORKLOAD_OBJECTS)
 	$(if $^,$(CC) $(CFLAGS) -static -pthread -o $@ $^)
 
-$(BUILD)/obj/%.o: %.c
+# Without this, a library that is too old would show as a page of compiler errors.
+$(BUILD)/requirements.ok: scripts/check-requirements GNUmakefile
+	@CC='$(CC)' PKG_CONFIG='$(PKG_CONFIG)' CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)' \
+		scripts/check-requirements $(foreach library,$(LIBRARIES),'$(library)')
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/obj/%.o: %.c | $(BUILD)/requirements.ok
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 # Each NAME.bpf.c becomes NAME.skel.h, which embeds it. The programs declare the kernel's structs
 # themselves, so nothing here reads the build machine's BTF. They are for the CPU that $(CC) is for.
+# For that target clang does not know where asm/types.h is, so it is told where $(CC) looks.
+CC_INCLUDE_DIRS := $(shell $(CC) -E -v -x c /dev/null 2>&1 | sed -n 's|^ \(/[^ ]*\)$$|\1|p')
 BPF_SOURCES := $(call find_files,toolbox applets,*.bpf.c)
 skeleton_of = $(BUILD)/generated/$(notdir $(1:.bpf.c=.skel.h))
 BPF_ARCH := $(patsubst aarch64,arm64,$(patsubst x86_64,x86,$(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))))
-BPF_LANGUAGE := -target bpf -std=gnu11 -D__TARGET_ARCH_$(BPF_ARCH) -iquote toolbox $(PACKAGE_CFLAGS) \
-	-idirafter /usr/include/$(shell $(CLANG) -print-multiarch 2>/dev/null)
+# From clang 20 the default is -mcpu=v3, whose atomic instructions Linux refuses before 5.12.
+BPF_LANGUAGE := -target bpf -mcpu=v2 -std=gnu11 -D__TARGET_ARCH_$(BPF_ARCH) -iquote toolbox \
+	$(PACKAGE_CFLAGS) $(addprefix -idirafter ,$(CC_INCLUDE_DIRS))
 
 # Linking drops the DWARF and keeps the BTF.
-$(BUILD)/obj/%.bpf.o: %.bpf.c
+$(BUILD)/obj/%.bpf.o: %.bpf.c | $(BUILD)/requirements.ok
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_LANGUAGE) -Wall $(if $(WERROR),-Werror) -O2 -g -fdebug-prefix-map=$(CURDIR)=. \
 		-MMD -MP -MT $@ -MF $(@:.o=.d) -c -o $@.full $<
@@ -95,7 +113,6 @@ sanitize:
 	$(MAKE) $(SANITIZED) $(BUILD)/sanitize/cgdbg
 
 FUZZ ?= -max_total_time=60
-FUZZ_OBJECTS := $(call objects_of,$(wildcard tests/fuzz/*.c))
 $(BUILD)/fuzzer: $(FUZZ_OBJECTS) $(TOOLBOX_OBJECTS)
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -Wl,--wrap=netlink_collect,--wrap=veth_peer_find -o $@ $^ $(LIBS)
 
@@ -112,11 +129,16 @@ test:
 	scripts/test
 
 FILES ?= $(call find_files,toolbox applets tests,*.[ch]) $(call find_files,tests,*.bats) \
-	$(call find_files,tests,*.bash) $(shell grep -rlE '^#(!.*sh\b| shellcheck shell=)' scripts .ci)
+	$(call find_files,tests scripts,*.bash) \
+	$(shell grep -rlE '^#(!.*sh\b| shellcheck shell=)' scripts tests .ci)
 LINTED := $(sort $(FILES))
 
 lint: $(patsubst %,$(BUILD)/lint/%.ok,$(LINTED))
 	scripts/check-layers
+	scripts/check-tests
+
+linted-files:
+	@printf '%s\n' $(LINTED)
 
 $(BUILD)/lint/%.h.ok: %.h .clang-format
 	$(CLANG_FORMAT) --dry-run --Werror $<

@@ -1,5 +1,7 @@
 #include "kernel/net/dns.h"
 
+/* The calls that replace ours came in c-ares 1.22 to 1.28, and Debian 12 has 1.18. */
+#define CARES_NO_DEPRECATED
 #include <ares.h>
 #include <arpa/nameser.h>
 #include <netdb.h>
