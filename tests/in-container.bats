@@ -4,7 +4,7 @@
 load lib/rig
 
 setup_file() {
-    [[ -x $REPO/build/cgdbg-static ]] || skip "needs the static file: run make static"
+    assert [ -x "$REPO/build/cgdbg-static" ] # from `make static`
     runc_start API --memory 64M -- idle
     runc_start TOOL --pid host --cgroupns --bind "$REPO/build/cgdbg-static:/cgdbg:ro" -- idle
 }

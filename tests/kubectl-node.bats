@@ -8,9 +8,7 @@ load lib/cluster
 IMAGE=localhost/cgdbg:0.1.0
 
 setup_file() {
-    require_kubelet
-    require_cluster
-    [[ -e $REPO/build/cgdbg-image.tar ]] || skip "needs the image: run make image"
+    assert [ -e "$REPO/build/cgdbg-image.tar" ] # from `make image`
     # The kubelet refuses a loopback address for its node.
     modprobe dummy numdummies=0
     ip link add node type dummy

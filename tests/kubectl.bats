@@ -1,11 +1,11 @@
 # The plugin against a real API server whose nodes are all dead. kubectl-node.bats has a live one.
+# bats file_tags=long
 
 load lib/rig
 load lib/runtimes
 load lib/cluster
 
 setup_file() {
-    require_cluster
     cluster_start
     { node_json dead-1 && node_json dead-2 && pod_json web dead-1 idle && pod_json waiting '' idle; } |
         cluster_create

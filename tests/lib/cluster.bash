@@ -1,17 +1,12 @@
 # A private etcd and kube-apiserver on loopback, with the plugin on PATH. No controller runs.
 
-CLUSTER_TOOLS=$CGDBG_CACHE/guest/cluster
-
-require_cluster() {
-    [[ -x $CLUSTER_TOOLS/kube-apiserver ]] || skip "needs an API server: run scripts/guest/prepare cluster"
-}
-
 # cluster_start: exports KUBECONFIG, whose contexts are `admin` and `oncall`, who has no rights.
 cluster_start() {
-    local dir address=127.$((RANDOM % 200 + 20)).$((RANDOM % 256)).1
+    local dir tools address=127.$((RANDOM % 200 + 20)).$((RANDOM % 256)).1
+    tools=$("$REPO/scripts/guest/prepare" kubernetes) || return
     dir=$RIG_DIR/$(unique_name cluster)
     mkdir "$dir"
-    export PATH=$CLUSTER_TOOLS:$REPO/scripts/kubernetes:$PATH KUBECONFIG=$dir/config KUBECACHEDIR=$dir/cache
+    export PATH=$tools:$REPO/scripts/kubernetes:$PATH KUBECONFIG=$dir/config KUBECACHEDIR=$dir/cache
     unset KUBECTL_CGDBG_IMAGE KUBECTL_CGDBG_NAMESPACE
     openssl ecparam -name prime256v1 -genkey -noout -out "$dir/key"
     openssl req -x509 -key "$dir/key" -subj /CN=cluster \

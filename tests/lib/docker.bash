@@ -53,7 +53,8 @@ dockerd_shared() {
 }
 
 # dockerd_start [DOCKERD_OPTION...]: a daemon for this test or file alone, which it may stop or
-# kill. The other helpers use it from then on. RIG_DOCKER_DRIVER names another cgroup driver.
+# kill. The other helpers use it from then on. RIG_DOCKER_DRIVER names another cgroup driver, and
+# RIG_DOCKER_CONFIG is its daemon.json.
 dockerd_start() {
     RIG_DOCKER_DIR=$RIG_DIR/$(unique_name docker)
     export RIG_DOCKER_DIR
@@ -69,7 +70,7 @@ dockerd_launch() {
     dir=$(docker_dir)
     cgroup=$RIG_CGROUP/${dir##*/}
     mkdir -p "$dir"
-    echo '{}' >"$dir/daemon.json"
+    echo "${RIG_DOCKER_CONFIG:-"{}"}" >"$dir/daemon.json"
     defer dockerd_remove "$dir" "$cgroup"
     spawn DOCKERD unshare --net --mount --propagation slave "$REPO/tests/lib/private-dockerd" \
         --config-file "$dir/daemon.json" --data-root "$dir/data" --exec-root "$dir/exec" \

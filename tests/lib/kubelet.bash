@@ -1,12 +1,5 @@
 # Static pods under a real kubelet and containerd, both in their default folders. For guests only.
 
-KUBELET=$CGDBG_CACHE/guest/kubelet/kubelet
-
-require_kubelet() {
-    require_guest "a kubelet takes over the machine"
-    [[ -x $KUBELET ]] || skip "needs a kubelet: run scripts/guest/prepare kubelet"
-}
-
 # pod_start VAR [--name NAME] [--namespace NS] [--cpus N] [--memory QUANTITY] \
 #     -- APP_COMMAND... -- SIDECAR_COMMAND...
 #
@@ -16,7 +9,7 @@ require_kubelet() {
 # Starts a kubelet for the test unless it or its file has one.
 pod_start() {
     local _name _options _command _dir _pod _part
-    require_kubelet
+    require_guest "a kubelet takes over the machine"
     runtime_prepare "$@" || return
     [[ -d /etc/kubernetes/manifests ]] || kubelet_start || return
     _pod=$_name-$HOSTNAME
@@ -85,8 +78,9 @@ pod_remove() {
 # driver where systemd is PID 1, and cgroupfs otherwise.
 # shellcheck disable=SC2120
 kubelet_start() {
-    local dir driver=cgroupfs use_systemd=false
-    require_kubelet
+    local dir driver=cgroupfs use_systemd=false tools
+    [[ -n ${CGDBG_GUEST:-} ]] || fail "a kubelet takes over the machine, so it runs only in a guest" || return
+    tools=$("$REPO/scripts/guest/prepare" kubernetes) || return
     [[ $CGDBG_GUEST_INIT != systemd ]] || driver=systemd use_systemd=true
     dir=$RIG_DIR/$(unique_name kubelet)
     defer rm -r /etc/kubernetes
@@ -116,5 +110,5 @@ evictionHard: {memory.available: 1Mi}
 END
     containerd_launch "$dir" || return
     CTR_NAMESPACE=k8s.io rig_ctr images import "$(workload_archive)" >/dev/null || return
-    spawn KUBELET_PID "$KUBELET" --config "$dir/kubelet.yaml" "$@" &>"$dir/kubelet.log"
+    spawn KUBELET_PID "$tools/kubelet" --config "$dir/kubelet.yaml" "$@" &>"$dir/kubelet.log"
 }

@@ -2,8 +2,10 @@
 # to undo. This file and those that it sources work without bats.
 
 REPO=$(readlink -f "${BASH_SOURCE[0]%/*}/../..")
-export CGDBG=${CGDBG:-$REPO/build/cgdbg}
-export WORKLOAD=$REPO/build/workload
+# A guest with programs of its own has a build of its own.
+: "${CGDBG_BUILD:=$REPO/build}"
+export CGDBG=${CGDBG:-$CGDBG_BUILD/cgdbg}
+export WORKLOAD=$CGDBG_BUILD/workload
 
 # How long to wait for something that must happen, in seconds. Emulated guests are slow.
 if [[ -n ${CGDBG_GUEST:-} ]]; then
