@@ -1,4 +1,5 @@
 # The ways in which cgdbg reaches a node, each used from outside the checkout.
+# covers: scripts/package/* scripts/kubernetes/*
 
 load lib/rig
 
@@ -92,6 +93,7 @@ assert_finds_listener() {
     assert [ "$status" -eq 0 -o "$status" -eq 130 ]
 }
 
+# bats test_tags=long
 @test "the package has its libraries as dependencies, and no lintian error" {
     in_checkout deb
     local package=("$REPO"/build/cgdbg_*.deb)
