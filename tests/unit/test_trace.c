@@ -30,7 +30,8 @@ static const char *cpu_culprit(uint64_t quota, uint64_t own, uint64_t other)
     struct cpu_cause causes[] = {{CAUSE_OWN_QUOTA, "/q", quota},
                                  {CAUSE_OWN_TASKS, "me", own},
                                  {CAUSE_CONTAINER, "hog", other}};
-    struct neighborhood around = {.waited_usec = quota + own + other, .cpu = {causes, 3}};
+    struct neighborhood around = {.waited_usec = quota + own + other,
+                                  .cpu = {.items = causes, .count = 3}};
     const struct cpu_cause *culprit = neighborhood_cpu_culprit(&around, WINDOW_USEC);
     return culprit ? culprit->name : "none";
 }
@@ -48,7 +49,7 @@ static bool blames_for_io(struct io_cause other, struct io_cause own)
 {
     other.kind = CAUSE_CONTAINER;
     own.kind = CAUSE_OWN_TASKS;
-    struct neighborhood around = {.io = {(struct io_cause[]){other, own}, 2}};
+    struct neighborhood around = {.io = {.items = (struct io_cause[]){other, own}, .count = 2}};
     return neighborhood_io_culprit(&around, WINDOW_USEC);
 }
 

@@ -46,10 +46,10 @@ static struct share share_of(const struct trace_names *names, uint64_t key)
     const struct traced_cgroup *cgroup = trace_names_find(names, key);
     if (cgroup->owner)
         return (struct share){.owner = cgroup->owner,
-                              .cause = {CAUSE_CONTAINER, cgroup->owner->name}};
+                              .cause = {.kind = CAUSE_CONTAINER, .name = cgroup->owner->name}};
     if (key == KEY_NONE || key == KEY_IDLE)
-        return (struct share){.cause = {CAUSE_UNKNOWN}};
-    return (struct share){.cause = {CAUSE_HOST, cgroup->path}};
+        return (struct share){.cause = {.kind = CAUSE_UNKNOWN}};
+    return (struct share){.cause = {.kind = CAUSE_HOST, .name = cgroup->path}};
 }
 
 static void take_blame(void *context, const void *map_key, const void *value)
@@ -61,8 +61,8 @@ static void take_blame(void *context, const void *map_key, const void *value)
         return;
     struct share share = share_of(tally->names, key->cause);
     if (key->cause > KEY_IDLE && KEY_ROLE(key->cause) == ROLE_CPU)
-        share = (struct share){
-            .cause = {CAUSE_OWN_QUOTA, trace_names_find(tally->names, key->cause)->path}};
+        share = (struct share){.cause = {.kind = CAUSE_OWN_QUOTA,
+                                         .name = trace_names_find(tally->names, key->cause)->path}};
     else if (share.owner == waiter)
         share.cause.kind = CAUSE_OWN_TASKS;
     share.waiter = waiter;
