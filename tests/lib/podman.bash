@@ -89,11 +89,12 @@ podman_init() {
 cgroups = "no-conmon"
 default_ulimits = ["nofile=1024:1024", "nproc=1024:1024"]
 [network]
-network_backend = "cni"
+network_backend = "netavark"
 network_config_dir = "$dir/networks"
 [engine]
 cgroup_manager = "cgroupfs"
 events_logger = "none"
+helper_binaries_dir = ["$CGDBG_TOOLS/usr/lib/podman", "/usr/lib/podman", "/usr/libexec/podman"]
 lock_type = "file"
 runtime = "runc"
 END
