@@ -68,7 +68,7 @@ in_runner() {
 chosen_for() {
     in_runner checks_for "$@"
     assert_success
-    output=$(sort -u <<<"$output" | xargs)
+    run xargs < <(sort -u <<<"$output")
 }
 
 @test "--changed chooses an applet's tests, those of all that call a function, and none for a doc" {

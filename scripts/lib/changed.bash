@@ -88,7 +88,7 @@ tests_of_code() {
 
 # checks_for FILE...: prints test files, and the words `unit` and `fuzz`.
 checks_for() {
-    local path code=() covering
+    local path user code=() covering
     for path; do
         case $path in
         toolbox/* | applets/*)
@@ -102,8 +102,8 @@ checks_for() {
         tests/lib/*) tests_loading "$path" ;;
         tests/fixtures/*)
             echo unit
-            grep -lF "$(cut -d/ -f2,3 <<<"$path")" tests/*.bats tests/lib/* | while read -r path; do
-                checks_for "$path"
+            grep -lF "$(cut -d/ -f2,3 <<<"$path")" tests/*.bats tests/lib/* | while read -r user; do
+                checks_for "$user"
             done
             ;;
         *.md | docs/* | .* | tests/allowed-skips | scripts/@(bench|demo|vm|guest/*|check-layers|check-tests)) ;;
