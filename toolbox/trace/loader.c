@@ -19,7 +19,8 @@
 #define DEFAULT_RING_BYTES (4 * MIB)
 
 enum {
-    MAP_BATCH_ENTRIES = 1024
+    MAP_BATCH_ENTRIES = 1024,
+    PROBING_DESCRIPTORS = 3, /* the object's BTF, and a probe's map and program */
 };
 
 PRINTF_LIKE(2, 0)
@@ -156,6 +157,24 @@ static int attach_all(const struct host *host, const struct trace_program *wante
     return 0;
 }
 
+/*
+ * Whether the open-file limit is too low to load it. libbpf takes a feature for missing if it has
+ * no descriptor to probe it with, and the load then fails with another error than EMFILE.
+ */
+static bool lacks_descriptors(const struct bpf_object *object)
+{
+    size_t needed = PROBING_DESCRIPTORS;
+    struct bpf_map *map;
+    bpf_object__for_each_map(map, object)
+    {
+        needed++;
+    }
+    uint64_t limit = file_limit_raise();
+    for (uint64_t fd = 0; fd < limit && needed > 0; fd++)
+        needed -= fcntl((int)fd, F_GETFD) < 0;
+    return needed > 0;
+}
+
 /* Leaves loaded->probes at PROBES_NONE if the object has no use for any. */
 static int try_load(const struct host *host, const struct trace_program *wanted,
                     const struct scope_settings *scope, struct loaded_program *loaded,
@@ -181,8 +200,8 @@ static int try_load(const struct host *host, const struct trace_program *wanted,
     if (!uses_probes)
         loaded->probes = PROBES_NONE;
     int result = configure(loaded->object, wanted, scope) ?: bpf_object__load(loaded->object);
-    if (result == -EMFILE)
-        return error_system(err, result, "cannot load the BPF program; raise `ulimit -Hn`");
+    if (result == -EMFILE || (result < 0 && lacks_descriptors(loaded->object)))
+        return error_system(err, EMFILE, "cannot load the BPF program; raise `ulimit -Hn`");
     if (result < 0)
         return error_system(err, result,
                             "the kernel refused the BPF program, as one that is too old or locked "
