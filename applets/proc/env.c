@@ -71,6 +71,10 @@ static int run(struct invocation *call)
         return target_check_alive(target, call->err)
                    ?: error_system(call->err, result, "cannot read /proc/%d/environ",
                                    process.host_pid);
+    /* The file is also empty for a process that is exiting. */
+    result = contents.length == 0 ? target_check_alive(target, call->err) : 0;
+    if (result < 0)
+        return result;
     AUTO(string_list_free) struct string_list variables = {0};
     proc_split_words(&contents, &variables);
     write_variables(call->out, &variables, option_given(call, OPTION_VALUES));
