@@ -65,13 +65,15 @@ UNIT_TEST(cgroup_chain_runs_up_to_the_mounts_root_and_no_further)
     assert_string_equal(file, "/proc/sys/x");
 
     struct cgroup outside;
-    assert_true(cgroup_open(memory, "/jobs", &outside, NULL) < 0);
+    /* Taken for paths beneath the mounts, these would be /proc/sys and /bin, which exist. */
+    assert_true(cgroup_open(memory, "/jobsys", &outside, NULL) < 0);
     assert_true(cgroup_open(&layout.mounts[CGROUP_UNIFIED], "/../bin", &outside, NULL) < 0);
 }
 
 UNIT_TEST(cgroup_layout_survives_damaged_files)
 {
     uint64_t seed = 4;
+    int placed = 0;
     AUTO_BUFFER struct buffer text = {0};
     for (int round = 0; round < PROPERTY_ROUNDS; round++) {
         AUTO(cgroup_layout_close) struct cgroup_layout layout = {0};
@@ -83,5 +85,7 @@ UNIT_TEST(cgroup_layout_survives_damaged_files)
         for (int controller = 0; controller < CGROUP_CONTROLLER_COUNT; controller++)
             assert_true(!paths.of[controller] ||
                         (paths.of[controller][0] == '/' && layout.mounts[controller].version));
+        placed += paths.of[CGROUP_MEMORY] != NULL;
     }
+    assert_true(placed > 0);
 }

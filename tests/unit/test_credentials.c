@@ -52,6 +52,7 @@ UNIT_TEST(credentials_labels_are_asked_for_in_each_modules_form)
 UNIT_TEST(credentials_survive_damage)
 {
     uint64_t seed = 1;
+    int parsed = 0;
     AUTO_BUFFER struct buffer status = {0};
     AUTO_BUFFER struct buffer map = {0};
     for (int round = 0; round < PROPERTY_ROUNDS; round++) {
@@ -65,5 +66,7 @@ UNIT_TEST(credentials_survive_damage)
         size_t groups = found.group_count;
         credentials_translate(&found, buffer_text(&map), buffer_text(&map));
         assert_true(found.group_count <= groups);
+        parsed++;
     }
+    assert_true(parsed > 0);
 }

@@ -76,6 +76,7 @@ UNIT_TEST(files_directives_print_whatever_they_accept)
     struct directives directives = {
         .has_backslashes = true, .context = name, .look_up = look_up_name};
     uint64_t seed = 2;
+    int escaped = 0;
     AUTO_BUFFER struct buffer format = {0};
     for (int round = 0; round < PROPERTY_ROUNDS; round++) {
         AUTO(capture_close) struct capture capture;
@@ -85,7 +86,9 @@ UNIT_TEST(files_directives_print_whatever_they_accept)
                          directives_print(&directives, buffer_text(&format), &capture.out, NULL));
         fflush(capture.out.stream);
         assert_null(memchr(capture.text, '\033', capture.length));
+        escaped += strstr(capture.text, "a\\x1b") != NULL;
     }
+    assert_true(escaped > 0);
 }
 
 UNIT_TEST(files_find_expressions_are_trees_or_errors)
@@ -141,6 +144,7 @@ UNIT_TEST(files_find_nesting_is_bounded)
 UNIT_TEST(files_fixed_patterns_match_alike_either_way)
 {
     uint64_t seed = 4;
+    int matched = 0;
     AUTO_BUFFER struct buffer pattern = {0};
     AUTO_BUFFER struct buffer line = {0};
     for (int round = 0; round < PROPERTY_ROUNDS; round++) {
@@ -157,7 +161,9 @@ UNIT_TEST(files_fixed_patterns_match_alike_either_way)
         }
         assert_int_equal(found[0], found[1]);
         assert_memory_equal(&spans[0], &spans[1], sizeof(*spans));
+        matched += found[0];
     }
+    assert_in_range(matched, 1, PROPERTY_ROUNDS - 1);
 }
 
 UNIT_TEST(files_a_long_line_is_accepted_as_glibc_would)

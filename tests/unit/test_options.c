@@ -69,10 +69,12 @@ UNIT_TEST(options_that_are_wrong_are_named)
 UNIT_TEST(options_of_any_shape_parse_or_are_a_usage_error)
 {
     uint64_t seed = 3;
+    int parsed = 0;
     AUTO_BUFFER struct buffer line = {0};
     for (int round = 0; round < PROPERTY_ROUNDS; round++) {
         random_text(&seed, "---  anl=9\377", 30, &line);
         AUTO_FREE char *shown = parse(0, line.data);
-        assert_true(strlen(shown) > 0);
+        parsed += strchr(shown, '|') != NULL;
     }
+    assert_in_range(parsed, 1, PROPERTY_ROUNDS - 1);
 }

@@ -16,7 +16,7 @@ UNIT_TEST(perf_counts_are_scaled_on_each_cpu)
                                             {1000, 100 * MSEC, 100 * MSEC}};
     struct perf_count count = perf_count_of(&cycles, readings, 2);
     assert_figure(count.value, 1400);
-    assert_float_equal(count.running_pct, 62.5, 0);
+    assert_real(count.running_pct, 62.5);
 }
 
 UNIT_TEST(perf_cpu_that_got_no_counter_adds_nothing_and_shows_in_the_coverage)
@@ -24,7 +24,7 @@ UNIT_TEST(perf_cpu_that_got_no_counter_adds_nothing_and_shows_in_the_coverage)
     const struct perf_reading readings[] = {{0, 100 * MSEC, 0}, {1000, 100 * MSEC, 100 * MSEC}};
     struct perf_count count = perf_count_of(&cycles, readings, 2);
     assert_figure(count.value, 1000);
-    assert_float_equal(count.running_pct, 50, 0);
+    assert_real(count.running_pct, 50);
 
     count = perf_count_of(&cycles, readings, 1);
     assert_int_equal(count.state, PERF_NOT_COUNTED);
@@ -84,10 +84,10 @@ UNIT_TEST(perf_hybrid_processor_gets_an_event_for_each_kind_of_core)
                                   {.value = figure_of(50)},
                                   {.value = figure_of(750)}};
     struct perf_sample sample = {.plan = &plan, .counts = counts, .elapsed_usec = 1000000};
-    assert_float_equal(perf_sample_cpu_cores(&sample), 0.5, 0);
-    assert_float_equal(perf_sample_metric(&sample, 3).value, 0.5, 0);
-    assert_float_equal(perf_sample_metric(&sample, 4).value, 2.5, 0);
-    assert_float_equal(perf_sample_ipc(&sample), 2, 0);
+    assert_real(perf_sample_cpu_cores(&sample), 0.5);
+    assert_real(perf_sample_metric(&sample, 3).value, 0.5);
+    assert_real(perf_sample_metric(&sample, 4).value, 2.5);
+    assert_real(perf_sample_ipc(&sample), 2);
     counts[1].value = UNKNOWN_FIGURE;
     assert_true(isnan(perf_sample_ipc(&sample)));
 }

@@ -8,6 +8,7 @@
 UNIT_TEST(any_comm_leaves_the_stat_fields_in_place)
 {
     uint64_t seed = 20;
+    int statuses = 0;
     AUTO_BUFFER struct buffer comm = {0};
     AUTO_BUFFER struct buffer line = {0};
     AUTO_BUFFER struct buffer damaged = {0};
@@ -29,9 +30,12 @@ UNIT_TEST(any_comm_leaves_the_stat_fields_in_place)
             assert_true(strlen(stat.comm) < COMM_SIZE);
         struct proc_status status;
         random_damage(&seed, "Tgid:\t4\nUid:\t1 2 3 4\nGid:\t1 2 3 4\nNSpid:\t4 1\n", &damaged);
-        if (proc_status_parse(buffer_text(&damaged), &status) == 0)
-            assert_in_range(status.pid_levels, 1, PID_LEVELS_MAX);
+        if (proc_status_parse(buffer_text(&damaged), &status) < 0)
+            continue;
+        assert_in_range(status.pid_levels, 1, PID_LEVELS_MAX);
+        statuses++;
     }
+    assert_true(statuses > 0);
 }
 
 UNIT_TEST(any_tree_has_each_process_once_and_sums_that_add_up)
@@ -67,6 +71,7 @@ UNIT_TEST(a_schedule_gives_the_delay_of_the_last_step_reached)
     assert_int_equal(schedule_delay(&schedule, 61000000), 2000000);
 
     uint64_t seed = 22;
+    int parsed = 0;
     AUTO_BUFFER struct buffer text = {0};
     for (int round = 0; round < PROPERTY_ROUNDS; round++) {
         schedule_free(&schedule);
@@ -76,5 +81,7 @@ UNIT_TEST(a_schedule_gives_the_delay_of_the_last_step_reached)
         assert_true(schedule.count > 0);
         for (size_t i = 1; i < schedule.count; i++)
             assert_true(schedule.items[i - 1].from_usec < schedule.items[i].from_usec);
+        parsed++;
     }
+    assert_in_range(parsed, 1, PROPERTY_ROUNDS - 1);
 }

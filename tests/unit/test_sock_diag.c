@@ -12,12 +12,13 @@ enum {
     WAITING = 2500
 };
 
-/* Both sockets are in a new namespace. Skips the test where none can be made. */
+/* Both sockets are in a new namespace. Skips the test without the right to make one. */
 static void open_apart(int *listener, struct nl_sock **diag)
 {
     static const struct sockaddr_un name = {AF_UNIX, "\0busy"};
     AUTO_CLOSE int home = file_open(AT_FDCWD, "/proc/self/ns/net", O_RDONLY);
     if (unshare(CLONE_NEWNET) < 0) {
+        assert_int_equal(errno, EPERM);
         print_message("a network namespace takes root\n");
         skip();
     }

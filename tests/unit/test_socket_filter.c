@@ -113,6 +113,7 @@ UNIT_TEST(socket_filter_limits_depth_and_not_length)
 UNIT_TEST(socket_filter_accepts_or_explains_damaged_text)
 {
     uint64_t seed = 62;
+    int parsed = 0;
     AUTO_BUFFER struct buffer text = {0};
     struct socket_entry entry = connection("::1", 80, 1);
     for (int round = 0; round < PROPERTY_ROUNDS; round++) {
@@ -122,9 +123,12 @@ UNIT_TEST(socket_filter_accepts_or_explains_damaged_text)
             &text);
         AUTO(socket_filter_free) struct socket_filter filter = {0};
         struct error err = {0};
-        if (socket_filter_parse(buffer_text(&text), &names, &filter, &err) < 0)
+        if (socket_filter_parse(buffer_text(&text), &names, &filter, &err) < 0) {
             assert_int_equal(err.status, STATUS_USAGE);
-        else
-            socket_filter_accepts(&entry, NULL, &filter);
+            continue;
+        }
+        socket_filter_accepts(&entry, NULL, &filter);
+        parsed++;
     }
+    assert_in_range(parsed, 1, PROPERTY_ROUNDS - 1);
 }

@@ -88,6 +88,7 @@ UNIT_TEST(symbols_mappings_are_the_executable_ones)
 UNIT_TEST(symbols_survive_damaged_text_and_packing)
 {
     uint64_t seed = 8;
+    size_t compared = 0;
     AUTO_BUFFER struct buffer text = {0};
     for (int round = 0; round < 2000; round++) {
         AUTO_SYMBOLS struct symbol_table table = {0};
@@ -109,7 +110,9 @@ UNIT_TEST(symbols_survive_damaged_text_and_packing)
                                 table.names.data + symbol->name);
         buffer_set_length(&text, random_below(&seed, text.length));
         symbols_unpack(&text, &copy);
+        compared += table.count;
     }
+    assert_true(compared > 0);
 }
 
 struct small_elf {

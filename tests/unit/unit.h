@@ -1,6 +1,7 @@
 /* Unit tests register themselves: UNIT_TEST(name) { ... } in any file of this folder. */
 #pragma once
 
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -24,6 +25,8 @@
         assert_int_equal(checked_.state, FIGURE_KNOWN);                                            \
         assert_int_equal(checked_.value, expected);                                                \
     } while (0)
+/* Not cmocka's assert_float_equal(), which takes NaN, the unknown value, for equal to anything. */
+#define assert_real(actual, expected) assert_true(fabs((actual) - (expected)) < 1e-9)
 #define assert_unknown(figure) assert_int_equal((figure).state, FIGURE_UNKNOWN)
 #define assert_unlimited(figure) assert_int_equal((figure).state, FIGURE_UNLIMITED)
 
