@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# covers: bundle compare why
 
 load lib/rig
 
@@ -64,10 +65,12 @@ setup_file() {
 }
 
 @test "with no -o it names the file itself, and a bad path fails before the window" {
-    mkdir "$BATS_TEST_TMPDIR/here" && cd "$BATS_TEST_TMPDIR/here"
+    mkdir "$BATS_TEST_TMPDIR/here"
+    cd "$BATS_TEST_TMPDIR/here"
     run_cgdbg "$API" bundle 0.1
     assert_success
-    assert_output "$(ls -A)"
+    assert_same "$output" "$(ls -A)"
+    assert_equal "$(jq -r .identity.name "$output")" "$API"
     run_cgdbg "$API" bundle -o missing/file 1h
     assert_error 4 "No such file"
 }

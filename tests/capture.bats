@@ -1,4 +1,5 @@
 # capture, with tcpdump as the reader of its files and the judge of its filter.
+# covers: capture
 # shellcheck disable=SC2154,SC2030,SC2031 # bats' `run` sets stderr; each test sets its own JOB and LOG
 load lib/rig
 load lib/network
@@ -58,16 +59,20 @@ read_pcap() {
     start_capture "$API" -w "$PCAP"
     in_netns "$API" ip neighbour flush all
     for i in 10.8.0.2 fd08::2; do
-        send udp "$i" 7 && send udp "$i" 8
+        send udp "$i" 7
+        send udp "$i" 8
     done
     send udp 127.0.0.1 7
     # The later fragments of this one have no ports.
     send udp 10.8.0.2 7 "$(printf '%03000d' 7)"
-    for JOB in "$JOB" "${jobs[@]}"; do job_status INT; done
+    for JOB in "$JOB" "${jobs[@]}"; do
+        job_status INT
+        assert_equal "$status" 0
+    done
     for i in "${!cases[@]}"; do
         run read_pcap "$PCAP.$i" -t
-        refute_output ''
-        assert_output "$(read_pcap "$PCAP" -t "${cases[i]#*|}")"
+        assert_success
+        assert_same "$output" "$(read_pcap "$PCAP" -t "${cases[i]#*|}")"
     done
     assert_regex "$(read_pcap "$PCAP.1")" ARP
 }
@@ -79,7 +84,9 @@ read_pcap() {
     start_capture "$API" -i eth0 --port 8 -c 4
     send tcp 10.8.0.2 8
     job_status
+    assert_equal "$status" 0
     JOB=$pcap_job job_status
+    assert_equal "$status" 0
     run read_pcap "$pcap" -S
     assert_equal "${#lines[@]}" 4
     assert_regex "${lines[0]}" '^([0-9:.]+) IP 10.8.0.1.([0-9]+) > 10.8.0.2.8: Flags \[S], seq ([0-9]+), win ([0-9]+)'

@@ -21,7 +21,7 @@ applet_names() {
 
 @test "every applet has help with examples, and refuses an unknown flag" {
     mapfile -t applets < <(applet_names)
-    assert [ "${#applets[@]}" -ge 3 ]
+    assert [ "${#applets[@]}" -ge 55 ]
     for applet in "${applets[@]}"; do
         help=$("$CGDBG" "$applet" --help)
         [[ $help == "Usage: cgdbg [TARGET] $applet "*$'\nExamples:\n  cgdbg '* ]] || fail "$help"
@@ -107,6 +107,7 @@ applet_names() {
 
 @test "colour is for terminals, unless asked for or refused" {
     run_cgdbg "$API" list
+    assert_line --index 0 --regexp '^NAME '
     refute_output --partial $'\e'
     run_cgdbg --color=always "$API" list
     assert_output --partial $'\e[1m'
@@ -115,7 +116,9 @@ applet_names() {
     assert_regex "$(term_screen -e)" $'\e\\[1mNAME'
     term_start env NO_COLOR=1 "$CGDBG" "$API" list
     term_wait_exit 0
-    refute_regex "$(term_screen -e | grep NAME)" $'\e'
+    run term_screen -e
+    assert_line --regexp '^NAME '
+    refute_line --regexp $'NAME.*\e'
 }
 
 @test "a failed write to stdout is an error" {

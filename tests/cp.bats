@@ -1,4 +1,5 @@
 # cp: from a container to the host.
+# covers: cp
 # shellcheck disable=SC2016 # inner shells expand these
 load lib/rig
 
@@ -50,7 +51,8 @@ setup() {
 
     "$CGDBG" "$API" cp -rL /data followed/
     cmp followed/link "$ROOT/data/sub/numbers"
-    mkdir inside && "$CGDBG" "$API" cp -r /data/sub/empty/.. inside
+    mkdir inside
+    "$CGDBG" "$API" cp -r /data/sub/empty/.. inside
     diff -r inside "$ROOT/data/sub"
 }
 

@@ -1,4 +1,5 @@
 # exec: host programs in a container's namespaces, and the container's own programs.
+# covers: exec
 # shellcheck disable=SC2016,SC2094 # the programs that exec runs expand these; cmp only reads
 load lib/rig
 
@@ -170,6 +171,7 @@ start_visitor() {
 
 @test "-m maps the ids of a container with a user namespace" {
     run_cgdbg "$MAPPED" exec -m workload print-file /proc/1/status + exit
+    assert_success
     local theirs=$output
     run_cgdbg "$MAPPED" exec -m workload print-file /proc/self/status + exit
     assert_success
@@ -214,7 +216,7 @@ start_visitor() {
     assert_equal "$(readlink "/proc/$visitor/exe")" "/memfd:cgdbg (deleted)"
     run_command "$WORKLOAD" print-seals "/proc/$visitor/exe" + exit
     assert_output "seal shrink grow write"
-    refute grep -qa host-marker "/proc/$visitor/environ"
+    run -1 grep -qa host-marker "/proc/$visitor/environ"
     run find "/proc/$visitor/fd" -mindepth 1 -printf '%l\n'
     assert_equal "$(cut -d: -f1 <<<"$output" | xargs)" "pipe pipe pipe pipe"
 
@@ -304,6 +306,8 @@ start_visitor() {
     assert_regex "$(ps -o tty= -p "$visitor")" '^pts/'
     assert_not_equal "$(ps -o tty= -p "$visitor")" "$(ps -o tty= -p "$operator")"
     for fd in 0 1 2; do
+        assert [ -c "/proc/$visitor/fd/$fd" ]
+        assert [ -c "/proc/$operator/fd/$fd" ]
         refute [ "/proc/$visitor/fd/$fd" -ef "/proc/$operator/fd/$fd" ]
     done
     term_keys C-c

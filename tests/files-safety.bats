@@ -1,4 +1,5 @@
 # The file applets on a container that is not to be trusted, and on its virtual /proc.
+# covers: cat head tail grep wc ls stat find du df findmnt readlink
 # shellcheck disable=SC2016,SC2154 # inner shells expand these; bats' `run` sets stderr
 load lib/rig
 
@@ -39,8 +40,9 @@ assert_stays_inside() {
     assert_error 1 'leads out'
     run_command "$@" "$API" cat /loop
     assert_error 1 'Too many levels'
-    run_command "$@" "$API" grep -Rx host /
-    refute_output
+    run_command "$@" "$API" grep -Rx -e host -e container /
+    assert_line /absolute:container
+    refute_line --regexp ':host$'
 }
 
 @test "no link and no .. leads out of the container, and absolute links still work" {
@@ -63,8 +65,9 @@ assert_stays_inside() {
     run grep -v O_PATH "$trace.special"
     refute_output
     assert_equal "$(grep -c 'execve(' "$trace")" 1
-    run grep -E 'nsswitch|\.so[."]|gconv' < <(sed -n '/config.json\|state.json/,$p' "$trace")
-    refute_output
+    run sed -n '/config.json\|state.json/,$p' "$trace"
+    assert_output --partial somaxconn
+    refute_output --regexp 'nsswitch|\.so[."]|gconv'
 }
 
 # bats test_tags=guest-v2
@@ -90,7 +93,8 @@ assert_stays_inside() {
     local pid
     pid=$(container_pid "$FORGER")
     mount --namespace "$pid" --no-mtab -t tmpfs forged /proc
-    mkdir "/proc/$pid/root/proc/1" && echo forged >"/proc/$pid/root/proc/1/comm"
+    mkdir "/proc/$pid/root/proc/1"
+    echo forged >"/proc/$pid/root/proc/1/comm"
     run_cgdbg "$FORGER" cat /proc/1/comm
     assert_output real
 }
@@ -103,7 +107,9 @@ assert_stays_inside() {
     run_cgdbg "$API" grep -r 77 /proc/sys/net/core
     assert_error 2 'read only when named'
     run_cgdbg "$API" du -xd1 /
-    refute_output --regexp '/(proc|sys|dev)$'
+    assert_success
+    assert_line --regexp $'\t/etc$'
+    refute_line --regexp '/(proc|sys|dev)$'
 }
 
 @test "a tree that is too deep is reported" {
@@ -191,8 +197,9 @@ start_fuse() {
 @test "a FUSE mount of a user namespace is refused with the reason" {
     start_fuse OWNED --userns
     run_cgdbg "$OWNED" cat /mnt/hello
-    if ((status == 0)); then
-        assert_output 'from fuse' # fuse.allow_sys_admin_access is on
+    if grep -qsx Y /sys/module/fuse/parameters/allow_sys_admin_access; then
+        assert_success
+        assert_output 'from fuse'
     else
         assert_error 1 'admits only the user or user namespace that mounted it'
     fi

@@ -1,5 +1,6 @@
 # The file applets against coreutils, findutils, grep and util-linux. One host folder is mounted at
 # the same path in the container, so both sides look at the same files.
+# covers: cat head tail grep wc ls stat find du df findmnt readlink hostname
 # shellcheck disable=SC2016 # the cases are expanded when they run
 load lib/rig
 
@@ -24,7 +25,6 @@ make_tree() {
     chmod 1777 sticky
     touch -d '2020-02-03 04:05:06' docs/nothing
     touch -d '49 hours ago' numbers
-    touch -d '330 seconds ago' setuid
 }
 
 setup_file() {
@@ -35,7 +35,9 @@ setup_file() {
     (cd "$TREE" && make_tree)
     cp /etc/passwd /etc/group "$BATS_FILE_TMPDIR/root/etc"
     export SMALL=$BATS_FILE_TMPDIR/small
-    mkdir "$SMALL" && mount -t tmpfs -o size=8M small "$SMALL" && defer umount "$SMALL"
+    mkdir "$SMALL"
+    mount -t tmpfs -o size=8M small "$SMALL"
+    defer umount "$SMALL"
     runc_start API --files "$BATS_FILE_TMPDIR/root" --bind "$OUTER:$OUTER" --bind "$SMALL:$SMALL" \
         --tmpfs /scratch:size=8M -- fill /scratch/part 3 + fill "$SMALL/part" 1
 }
@@ -45,11 +47,12 @@ agree() {
     local line ours=$BATS_TEST_TMPDIR/ours theirs=$BATS_TEST_TMPDIR/theirs failed=0 cases
     local - && set +T
     mapfile -t cases
+    ((${#cases[@]} > 0)) || fail "agree was given no command" || return
     cd "$TREE" || return
     for line in "${cases[@]}"; do
         "$CGDBG" "$API" shell -c "cd $TREE; $line; echo status \$?" 2>"$ours.err" | ${1:-cat} >"$ours"
         bash -c "$line; echo status \$?" 2>/dev/null | ${1:-cat} >"$theirs"
-        if ! cmp -s "$theirs" "$ours"; then
+        if [[ ! -s $theirs ]] || ! cmp -s "$theirs" "$ours"; then
             echo "differs: $line" && diff -a "$theirs" "$ours" | head -8 && cat "$ours.err"
             failed=1
         fi
@@ -131,6 +134,8 @@ END
 }
 
 @test "find agrees with findutils" {
+    # Set here, so that the file's age does not reach 6 minutes between the two runs of a line.
+    touch -d '305 seconds ago' "$TREE/setuid"
     agree sort <<'END'
 find; find docs/ link folder-link; find -H folder-link; find -L . -type f
 find . -name '*.txt' -o -iname 'LAST*'; find . -path './docs/*' ! -type d; find -lname '*.txt'
@@ -165,9 +170,9 @@ END
 
     for flags in -l '-t tmpfs -l' '-nl -o TARGET,FSTYPE,ID,PARENT' '-lt notmpfs' /scratch; do
         # shellcheck disable=SC2086 # several flags
-        assert_equal "$("$CGDBG" "$API" findmnt $flags | squeeze)" "$(findmnt -N "$pid" $flags | squeeze)"
+        assert_same "$("$CGDBG" "$API" findmnt $flags | squeeze)" "$(findmnt -N "$pid" $flags | squeeze)"
     done
-    assert_equal "$("$CGDBG" "$API" findmnt | squeeze | sort)" "$(findmnt -N "$pid" | squeeze | sort)"
+    assert_same "$("$CGDBG" "$API" findmnt | squeeze | sort)" "$(findmnt -N "$pid" | squeeze | sort)"
     run_cgdbg "$API" findmnt -no TARGET -T "$TREE/folder-link/deep"
     assert_output "$OUTER"
     run_cgdbg "$API" findmnt /etc
@@ -235,7 +240,8 @@ END
     wait_until grep -q grown "$seen"
     echo cut >"$log"
     wait_until grep -qx cut "$seen"
-    mv "$log" "$log.1" && echo rotated >"$log"
+    mv "$log" "$log.1"
+    echo rotated >"$log"
     wait_until grep -q rotated "$seen"
 
     run_command bash -c '"$@" | head -1' - "$CGDBG" "$LOGGER" tail -f /log

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# covers: limits nproc free top metrics check
 
 load lib/rig
 load lib/limits
@@ -33,13 +34,12 @@ setup_file() {
 
 @test "with no target, throttle ranks containers" {
     run_cgdbg throttle 0.5 --json
-    assert_json "map(.name) | index(\"$BUSY\") < index(\"$QUIET\")"
+    assert_json "map(.name) | index(\"$BUSY\") != null and index(\"$BUSY\") < index(\"$QUIET\")"
 }
 
 @test "a container that exits during the window is status 3" {
-    runc_start BRIEF -- await + sleep 300 + exit
-    container_signal "$BRIEF" USR1
-    run_cgdbg "$BRIEF" throttle 20
+    runc_start BRIEF -- await + exit
+    run_cgdbg_while_it_exits "$BRIEF" throttle 10m
     assert_error 3 "$BRIEF"
 }
 
@@ -100,7 +100,7 @@ setup_file() {
     run_cgdbg top -n 2 -d 0.5 --json
     assert_equal "${#lines[@]}" 2
     output=${lines[1]}
-    assert_json ".containers | map(.name) | index(\"$BUSY\") < index(\"$QUIET\")"
+    assert_json ".containers | map(.name) | index(\"$BUSY\") != null and index(\"$BUSY\") < index(\"$QUIET\")"
     output=$(json ".containers[] | select(.name == \"$BUSY\")")
     assert_between "$(json .cpu_pct)" 3 14
     assert_json '.pids == 2, .throttled_pct > 0, .limit_bytes == 64 * 1048576'

@@ -1,4 +1,5 @@
 # nslookup, nc and nstat, against servers in a second container.
+# covers: nc nslookup nstat
 # shellcheck disable=SC2154 # bats' `run` sets stderr
 load lib/rig
 load lib/network
@@ -43,9 +44,11 @@ queries_seen() {
         ours=$(queries_seen | cut -d' ' -f1 | uniq)
         setup
         # shellcheck disable=SC2016
-        in_netns "$API" unshare --mount sh -c \
-            'mount --bind "$1" /etc/resolv.conf && getent -s dns ahostsv4 "$2"' - "$ETC/resolv.conf" "$name" || true
-        assert_equal "$ours" "$(queries_seen | cut -d' ' -f1 | uniq)"
+        run in_netns "$API" unshare --mount sh -c \
+            'mount --bind "$1" /etc/resolv.conf && getent -s dns ahostsv4 "$2"' - "$ETC/resolv.conf" "$name"
+        # The server knows only the first name. getent's status for an unknown one is 2.
+        assert_equal "$status" "$([[ $name == a.b.test ]] && echo 0 || echo 2)"
+        assert_same "$ours" "$(queries_seen | cut -d' ' -f1 | uniq)"
     done
 }
 
@@ -143,7 +146,7 @@ END
     run_cgdbg "$BUSY" nstat --json
     local theirs
     theirs=$(in_netns "$BUSY" nstat -asz | awk 'NR > 1 { print $1, $2 }')
-    assert_equal "$(json '.lifetime | to_entries[] | "\(.key) \(.value)"' | grep -Fxf - <(echo "$theirs"))" "$theirs"
+    assert_same "$(json '.lifetime | to_entries[] | "\(.key) \(.value)"' | grep -Fxf - <(echo "$theirs"))" "$theirs"
     assert_json_equal .lifetime.TcpExtListenOverflows 3
     if [[ -e /proc/sys/net/netfilter/nf_conntrack_max ]]; then
         assert_json_equal '"\(.conntrack.count)\n\(.conntrack.max)"' \

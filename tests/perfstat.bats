@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-# bats file_tags=alone,guest-v2,guest-v1
+# bats file_tags=alone
+# covers: perfstat
 
 load lib/rig
 
@@ -35,6 +36,7 @@ finish_counting() {
     output=$(<"$BATS_TEST_TMPDIR/out") stderr=$(<"$BATS_TEST_TMPDIR/err")
 }
 
+# bats test_tags=guest-v2,guest-v1
 @test "a container limited to 0.5 CPU counts 0.5, with a busy process outside it" {
     spawn OUTSIDE "$WORKLOAD" spin
     run_cgdbg "$BUSY" perfstat 2 --json
@@ -46,6 +48,7 @@ finish_counting() {
     assert_equal "$unit" usec
 }
 
+# bats test_tags=guest-v2,guest-v1
 @test "processes forked later are counted, and Ctrl-C prints what there is" {
     runc_start API -- await + fork 3 alloc 16
     start_counting "$API" perfstat 10m -e page-faults,task-clock --json
@@ -65,22 +68,22 @@ finish_counting() {
 }
 
 @test "the layout is perf stat's, and what perf cannot count is not supported" {
-    [[ -z ${CGDBG_GUEST-} ]] || skip "the layout does not depend on the kernel"
     run_cgdbg "$BUSY" perfstat 0.2
     assert_success
     assert_line " Performance counter stats for '$BUSY':"
     assert_line --regexp '^ {10,15}[0-9]+\.[0-9]{2} msec task-clock {23}# +0\.[0-9]{3} CPUs utilized$'
     assert_line --regexp '^ +0\.[0-9]{9} seconds time elapsed$'
 
-    require_command perf
     events=cycles,instructions,cache-misses,branch-misses,cs
     run_cgdbg "$BUSY" perfstat 0.2 -x, -e "$events"
-    assert_equal "$(sed -E 's/^[0-9]+/N/' <<<"$output" | cut -d, -f1-3)" \
+    assert_success
+    assert_same "$(sed -E 's/^[0-9]+/N/' <<<"$output" | cut -d, -f1-3)" \
         "$(perf stat -a -x, -e "$events" sleep 0.01 2>&1 | sed -E 's/^[0-9]+/N/' | cut -d, -f1-3)"
     run_cgdbg "$BUSY" perfstat 0.1 --json
     assert_json '.events[] | (.state == "counted") == (.value != null)'
 }
 
+# bats test_tags=guest-v2,guest-v1
 @test "-I prints each interval, and they add up to the duration" {
     run_cgdbg "$BUSY" perfstat 1200ms -I 400 -e task-clock --json
     assert_success
@@ -89,6 +92,7 @@ finish_counting() {
     assert_output --regexp '^ +0\.[0-9]{9};0;;cs;0;100\.00;;$'
 }
 
+# bats test_tags=guest-v2,guest-v1
 @test "with no target, containers stand side by side" {
     run_cgdbg perfstat 1 -e task-clock --json
     assert_success
@@ -99,6 +103,7 @@ finish_counting() {
     assert_line --regexp "^$QUIET +[0-9.]+ms +0 +- +100.0 +0s$"
 }
 
+# bats test_tags=guest-v2,guest-v1
 @test "a container that exits leaves its counts, the time covered, and status 3" {
     runc_start API --cpus 0.2 -- spin
     start_counting "$API" perfstat 10m -e task-clock --json
@@ -106,11 +111,10 @@ finish_counting() {
     finish_counting
     assert_failure 3
     assert_stderr --regexp "^cgdbg: $API exited after [0-9.]+m?s; the counts cover only that time$"
-    assert_json '.exited and .elapsed_usec < 120e6 and .events[0].value > 0'
+    assert_json '.exited and .elapsed_usec > 0 and .elapsed_usec < 120e6 and .events[0].value > 0'
 }
 
 @test "a terminal shows a countdown" {
-    [[ -z ${CGDBG_GUEST-} ]] || skip "the terminal does not depend on the kernel"
     term_start "$CGDBG" "$BUSY" perfstat 10m
     term_wait '^counting: 59[0-9] s left'
     term_keys C-c
@@ -119,6 +123,7 @@ finish_counting() {
     run ! term_shows counting:
 }
 
+# bats test_tags=guest-v2,guest-v1
 @test "the open-file limit is raised where it can be, and explained where it cannot" {
     many=$(printf 'cs,%.0s' {1..63})cs
     run_command prlimit --nofile=48:4096 "$CGDBG" "$QUIET" perfstat 10ms -e "$many" -x,
@@ -128,9 +133,9 @@ finish_counting() {
     assert_error 4 "up to $((64 * $(getconf _NPROCESSORS_ONLN))) descriptors"
 }
 
+# It changes the whole machine. On v1, a CPU does not return to the cpusets that lost it.
+# bats test_tags=guest-only,guest-v2
 @test "an offline CPU is left out" {
-    [[ -n ${CGDBG_GUEST-} ]] || skip "taking a CPU offline changes the whole machine; a guest does it"
-    [[ $(cgroup_layout) == v2 ]] || skip "v1 does not give a CPU back to the cpusets that lost it"
     defer sh -c 'echo 1 >/sys/devices/system/cpu/cpu1/online'
     echo 0 >/sys/devices/system/cpu/cpu1/online
     run_cgdbg "$BUSY" perfstat 1 -e task-clock --json
@@ -138,13 +143,17 @@ finish_counting() {
     assert_near "$(json .cpu_cores)" 0.5 0.1
 }
 
-@test "wrong arguments and missing capabilities are named" {
+@test "wrong arguments are named" {
     run_cgdbg "$QUIET" perfstat -e cyclez
     assert_error 2 "no event is named 'cyclez'"
     run_cgdbg "$QUIET" perfstat soon
     assert_error 2 "not 'soon'"
     run_cgdbg "pid:$$" perfstat
     assert_error 4 'no perf_event cgroup of its own'
+}
+
+# bats test_tags=guest-v2,guest-v1
+@test "a missing capability is named" {
     (($(</proc/sys/kernel/perf_event_paranoid) > 0)) || skip "this machine lets anyone count"
     run_cgdbg_without perfmon,sys_admin "$QUIET" perfstat
     assert_error 4 CAP_PERFMON

@@ -1,20 +1,25 @@
 #!/usr/bin/env bats
 # Every process applet, on processes in the states that trip other tools up.
+# covers: ps pstree lsof stack env
 
 load lib/rig
 
 # all_agree_on CONTAINER COUNT: each applet succeeds and sees that many live processes.
 all_agree_on() {
     run_cgdbg "$1" ps --json
+    assert_success
     assert_json_equal 'map(select(.state != "Z")) | length' "$2"
     local applet
     for applet in pstree treetop; do
         run_cgdbg "$1" "$applet" --json
+        assert_success
         assert_json_equal '.processes | map(select(.state != "Z" and .pss_bytes > 0)) | length' "$2"
     done
     run_cgdbg "$1" lsof --json
+    assert_success
     assert_json_equal 'map(.host_pid) | unique | length' "$2"
     run_cgdbg "$1" stack --json
+    assert_success
     assert_json_equal '[.[].threads[].pid] | unique | length' "$2"
     run_cgdbg "$1" env
     assert_success
@@ -55,6 +60,7 @@ all_agree_on() {
     runc_start HOSTED --pid host -- fork 1
     all_agree_on "$HOSTED" 2
     run_cgdbg "$HOSTED" ps --json
+    assert_json_equal 'map(.pid) | sort[]' "$(container_pids "$HOSTED")"
     assert_json '.[] | .pid == .host_pid'
 }
 
@@ -117,7 +123,7 @@ all_agree_on() {
 
 # Opening a FIFO blocks as a read does that waits for a process's memory map.
 run_with_stuck() {
-    mkfifo "$BATS_TEST_TMPDIR/fifo" 2>/dev/null || true
+    [[ -p $BATS_TEST_TMPDIR/fifo ]] || mkfifo "$BATS_TEST_TMPDIR/fifo"
     # shellcheck disable=SC2016 # the inner shell expands them
     run_command timeout 10 unshare --mount sh -c 'mount --bind "$0" "$1" && shift && exec "$@"' \
         "$BATS_TEST_TMPDIR/fifo" "$1" "$CGDBG" "${@:2}"

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# covers: ps pstree lsof stack env kill
 
 load lib/rig
 
@@ -37,7 +38,7 @@ procps_inside() {
         # shellcheck disable=SC2086 # several words
         run_cgdbg "$API" ps $flags
         # shellcheck disable=SC2086
-        assert_equal "$(tr -s ' ' <<<"${lines[0]}")" "$(ps $flags | head -1 | tr -s ' ')"
+        assert_same "$(tr -s ' ' <<<"${lines[0]}")" "$(ps $flags | head -1 | tr -s ' ')"
     done
     run_cgdbg "$API" ps -ef
     assert_line --index 0 "$(ps -ef | head -1)"
@@ -46,9 +47,9 @@ procps_inside() {
 @test "columns agree with procps in the same PID namespace" {
     local format=pid=,ppid=,uid=,stat=,nlwp=,vsz=,rss=,time=,comm=
     run_cgdbg "$API" ps -o "$format" -p 1
-    assert_equal "$(tr -s ' ' <<<"$output")" "$(procps_inside "$API" -o "$format" -p 1 | tr -s ' ')"
+    assert_same "$(tr -s ' ' <<<"$output")" "$(procps_inside "$API" -o "$format" -p 1 | tr -s ' ')"
     run_cgdbg "$API" ps -L -o lwp= -p 1
-    assert_equal "$(xargs <<<"$output")" "$(procps_inside "$API" -L -o lwp= -p 1 | xargs)"
+    assert_same "$(xargs <<<"$output")" "$(procps_inside "$API" -L -o lwp= -p 1 | xargs)"
 }
 
 @test "%MEM is of the container's limit, and the extra columns are the kernel's" {
@@ -129,6 +130,7 @@ procps_inside() {
     assert_line TOKEN
     refute_output --partial hunter2
     run_cgdbg "$API" env --json
+    assert_output --partial TOKEN
     refute_output --partial hunter2
     run_cgdbg "$API" env --values 1
     assert_line TOKEN=hunter2
@@ -147,7 +149,7 @@ procps_inside() {
     spawn OUTSIDE "$WORKLOAD" idle
     run_cgdbg "$SHARING" kill -9 "$OUTSIDE"
     assert_error 1 "has no process with PID $OUTSIDE"
-    kill -0 "$OUTSIDE"
+    refute process_gone "$OUTSIDE"
     run_cgdbg "$(container_pid "$SHARING")" kill 1
     assert_error 2 "bare number"
     run_cgdbg "$SHARING" kill -- -1

@@ -37,6 +37,8 @@ assert_session_gone() {
     mapfile -t paths <"$BATS_TEST_TMPDIR/paths"
     mapfile -t pids <"$BATS_TEST_TMPDIR/pids"
     assert_equal "${#pids[@]}" 3
+    # The session's directory, and at least one cgroup.
+    assert [ "${#paths[@]}" -ge 2 ]
     for item in "${paths[@]}"; do wait_until test ! -e "$item"; done
     for item in "${pids[@]}"; do wait_until process_gone "$item"; done
 }
@@ -113,6 +115,10 @@ assert_session_gone() {
     spawn HOST_PROCESS "$WORKLOAD" idle
     pids=("$(container_pid "$API")" "$(container_pid "$WEB")" "$HOST_PROCESS")
     folders=("$(cgroup_dir "$API" cpu)" "$(cgroup_dir "$WEB" cpu)" "$(container_rootfs "$API")")
+    for i in 0 1 2; do
+        refute process_gone "${pids[i]}"
+        assert [ -d "${folders[i]}" ]
+    done
     teardown
     for i in 0 1 2; do
         wait_until process_gone "${pids[i]}"
@@ -151,4 +157,13 @@ assert_session_gone() {
     run ! json_check '[1, 2]' '.[] > 1'
     run ! json_check '[]' '.[] > 0'
     run ! json_check '' 'true'
+    equal_check() { output='[]' assert_json_equal '.[]' ''; }
+    run ! equal_check
+    assert_same a a
+    run ! assert_same a b
+    run ! assert_same '' ''
+    run_command sh -c 'exit 1'
+    run ! run_command sh -c 'exit 124'
+    run ! run_command sh -c 'exit 139'
+    run ! run_command sh -c 'echo "SUMMARY: AddressSanitizer: leak" >&2'
 }

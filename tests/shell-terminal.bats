@@ -1,4 +1,5 @@
 # The shell under a real terminal.
+# covers: shell
 # shellcheck disable=SC2016 # cgdbg's shell expands these
 load lib/rig
 
@@ -51,7 +52,8 @@ assert_completes() {
 @test "Tab completes paths with spaces and quotes" {
     start_shell
     assert_completes 'cat /sr' 'cat /srv/'
-    term_type m && term_keys Tab Tab
+    term_type m
+    term_keys Tab Tab
     await_line "/> cat /srv/my\\ data/it\\'s\\ \\(new\\).txt"
     term_keys Enter
     term_wait '^quarterly figures$'
@@ -80,7 +82,8 @@ assert_completes() {
     assert_completes 'cd /odd/' "cd /odd/a\$'\\x1b'\\[7mb/"
     term_keys Enter
     await_line '/odd/a\x1b[7mb>'
-    term_type 'ls ../a' && term_keys Tab Tab Tab
+    term_type 'ls ../a'
+    term_keys Tab Tab Tab
     term_wait '^a\\x1b\[7mb/ +another'
 }
 
@@ -94,7 +97,8 @@ assert_completes() {
     assert_equal "$(stat -c %a "$BATS_TEST_TMPDIR/.cgdbg_history")" 600
 
     start_shell
-    term_keys C-r && term_enter memb
+    term_keys C-r
+    term_enter memb
     term_wait '^remembered$'
     await_line '/>'
     term_keys C-x p
@@ -107,6 +111,8 @@ assert_completes() {
 
 @test "in a pod whose files will be lost, history is not written" {
     start_shell CGDBG_EPHEMERAL=1
+    term_enter 'echo forgotten'
+    term_wait '^forgotten$'
     term_enter exit
     term_wait_exit 0
     [[ ! -e $BATS_TEST_TMPDIR/.cgdbg_history ]]
@@ -129,10 +135,14 @@ assert_completes() {
         run term_screen
         refute_output --regexp 'not[0-9]+reached'
     done
-    term_type 'echo abandoned' && await_line '/> echo abandoned'
-    term_keys C-c && await_line '/>'
-    term_keys C-r && term_wait reverse-i-search
-    term_keys C-c && await_line '/>'
+    term_type 'echo abandoned'
+    await_line '/> echo abandoned'
+    term_keys C-c
+    await_line '/>'
+    term_keys C-r
+    term_wait reverse-i-search
+    term_keys C-c
+    await_line '/>'
     term_enter 'exit 5'
     term_wait_exit 5
 }
@@ -146,7 +156,7 @@ assert_completes() {
     term_enter '!'
     term_wait '^host-prompt'
     term_enter 'stty -echo; kill -KILL $$'
-    term_wait "$API:/> *$" && await_line '/>'
+    await_line '/>'
     term_enter 'echo back'
     term_wait '^back$'
 }

@@ -1,4 +1,5 @@
 # The shell without a terminal: its syntax, its guards for the host, and the container's life.
+# covers: shell
 # shellcheck disable=SC2016,SC2154 # cgdbg's shell expands these; bats' `run` sets stderr
 load lib/rig
 
@@ -59,9 +60,10 @@ END
         run_shell "echo ran; $line"
         assert_error 2 '!'
     done
-    for line in "echo 'open" 'ls |' 'ls >' '| ls' 'ls ;; ls'; do
-        run_shell "echo ran; $line"
-        assert_error 2 'cgdbg: '
+    for line in "echo 'open=before the closing '" 'ls |=a command must follow' "ls >=needs a file's name" \
+        '| ls=a command is missing' 'ls ;; ls=a command is missing'; do
+        run_shell "echo ran; ${line%=*}"
+        assert_error 2 "${line#*=}"
     done
     run_cgdbg "$API" shell <<<$'echo first\nwhile false\ndo\necho body\ndone'
     assert_failure 2
@@ -112,11 +114,16 @@ END
     ln -s "$outside" link
     ln -s .. up
     mkfifo fifo
-    for line in ">| $outside" ">> $outside" "> $outside.new" "< $outside" '>| ../outside' '>| link' \
-        '>| up/outside' '>| fifo' '>| l*'; do
+    for line in ">| $outside" ">> $outside" "> $outside.new" "< $outside" '>| ../outside'; do
         run_shell "echo x $line"
-        assert_error 1 'cgdbg: '
+        assert_error 1 'give a relative path without ..'
     done
+    for line in link up/outside fifo; do
+        run_shell "echo x >| $line"
+        assert_error 1 'not a regular file on the host, or reached through a link'
+    done
+    run_shell 'echo x >| l*'
+    assert_error 1 'takes no glob'
     assert_equal "$(cat "$outside"*)" untouched
 }
 
@@ -154,6 +161,7 @@ END
     run_shell "echo | sed -i d $victim"
     assert_error 2 "would be the host's file"
     run_shell "echo x | sed -n 'w $victim'; echo x | awk '{ system(\"rm -f $victim\") }'"
+    assert_stderr --regexp 'sed: .*Permission denied.*rm: .*Permission denied'
     assert_equal "$(<"$victim")" untouched
 }
 
@@ -201,7 +209,8 @@ END
 @test "a record that names a live process with another start time is not followed" {
     runc_start REUSED -- idle
     local state=$RIG_DIR/runc/$REUSED/state.json
-    jq '.init_process_start += 1' "$state" >forged && cat forged >"$state"
+    jq '.init_process_start += 1' "$state" >forged
+    cat forged >"$state"
     run_shell "target $REUSED; echo \$? \$HOST_PID"
     assert_output "3 $(container_pid "$API")"
 }
@@ -210,7 +219,8 @@ END
     spawn SESSION "$CGDBG" "$API" shell -c 'tail -f /etc/resolv.conf | cat; echo after' &>seen
     wait_until grep -q nameserver seen
     kill -TERM "$SESSION"
-    wait_until bash -c "! pgrep -s $SESSION -r RSD"
+    session_is_empty() { [[ $(pgrep -c -s "$SESSION" -r RSD) == 0 ]]; }
+    wait_until session_is_empty
     run cat seen
     refute_line after
 }
@@ -240,6 +250,7 @@ END
         du -s /; df; find / -name x; grep -r x /etc; cp -r /etc .; info; env; hostname -I; echo x > resolv.conf
         !readlink /proc/$(ps -o ppid= -p $PPID | tr -d " ")/ns/* > namespaces'
     assert_success
+    assert_line SECRET
     refute_output --partial marker-value
     assert_equal "$(state)" "$before"
     assert_equal "$(<namespaces)" "$(readlink /proc/self/ns/*)"

@@ -1,4 +1,5 @@
 # ss against iproute2, in a namespace that holds every kind of socket.
+# covers: ss
 # shellcheck disable=SC2154 # bats' `run` sets stderr
 load lib/rig
 load lib/network
@@ -121,6 +122,10 @@ ss -tanp
 ss -uxa --processes
 ss -0ap
 END
+    # The filter above would also translate a host PID that cgdbg printed.
+    run_cgdbg "$ZOO" ss -tuxa0p
+    assert_output --partial '"zoo",pid=1,'
+    refute_output --regexp "pid=($(container_pids "$ZOO" | paste -sd '|')),"
     run_cgdbg "$ZOO" ss -tlnp --json 'sport = :81'
     assert_json_equal '.[0] | [.netid, .state, .recv_q, .send_q, .local_address, .local_port]' \
         '["tcp","LISTEN",0,16,"::",81]'
@@ -182,7 +187,9 @@ END
     assert_output "$(ss -4tanim 'dport != :80')"
     assert_output --partial CLOSING
     # With one row, the last is the widest.
-    cmp <("$CGDBG" ss -4tlnim 'sport = :7001') <(ss -4tlnim 'sport = :7001')
+    ss -4tlnim 'sport = :7001' >"$dump.row"
+    grep -q LISTEN "$dump.row"
+    "$CGDBG" ss -4tlnim 'sport = :7001' | cmp - "$dump.row"
     # iproute2 saves the IPv6 sockets too, and stops short of them when it replays.
     run_cgdbg ss -6tln
     assert_equal "$(sed -E 's/%if[0-9]+/%v0/' <<<"$output" | as_words)" "$(as_words <<<"$ipv6")"

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Runtimes that cannot be installed here, and bad state: files laid over a real process, in a host
 # root of the test's own.
+# covers: info list
 
 load lib/rig
 
@@ -119,7 +120,8 @@ lay_runc() {
     lay /run/runc/half/state.json <<<'{"init_process_pid": 1'
     lay /run/runc/huge/state.json </dev/null
     truncate -s 1G "$ROOT/run/runc/huge/state.json"
-    mkdir "$ROOT/run/runc/fifo" && mkfifo "$ROOT/run/runc/fifo/state.json"
+    mkdir "$ROOT/run/runc/fifo"
+    mkfifo "$ROOT/run/runc/fifo/state.json"
     lay_runc /run/runc/good "$PID" "$START"
     assert_finds good runc
     run_on_files list -q

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Docker and runc containers, every form of a target, and what `info`, `ns` and `caps` say.
+# covers: info list ns caps
 
 load lib/rig
 load lib/limits
@@ -74,6 +75,7 @@ freeze_dockerd() {
     run_cgdbg "$DEAD" info --field host_pid
     assert_failure 3
     run_cgdbg list -q
+    assert_line "$API"
     refute_line "$DEAD"
     run_cgdbg list -aq
     assert_line "$DEAD"

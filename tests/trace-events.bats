@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The tracing engine and the event tracers. trace-kernels.bats has what depends on the kernel.
+# covers: execsnoop opensnoop tcplife tcpretrans oomkill
 # shellcheck disable=SC2153,SC2154 # the rig and lib/tracing.bash set the variables
 
 load lib/rig
@@ -54,7 +55,7 @@ setup_file() {
     docker_start JOB --no-wait -- opens 2 /job + exit 3
     rig_docker wait "$JOB"
     start_tracer "$JOB" opensnoop -x --json
-    rig_docker start --attach "$JOB" || true
+    run -3 rig_docker start --attach "$JOB"
     rig_docker rm "$JOB"
     docker_start JOB --name "$JOB" --no-wait -- opens 3 /job + exit 3
     rig_docker wait "$JOB"
@@ -71,6 +72,7 @@ setup_file() {
     start_tracer execsnoop --json -l "$word" --host
     exec_for_test "$API" comm "$word"
     runc_start BRIEF --no-wait -- comm "$word" + exit
+    wait_until process_gone "$(container_pid "$BRIEF")"
     "$WORKLOAD" comm "$word" + exit
     names='[.[] | select(.path | endswith("workload")) | .container // "none"] | join(" ")'
     wait_until tracer_printed 1 "\"path\":\"$WORKLOAD\""
@@ -165,7 +167,7 @@ program_is_gone() {
     assert_stderr --regexp '0 events in [0-9.]+m?s, 0 lost'
     # shellcheck disable=SC2016 # for the inner shell
     run_command bash -c '"$@" >/dev/full' - "$CGDBG" "$API" opensnoop
-    assert_failure
+    assert_failure 4
     assert_stderr --partial 'No space left'
 }
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # bats file_tags=alone
 # The tracers against known workloads and the kernel's own counters, on each kernel and layout.
+# covers: throttlesnoop biolatency
 # shellcheck disable=SC2153,SC2154 # the rig and lib/tracing.bash set the variables
 
 load lib/rig
@@ -127,7 +128,8 @@ throttling_of() {
     finish_tracer
     # shellcheck disable=SC2016 # jq's variable
     assert_json '(.summary | test("culprit (on [^ ]+ )?is \($hog): it moved")),
-        ([.io[] | select(.name == $hog)][0].moved_bytes > [.io[] | select(.kind == "own_tasks")][0].moved_bytes)' \
+        ([.io[] | select(.kind == "own_tasks")][0].moved_bytes as $own
+            | $own > 0, [.io[] | select(.name == $hog)][0].moved_bytes > $own)' \
         --arg hog "$OTHER"
 }
 

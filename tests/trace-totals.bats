@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # bats file_tags=alone
 # The tracers that add up. trace-kernels.bats has what depends on the kernel.
+# covers: neighbors runqlat profile offcputime
 # shellcheck disable=SC2153,SC2154 # the rig and lib/tracing.bash set the variables
 
 load lib/rig
@@ -72,7 +73,7 @@ setup_file() {
     in_netns "$TALKER" bash -c 'for _ in {1..100}; do printf %1000s >/dev/udp/192.0.2.2/9; done'
     stop_tracer
     # shellcheck disable=SC2016 # jq's variables
-    assert_json '(.net[] | select(.name == $talker) | .tx_bytes >= 104200 and .tx_bytes < 110000),
+    assert_json 'any(.net[]; .name == $talker and .tx_bytes >= 104200 and .tx_bytes < 110000),
         all(.net[]; .name != $sidecar)' --arg talker "$TALKER" --arg sidecar "$SIDECAR"
 }
 
@@ -128,7 +129,8 @@ has_run_workers() {
 @test "a perf map that is a FIFO is not opened, and one that is too large is said to be" {
     exec_for_test "$API" jit hidden
     for map in "/proc/$(container_pid "$API")/root/tmp/"perf-*.map; do
-        rm "$map" && mkfifo "$map"
+        rm "$map"
+        mkfifo "$map"
         defer rm "$map"
     done
     run_cgdbg "$API" profile -F 499 -f 200ms
@@ -136,7 +138,8 @@ has_run_workers() {
     assert_line --regexp ';\[unknown\] [0-9]+$'
     refute_stderr --partial 'in time'
     for map in "/proc/$(container_pid "$API")/root/tmp/"perf-*.map; do
-        rm "$map" && truncate -s 1G "$map"
+        rm "$map"
+        truncate -s 1G "$map"
     done
     run_cgdbg "$API" profile -F 499 -f 200ms
     assert_success

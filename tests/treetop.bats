@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# covers: treetop
 
 load lib/rig
 
@@ -27,7 +28,9 @@ has_live() {
     run_cgdbg treetop -j --single-pid "$TOP"
     assert_json ".processes | map(.pid) == [$TOP]"
     run_cgdbg treetop -j -i -s
-    assert_json '.processes | map(.pid) - [1] == []'
+    assert_success
+    # Some machines guard PID 1 even from root, and -i then leaves it out.
+    assert_json_equal '.processes | map(.pid)' "$(grep -qs Pss /proc/1/smaps_rollup && echo '[1]' || echo '[]')"
 }
 
 @test "-m kills the whole tree, and says by how much and whom" {
@@ -39,7 +42,7 @@ has_live() {
     run_cgdbg "$API" treetop -m 20 --json
     assert_failure 1
     assert_stderr --regexp 'PSS 3[0-9.]+MiB passed the memory limit of 20MiB by 1[0-9.]+MiB: sent SIGKILL to PID 1, '
-    assert_json '.kill.limit == "memory", .kill.pids == (.processes | map(.pid))'
+    assert_json '.kill.limit == "memory", (.kill.pids | length) == 3, .kill.pids == (.processes | map(.pid))'
     wait_until process_gone "$pid"
 }
 
@@ -95,12 +98,14 @@ has_live() {
 
 @test "a kill reaches a process whose parent has exited since it was seen" {
     tree TOP fork 1 fork 1
-    local middle out=$BATS_TEST_TMPDIR/out
+    local middle watcher status=0 out=$BATS_TEST_TMPDIR/out
     middle=$(ps --ppid "$TOP" -o pid= | xargs)
     "$CGDBG" treetop -j -g 1.5 "$TOP" >"$out" 3>&- &
+    watcher=$!
     wait_until test -s "$out"
     kill -KILL "$middle"
-    wait $! || true
+    wait "$watcher" || status=$?
+    assert_equal "$status" 1
     wait_until has_live "$TOP" 0
 }
 

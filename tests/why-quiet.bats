@@ -1,9 +1,11 @@
 #!/usr/bin/env bats
 # What looks alarming and is not; the statuses of `why`; and neighbours, which need a quiet machine.
 # bats file_tags=alone
+# covers: why
 
 load lib/rig
 load lib/limits
+load lib/tracing
 load lib/why
 
 @test "a healthy container is status 0, with every code accounted for" {
@@ -30,9 +32,13 @@ load lib/why
 @test "memory_reclaim: thrashing on a file that does not fit" {
     require_disk DATA
     dd if=/dev/zero of="$DATA/big" bs=1M count=48 oflag=direct status=none
-    runc_start API --memory 16M --bind "$DATA:/data" -- reread /data/big + sleep 500
+    runc_start API --memory 16M --bind "$DATA:/data" -- reread /data/big
+    outweigh_the_host
+    # Only from its second pass does it fault in pages that were evicted.
+    has_read_it_all() { (($(awk '$1 == "rchar:" { print $2 }' "/proc/$(container_pid "$API")/io") > 48 << 20)); }
+    wait_until has_read_it_all
     run_why "$API" 1
-    assert_found memory_reclaim . thrashing
+    assert_found memory_reclaim 'warning|critical' thrashing
 }
 
 @test "throttling at start-up only" {
@@ -56,7 +62,7 @@ load lib/why
     run_why "$API" 1
     assert_quiet_on cpu_neighbor
     run_cgdbg_without bpf,perfmon,sys_admin "$API" why 1 --json
-    assert_found cpu_throttled critical .
+    assert_found cpu_throttled critical '^Throttled in'
     assert_json 'all(.findings[]; .code != "cpu_neighbor"), any(.unchecked[]; .code == "cpu_neighbor")'
 }
 
@@ -74,10 +80,14 @@ load lib/why
     runc_start API --cpuset 0 -- spin
     runc_start HOG --cpuset 0 -- spin 8
     run_why "$API" 1
-    assert_found cpu_neighbor . "behind the container $HOG"
-    [[ $(cgroup_layout) != v1 ]] || return 0
+    assert_found cpu_neighbor 'warning|critical' "behind the container $HOG"
     run_cgdbg_without bpf,perfmon,sys_admin "$API" why 1 --json
-    assert_found cpu_neighbor . "behind something outside it"
+    if [[ $(cgroup_layout) == v1 ]]; then
+        # It has no pressure files to go by.
+        assert_json 'any(.unchecked[]; .code == "cpu_neighbor")'
+    else
+        assert_found cpu_neighbor 'warning|critical' "behind something outside it"
+    fi
 }
 
 @test "io_neighbor names the container" {
@@ -106,8 +116,7 @@ load lib/why
 }
 
 @test "a container that exits during the window is reported so" {
-    runc_start API -- await + sleep 500 + exit
-    container_signal "$API" USR1
-    run_why "$API" 20
+    runc_start API -- await + exit
+    run_cgdbg_while_it_exits "$API" why 10m --json
     assert_found crash_loop critical "exited during the window"
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Each finding, on a real container in that trouble.
+# covers: why
 
 load lib/rig
 load lib/limits
@@ -10,7 +11,7 @@ load lib/why
     cgroup_create POD --cpus 0.05
     runc_start MEMBER --parent "$POD" -- spin
     run_why "$BURSTY" 1.5
-    assert_found cpu_throttled . "bursts use up 10ms/100ms, though the average is"
+    assert_found cpu_throttled 'warning|critical' "bursts use up 10ms/100ms, though the average is"
     assert_json ".findings[0] | .next == \"cgdbg $BURSTY throttlesnoop\", (.evidence | test(\"^cpu.stat: nr_throttled [+]\"))"
     run_why "$MEMBER"
     assert_found cpu_throttled critical "by the quota of .*$POD"
@@ -40,10 +41,10 @@ load lib/why
 @test "memory_near_limit: heap, and a tmpfs by name" {
     runc_start HEAP --memory 64M -- alloc 59
     run_why "$HEAP" 0.1
-    assert_found memory_near_limit . "of the 64MiB limit: 59.*MiB is heap"
+    assert_found memory_near_limit warning "of the 64MiB limit: 59.*MiB is heap"
     runc_start FILES --memory 64M --tmpfs /cache -- fill /cache/blob 59
     run_why "$FILES" 0.1
-    assert_found memory_near_limit . "files in the tmpfs /cache"
+    assert_found memory_near_limit warning "files in the tmpfs /cache"
 }
 
 # bats test_tags=guest-v2
@@ -54,7 +55,7 @@ load lib/why
     container_signal "$API" USR1
     wait_until grep -q '^high [1-9][0-9]' "$(cgroup_dir "$API" memory)/memory.events"
     run_why "$API" 3
-    assert_found memory_reclaim . "memory.high, which is 16MiB"
+    assert_found memory_reclaim 'warning|critical' "memory.high, which is 16MiB"
 }
 
 @test "io_limited, which is not taken for a slow disk" {
@@ -88,11 +89,12 @@ load lib/why
     assert_found listen_overflow warning "port 80 is full"
 }
 
+# In these three, the cause is critical because its symptom is.
 @test "fd_exhaustion with the time left, behind the close_wait_leak that causes it" {
     runc_start API --nofile 1000 -- close-wait 700 + leak 100
     run_why "$API"
     assert_found fd_exhaustion critical "of its 1000 descriptors open; [0-9.]+s left at this rate"
-    assert_found close_wait_leak . "never closed 700 connections"
+    assert_found close_wait_leak critical "never closed 700 connections"
     assert_ranked close_wait_leak fd_exhaustion
 }
 
@@ -100,7 +102,7 @@ load lib/why
     runc_start API --pids 30 -- comm lazy + zombies 25 + overfork
     run_why "$API"
     assert_found pids_limit critical "Forks are being refused: 30 .* limit of 30"
-    assert_found zombies . "25 zombies: PID 1 \\(lazy\\) is not reaping"
+    assert_found zombies critical "25 zombies: PID 1 \\(lazy\\) is not reaping"
     assert_ranked zombies pids_limit
 }
 
@@ -109,7 +111,7 @@ load lib/why
     run_why "$API" 0.1
     assert_found fs_full critical "^/logs is 100% full"
     assert_found fs_full critical "^/spool has used 100% of its inodes"
-    assert_found deleted_open . "PID 1 .* still holds /logs/app.log .*8MiB"
+    assert_found deleted_open critical "PID 1 .* still holds /logs/app.log .*8MiB"
     assert_ranked deleted_open fs_full
 }
 
@@ -132,7 +134,7 @@ load lib/why
     assert_found port_exhaustion warning "to 127.0.0.1 port 80 take 95% of the local ports"
 }
 
-# bats test_tags=guest-v2
+# bats test_tags=guest-v2,guest-only
 @test "conntrack_full" {
     require_guest "nf_conntrack_max is the whole machine's"
     runc_start API -- await + tcp-pairs 127.0.0.1 80 38

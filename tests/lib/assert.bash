@@ -1,11 +1,15 @@
 # Running cgdbg, and assertions beyond bats-assert's.
 # shellcheck disable=SC2154 # bats' `run` sets status, output, stderr and stderr_lines
 
-# run_command COMMAND...: bats' `run`, with $stderr apart from $output, and a deadline so that a
-# hang is a failure (status 124). What it prints is shown only if the test fails.
+# run_command COMMAND...: bats' `run`, with $stderr apart from $output. A hang, a crash or a
+# sanitizer's report fails the test at once. What it prints is shown only if the test fails.
 run_command() {
     run --separate-stderr timeout --kill-after 5 $((RIG_PATIENCE * 2)) "$@"
     printf '$ %s\n%s' "$*" "${stderr:+$stderr$'\n'}"
+    # 124 is timeout's status. The others are SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV.
+    if [[ $status =~ ^(124|132|134|135|136|139)$ || $stderr =~ Sanitizer:|:\ runtime\ error: ]]; then
+        fail "it hung or crashed, with status $status"
+    fi
 }
 
 run_cgdbg() {
@@ -44,9 +48,10 @@ assert_json() {
 }
 
 # assert_json_equal FILTER EXPECTED: the filter gives this text. Strings go without quotes.
+# EXPECTED may not be empty, because that is what a failed `$(COMMAND)` gives.
 assert_json_equal() {
     local result
-    result=$(json "$1" 2>&1) && [[ $result == "$2" ]] && return
+    result=$(json "$1" 2>&1) && [[ -n $2 && $result == "$2" ]] && return
     fail "$(printf 'filter: %s\nexpected: %s\ngave: %s\noutput: %s' "$1" "$2" "$result" "$output")"
 }
 
@@ -71,6 +76,12 @@ assert_near() {
     [[ $3 != *% ]] || margin="${2#-} * ${3%\%} / 100"
     awk "BEGIN { exit !($1 >= ($2) - $margin && $1 <= ($2) + $margin) }" ||
         fail "$1 is not within $3 of $2"
+}
+
+# assert_same ACTUAL EXPECTED: as assert_equal, for two commands' outputs. Two empty ones fail.
+assert_same() {
+    [[ -n $2 ]] || fail "the expected value is empty, and the actual one is '$1'" || return
+    assert_equal "$1" "$2"
 }
 
 # assert_stderr [--partial|--regexp] TEXT, and refute_stderr: as assert_output and refute_output.

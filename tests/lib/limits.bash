@@ -16,7 +16,9 @@ disk_name() {
 # require_disk VAR: as disk_dir, and skips unless that is on a block device.
 require_disk() {
     disk_dir "$1"
-    disk_of "${!1}" &>/dev/null || skip "/var/tmp is on no block device"
+    # The kernel gives major number 0 to a file system that has no device of its own.
+    [[ $(stat -c %Hd "${!1}") != 0 ]] || skip "/var/tmp is on no block device"
+    disk_of "${!1}" >/dev/null
 }
 
 # limit_writes CONTAINER|CGROUP DISK BYTES_PER_SECOND
@@ -45,6 +47,18 @@ oom_kills() {
 run_cgdbg_blind_to() {
     # shellcheck disable=SC2016 # the inner shell expands them
     run_command unshare --mount sh -c 'mount --bind /dev/null "$0" && exec "$@"' "$1" "$CGDBG" "${@:2}"
+}
+
+# run_cgdbg_while_it_exits CONTAINER ARGS...: as run_cgdbg, for the workload `await + exit`. The
+# container exits once cgdbg is waiting for the end of its window.
+run_cgdbg_while_it_exits() {
+    # shellcheck disable=SC2016 # the inner shell expands them
+    run_command bash -c '"${@:2}" &
+        until [[ $(<"/proc/$!/wchan") == *poll* && -z $(<"/proc/$!/task/$!/children") ]]; do
+            [[ -e /proc/$! ]] || exit 99
+            sleep 0.05
+        done
+        kill -USR1 "$1" && wait $!' - "$(container_pid "$1")" "$CGDBG" "$@"
 }
 
 # run_cgdbg_on_empty_host ARGS...: runs it where no runtime's process or state can be seen.

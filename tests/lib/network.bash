@@ -44,25 +44,39 @@ END
 
 # agrees_with_iproute2 CONTAINER FILTER COMMAND...: cgdbg and iproute2 print the same, once both
 # have gone through the FILTER command. Timers and counters move, so a difference is tried again.
+# A command that selects nothing fails, because it compares nothing.
 agrees_with_iproute2() {
-    local ours theirs try
+    local ours theirs try expected
     local - && set +T
     for try in 1 2 3; do
         ours=$("$CGDBG" "$1" "${@:3}" 2>/dev/null) || break
         theirs=$(in_netns "$1" "${@:3}") || break
-        [[ $ours == "$theirs" || $("$2" <<<"$ours") == "$("$2" <<<"$theirs")" ]] && return
+        expected=$theirs
+        [[ $ours == "$theirs" ]] || expected=$("$2" <<<"$theirs")
+        if lists_nothing "$expected"; then
+            echo "nothing to compare: ${*:3}"
+            return 1
+        fi
+        [[ $ours == "$theirs" || $("$2" <<<"$ours") == "$expected" ]] && return
     done
     echo "differs at try $try: ${*:3}"
     diff <("$2" <<<"$ours") <("$2" <<<"$theirs") | cat -A
     return 1
 }
 
+# lists_nothing TEXT: whether it is empty, an empty JSON array, or only the header of ss.
+lists_nothing() {
+    [[ -z $1 || $1 == '[]' || ($1 == *Recv-Q* && $1 != *$'\n'*) ]]
+}
+
 # each_agrees CONTAINER FILTER: the same for each line of stdin, which is a command.
 each_agrees() {
-    local words failed=0
+    local words failed=0 count=0
     while read -ra words; do
+        count=$((count + 1))
         agrees_with_iproute2 "$1" "$2" "${words[@]}" </dev/null || failed=1
     done
+    ((count > 0)) || fail "each_agrees was given no command" || return
     return "$failed"
 }
 

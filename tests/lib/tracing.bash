@@ -26,6 +26,7 @@ tracer_printed() {
 # shellcheck disable=SC2034 # the assertions read them
 finish_tracer() {
     local pid=${1:-$tracer}
+    wait_until process_gone "$pid" || return
     status=0
     wait "$pid" || status=$?
     output=$(<"$BATS_TEST_TMPDIR/out.$pid") stderr=$(<"$BATS_TEST_TMPDIR/err.$pid")
@@ -34,9 +35,14 @@ finish_tracer() {
     assert_equal "$status" "${2:-0}"
 }
 
-# stop_tracer [PID]: the same, after Ctrl-C.
+# stop_tracer [PID]: the same, after Ctrl-C. It fails if the tracer has already ended.
 stop_tracer() {
-    kill -INT "${1:-$tracer}" || true
+    local pid=${1:-$tracer}
+    if process_gone "$pid"; then
+        fail "the tracer ended before Ctrl-C: $(<"$BATS_TEST_TMPDIR/err.$pid")"
+        return
+    fi
+    kill -INT "$pid"
     finish_tracer "$@"
 }
 

@@ -5,11 +5,12 @@ run_why() {
     run_cgdbg "$1" why "${2:-0.5}" --json
 }
 
-# assert_found CODE SEVERITY SUMMARY_REGEX: `why` raised it, and so has status 1.
+# assert_found CODE SEVERITY SUMMARY_REGEX: `why` raised it, and so has status 1. SEVERITY is
+# "warning|critical" where it depends on the machine's speed.
 assert_found() {
     assert_failure 1
     # shellcheck disable=SC2016 # jq's variables
-    assert_json 'any(.findings[]; .code == $code and (.severity | test($severity)) and (.summary | test($text)))' \
+    assert_json 'any(.findings[]; .code == $code and (.severity | IN($severity | split("|")[])) and (.summary | test($text)))' \
         --arg code "$1" --arg severity "$2" --arg text "$3"
 }
 
