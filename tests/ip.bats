@@ -1,4 +1,5 @@
 # ip against iproute2, in a namespace with a veth pair, a bridge and several routing tables.
+# covers: ip
 # shellcheck disable=SC2154 # bats' `run` sets stderr
 load lib/rig
 load lib/network
@@ -19,6 +20,16 @@ steady_json() {
                     with_entries(select(.key != "group_fwd_mask_str")
                                  | select(.key | test("_timer$|^(valid_life_time|expires|used|confirmed|updated)$")).value = 0)
                 elif type == "array" then map(select(. != {})) else . end)'
+}
+
+# add_device CONTAINER IP_ARGS...: skips only if the kernel has no driver for that type of device.
+add_device() {
+    LC_ALL=C run in_netns "$1" ip "${@:2}"
+    case $output in
+    # The first is the answer to `link add`. The second is that of /dev/net/tun, to `tuntap add`.
+    'Error: Unknown device type.' | 'open: No such device') skip "this kernel has no such device type: ${*:2}" ;;
+    esac
+    assert_success
 }
 
 # Each of these is compared as text and as JSON.
@@ -86,9 +97,9 @@ END
 @test "ip link agrees under its other spellings" {
     agrees_with_iproute2 "$LAB" cat ip -s link show lo
     run_cgdbg "$LAB" ip-link
-    assert_output "$(in_netns "$LAB" ip link)"
+    assert_same "$output" "$(in_netns "$LAB" ip link)"
     run_cgdbg "$LAB" ip --json route
-    assert_output "$(in_netns "$LAB" ip -j route)"
+    assert_same "$output" "$(in_netns "$LAB" ip -j route)"
 }
 
 @test "route show dev includes a route with that device among its next hops" {
@@ -96,15 +107,23 @@ END
     assert_json_equal 'map(select(.nexthops).dst)' '["10.9.0.0/16"]'
 }
 
-@test "-d gives the settings of macvlan, tun and VXLAN devices" {
+@test "-d gives the settings of a macvlan device" {
     runc_start API -- comm api
-    in_netns "$API" ip -batch - <<'END' || skip "this kernel lacks one of those devices"
-link add v0 type veth peer name v1
-link add mv0 link v0 type macvlan mode bridge
-link add vx0 type vxlan id 7 dstport 4789 local 10.7.0.1 remote 10.7.0.2 dev v0
-tuntap add tun0 mode tun
-END
-    each_agrees "$API" cat <<<$'ip -d link show mv0\nip -d link show tun0'
+    in_netns "$API" ip link add v0 type veth peer name v1
+    add_device "$API" link add mv0 link v0 type macvlan mode bridge
+    agrees_with_iproute2 "$API" cat ip -d link show mv0
+}
+
+@test "-d gives the settings of a tun device" {
+    runc_start API -- comm api
+    add_device "$API" tuntap add tun0 mode tun
+    agrees_with_iproute2 "$API" cat ip -d link show tun0
+}
+
+@test "-d gives the settings of a VXLAN device" {
+    runc_start API -- comm api
+    in_netns "$API" ip link add v0 type veth peer name v1
+    add_device "$API" link add vx0 type vxlan id 7 dstport 4789 local 10.7.0.1 remote 10.7.0.2 dev v0
     run_cgdbg "$API" ip -j -d link show vx0
     assert_json_equal '.[0].linkinfo.info_data' "$(in_netns "$API" ip -j -d link show vx0 |
         jq -c '.[0].linkinfo.info_data | {id, remote, local, link, port, ageing}')"
