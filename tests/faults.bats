@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Every applet, in every state that an incident brings. Each must answer or fail clearly, in time,
 # with no crash and no raw control byte, and leave nothing behind.
-# bats file_tags=sanitized
+# bats file_tags=sanitized,long
 
 load lib/rig
 
@@ -18,7 +18,7 @@ arguments_of() {
     ss) echo -tanp ;;
     nc) echo -z 127.0.0.1 80 ;;
     nslookup) echo localhost ;;
-    forward) echo "127.0.0.1:$((20000 + RANDOM % 10000))" 80 ;;
+    forward) echo 127.0.0.1:0 80 ;;
     cat | head | tail | wc | stat) echo /etc/hosts ;;
     grep) echo localhost /etc/hosts ;;
     cp) echo /etc/hosts - ;;
@@ -30,6 +30,42 @@ arguments_of() {
     esac
 }
 
+# usual_answer_of VAR APPLET: sets VAR to a regex for its stdout, from what `start` puts in a container.
+# shellcheck disable=SC2034 # regex is a reference to VAR
+usual_answer_of() {
+    local -n regex=$1
+    case $2 in
+    cat | head | tail | grep | cp) regex='127\.0\.0\.1 localhost' ;;
+    wc) regex='^ *1 +[0-9]+ +[0-9]+ /etc/hosts' ;;
+    stat | find) regex=/etc/hosts ;;
+    du | readlink) regex=/etc ;;
+    ls | df | findmnt) regex=dev ;;
+    ps | shell) regex=$'\n +1 ' ;;
+    pstree | treetop) regex='Total: [1-9]' ;;
+    ss) regex='LISTEN .*:80 .*pid=1,' ;;
+    ip) regex='inet 127\.0\.0\.1/8' ;;
+    nc) regex=connected ;;
+    nslookup) regex='Address: +127\.0\.0\.1' ;;
+    forward) regex='^Forwarding from' ;;
+    env) regex=PATH ;;
+    caps) regex=net_bind_service ;;
+    check) regex='^PASS 1 ' ;;
+    why) regex=$'\nOK ' ;;
+    bundle) regex='^\{"format":"cgdbg-bundle"' ;;
+    compare) regex='Nothing changed' ;;
+    info | list | metrics | perfstat | throttle | top) regex=$TARGET ;;
+    exec | kill) regex='^$' ;;
+    # These print only what happened while they ran, which may be nothing.
+    capture | oomkill | profile | offcputime) regex='^' ;;
+    *) regex='[[:alnum:]]' ;;
+    esac
+}
+
+FILE_APPLETS=(ls cat head tail grep wc find stat readlink du df findmnt cp)
+# Those that docs/security.md gives CAP_SYS_ADMIN for setns, and that always call it.
+JOINING_APPLETS=(lsof ss ip nstat nc nslookup forward capture hostname)
+TRACERS=(neighbors throttlesnoop runqlat biolatency profile offcputime execsnoop opensnoop tcplife tcpretrans oomkill)
+
 setup_file() {
     export FILES=$BATS_FILE_TMPDIR/files OWN_COPY=$BATS_FILE_TMPDIR/cgdbg APPLETS
     APPLETS=$("$CGDBG" --help | sed -n 's/^  \([a-z][a-z-]*\)  .*/\1/p')
@@ -38,7 +74,6 @@ setup_file() {
     echo '127.0.0.1 localhost' >"$FILES/etc/hosts"
     touch "$FILES/etc/"$'\e[31m'
     start HEALTHY --
-    try_all "$HEALTHY" "$BATS_FILE_TMPDIR/healthy"
 }
 
 # start VAR [OPTION...] -- [WORKLOAD...]
@@ -51,15 +86,25 @@ start() {
 # try_one CONTAINER FOLDER APPLET. WRAPPER goes before cgdbg, and SINK replaces its stdout.
 try_one() {
     local - && set +eT
-    local base=$2/$3 ending=(--kill-after 5 "$RIG_PATIENCE")
-    # These two run until they are interrupted. Without --foreground, timeout also sends SIGCONT,
-    # which cancels the stop that the leak checker waits for at exit.
-    [[ $3 != capture && $3 != forward ]] ||
-        ending=(--foreground --preserve-status --signal INT --kill-after 30 1)
+    local base=$2/$3 job options=()
+    # Without --foreground, timeout follows SIGINT with SIGCONT, which cancels the stop that the leak
+    # checker waits for at exit.
+    [[ $3 != @(capture|forward) ]] || options=(--foreground)
     # shellcheck disable=SC2046 # several words
-    timeout "${ending[@]}" "${WRAPPER[@]}" "$OWN_COPY" "$1" "$3" $(arguments_of "$3") \
-        </dev/null >"${SINK:-$base.out}" 2>"$base.err" 3>&-
+    timeout "${options[@]}" --kill-after "$RIG_PATIENCE" "$RIG_PATIENCE" "${WRAPPER[@]}" "$OWN_COPY" "$1" "$3" \
+        $(arguments_of "$3") </dev/null >"${SINK:-$base.out}" 2>"$base.err" 3>&- &
+    job=$!
+    # These two run until they are interrupted.
+    if [[ $3 == @(capture|forward) ]]; then
+        wait_until has_begun_or_ended "$base" "$job"
+        kill -INT "$job" 2>/dev/null
+    fi
+    wait "$job"
     echo $? >"$base.status"
+}
+
+has_begun_or_ended() {
+    grep -qs 'Ctrl-C ends it' "$1".{err,out} || process_gone "$2"
 }
 
 try_all() {
@@ -79,69 +124,95 @@ nothing_left() {
     [[ -z $(find /proc/[0-9]*/exe -maxdepth 0 -lname "$OWN_COPY" 2>/dev/null) ]]
 }
 
-# judge FOLDER MAY_FAIL_REGEX: the applets that match may fail clearly; the rest must do as well as
-# they do on a healthy container.
+# expect STATUS REGEX APPLET...: they must end with that status, and print something that matches.
+# An applet that is not named must succeed, with its usual answer.
+expect() {
+    local applet
+    for applet in "${@:3}"; do OUTCOMES[$applet]="$1 $2"; done
+}
+
+# allow STATUS REGEX APPLET...: the same, but as one more outcome, where timing decides.
+allow() {
+    local applet
+    for applet in "${@:3}"; do
+        OUTCOMES[$applet]="${OUTCOMES[$applet]:-answer}"$'\n'"$1 $2"
+    done
+}
+
+forget_outcomes() {
+    declare -gA OUTCOMES=()
+}
+
+setup() {
+    forget_outcomes
+    # cgroup v1 has no pressure files, and counts I/O only after someone on the host has set a limit.
+    [[ $(cgroup_layout) != v1 ]] || expect 4 'pressure|v1' psi
+    [[ $(cgroup_layout) == v2 ]] || allow 4 'only once some cgroup has a limit' io
+}
+
+# has_outcome FOLDER/APPLET OUTCOME
+has_outcome() {
+    local status text='' pattern
+    status=$(<"$1.status")
+    # A tar stream has NUL bytes, which a variable cannot hold.
+    [[ ! -e $1.out ]] || text=$(tr -d '\0' <"$1.out")
+    if [[ $2 == answer ]]; then
+        usual_answer_of pattern "${1##*/}"
+        [[ $status == 0 && (-n ${SINK:-} || $text =~ $pattern) ]]
+    else
+        pattern=${2#* }
+        [[ $status == "${2%% *}" && $(<"$1.err")$text =~ $pattern ]]
+    fi
+}
+
+# judge FOLDER: each applet had an outcome that was expected of it.
 judge() {
     local - && set +T
-    local applet status usual faults=()
-    for applet in $APPLETS; do
-        status=$(<"$1/$applet.status") usual=$(<"$BATS_FILE_TMPDIR/healthy/$applet.status")
-        case $status in
-        0) ;;
-        1)
-            [[ $usual == 1 || $applet == check || $applet == why ]] ||
-                [[ $applet =~ ^($2)$ && $(cat "$1/$applet".{err,out} 2>/dev/null) ]] ||
-                faults+=("$applet: status 1: $(<"$1/$applet.err")")
-            ;;
-        3 | 4 | 125 | 141)
-            [[ $applet =~ ^($2)$ || $status == "$usual" ]] || faults+=("$applet: status $status: $(<"$1/$applet.err")")
-            [[ $status == 141 || $(<"$1/$applet.err") == *cgdbg:* ]] || grep -qs UNKNOWN "$1/$applet.out" ||
-                faults+=("$applet: status $status, and no reason")
-            ;;
-        130)
-            # On a busy machine the interrupt can come before it has begun, or has failed.
-            [[ $applet == @(capture|forward) && $(cat "$1/$applet".* 2>/dev/null) != *'Ctrl-C ends it'* ]] ||
-                faults+=("$applet: status 130")
-            ;;
-        *) faults+=("$applet: status $status: $(head -c 2000 "$1/$applet.err")") ;;
-        esac
+    local applet outcome outcomes faults=()
+    for applet in "${!OUTCOMES[@]}"; do
+        [[ -e $1/$applet.status ]] || faults+=("$applet has an expected outcome, but did not run")
     done
-    mapfile -t -O "${#faults[@]}" faults < <(grep -laE $'\e|Sanitizer|runtime error' "$1"/*.{err,out} 2>/dev/null)
+    for applet in $APPLETS; do
+        mapfile -t outcomes <<<"${OUTCOMES[$applet]:-answer}"
+        for outcome in "${outcomes[@]}"; do
+            if has_outcome "$1/$applet" "$outcome"; then continue 2; fi
+        done
+        faults+=("$applet: expected ${outcomes[*]@Q}, got status $(<"$1/$applet.status"):"
+            "$(head -qc 2000 "$1/$applet".[eo]* | cat -v)")
+    done
+    mapfile -t -O "${#faults[@]}" faults < <(grep -laE $'\e|Sanitizer|runtime error' "$1"/*)
     ((${#faults[@]} == 0)) || fail "$(printf '%s\n' "${faults[@]}")"
-    answers_if_it_succeeds "$1/cat" '^127.0.0.1 localhost'
-    answers_if_it_succeeds "$1/ps" $'\n +1 '
-    answers_if_it_succeeds "$1/ss" 'LISTEN .*:80 .*pid=1,'
     wait_until nothing_left
 }
 
-# An answer may lack a part if stderr says so, or if the container may not have got that far.
-answers_if_it_succeeds() {
-    [[ $(<"$1.status") != 0 || ! -e $1.out || $(<"$1.err") == *unknown* || -n ${RESTARTS:-} ]] ||
-        assert_regex "$(<"$1.out")" "$2"
-}
-
 bpf_programs() {
-    bpftool prog list | grep -c '^[0-9]' || true
+    local programs
+    programs=$(bpftool --json prog list) && jq length <<<"$programs"
 }
 
 bpf_programs_are() {
-    (($(bpf_programs) <= $1))
+    local count
+    count=$(bpf_programs) && ((count <= $1))
 }
 
 # The host's, and the container's if it is to stay the same one.
 mounts_of() {
-    cat /proc/self/mountinfo ${1:+"/proc/$1"/task/*/mountinfo} 2>/dev/null || true
+    # Other runs of the tests mount things in their own directories meanwhile.
+    awk -v own="$RIG_DIR/" '$5 !~ /cgdbg-rig\.|bats-run-/ || index($5, own) == 1' /proc/self/mountinfo
+    # A thread that has exited has no mounts to read, so one thread that answers is enough.
+    [[ -z $1 ]] || cat "/proc/$1"/task/*/mountinfo 2>/dev/null | sort -u | grep .
 }
 
-# survives CONTAINER [MAY_FAIL_REGEX]. With RESTARTS set, the container does not stay the same.
+# survives CONTAINER: runs every applet. With RESTARTS set, the container does not stay the same.
 # FIRST_PID is for a runtime that cannot be asked.
 survives() {
-    local pid='' mounts programs
+    local pid='' mounts programs TARGET=$1
     RESULTS=$BATS_TEST_TMPDIR/results
     [[ -n ${RESTARTS:-} ]] || pid=${FIRST_PID:-$(container_pid "$1")}
-    mounts=$(mounts_of "$pid") programs=$(bpf_programs)
+    mounts=$(mounts_of "$pid")
+    programs=$(bpf_programs)
     try_all "$1" "$RESULTS"
-    judge "$RESULTS" "${2:-}"
+    judge "$RESULTS"
     assert_equal "$(mounts_of "$pid")" "$mounts"
     wait_until bpf_programs_are "$programs"
 }
@@ -155,10 +226,7 @@ start_with_fuse() {
 
 @test "healthy: every applet answers" {
     assert [ "$(wc -w <<<"$APPLETS")" -ge 55 ]
-    judge "$BATS_FILE_TMPDIR/healthy" ''
-    # cgroup v1 may not count I/O, and has no pressure files.
-    run grep -l '^[^01]' "$BATS_FILE_TMPDIR"/healthy/*.status
-    assert_equal "$(grep -cv -e /io.status -e /psi.status -e '^$' <<<"$output")" 0
+    survives "$HEALTHY"
 }
 
 @test "control bytes in all that it names, and a terminal for the output" {
@@ -175,33 +243,42 @@ start_with_fuse() {
     APPLETS=$(grep -vx -e cp -e capture -e forward <<<"$APPLETS") survives "$API"
     assert grep -qF 'localhost \x1b[2J\x07' "$RESULTS/cat.out"
     run env LC_ALL=C grep -laP '[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\xc2[\x80-\x9f]' "$RESULTS"/*.out
-    refute_output
+    assert_failure 1
 }
 
 @test "frozen" {
     start API --
     rig_runc pause "$API"
+    expect 1 'CRITICAL .*paused' why
     survives "$API"
     assert_equal "$(rig_runc state "$API" | jq -r .status)" paused
 }
 
 @test "out of PIDs" {
-    start API --pids 12 -- + overfork + sleep 500
+    start API --pids 12 -- + overfork
+    has_refused_a_fork() { (($(cgroup_value "$API" pids.events max) > 0)); }
+    wait_until has_refused_a_fork
+    expect 1 'CRITICAL .*limit of 12' why
     survives "$API"
 }
 
 @test "out of memory" {
     start API --memory 16M --tmpfs /full -- + fill /full/blob 14 + fork 2 alloc 8
+    expect 1 OOM-KILLED check
+    expect 1 'OOM' why
     survives "$API"
 }
 
 @test "forking thousands of times a second" {
     start API --cpus 0.3 -- + churn
+    allow 1 'Throttled in|waited .* for CPU' why
+    allow 1 THROTTLED check
     survives "$API"
 }
 
 @test "its main thread gone" {
     start API -- + main-exits
+    wait_until grep -q 'State:.Z' "/proc/$(container_pid "$API")/status"
     survives "$API"
 }
 
@@ -215,9 +292,14 @@ command_line_blocks() {
     local pid
     pid=$(container_pid "$API")
     wait_until command_line_blocks "$pid"
-    survives "$API" env
-    assert grep -q 'environ blocked' "$RESULTS/env.err"
-    assert grep -q 'the read blocked' "$RESULTS/ps.err" "$RESULTS/pstree.err"
+    expect 4 'environ blocked' env
+    allow 1 'uninterruptible sleep' why
+    survives "$API"
+    assert grep -q 'the read blocked' "$RESULTS/pstree.err"
+    # Plain ps reads no command line.
+    run_cgdbg "$API" ps -ef
+    assert_success
+    assert_stderr --partial 'the read blocked'
     assert command_line_blocks "$pid"
 }
 
@@ -228,7 +310,8 @@ command_line_blocks() {
     mkfifo "$passwd"
     survives "$API"
     assert grep -q 'as numbers: /etc/passwd: not a regular file' "$RESULTS/ps.err"
-    rm "$passwd" && truncate -s 1G "$passwd"
+    rm "$passwd"
+    truncate -s 1G "$passwd"
     survives "$API"
     assert grep -q 'as numbers: /etc/passwd: it is larger than' "$RESULTS/ls.err"
 }
@@ -238,8 +321,10 @@ command_line_blocks() {
     start_with_fuse API /etc
     rig_runc pause "$API"
     defer rig_runc resume "$API"
-    survives "$API" 'ls|df|cat|head|tail|wc|stat|grep|cp|readlink|find|du|nslookup'
-    assert_equal "$(<"$RESULTS/cat.status")" 4
+    expect 4 '/etc.*(--timeout|blocked|in time)' ls cat head tail wc stat grep cp readlink find du nslookup
+    expect 0 '\? +\? /etc' df
+    expect 1 'CRITICAL .*paused' why
+    survives "$API"
 }
 
 @test "its /proc covered by a tmpfs" {
@@ -257,7 +342,11 @@ command_line_blocks() {
 }
 
 restart_forever() {
-    while [[ ! -e $BATS_TEST_TMPDIR/enough ]]; do runc_restart "$1" && sleep 0.1; done
+    while [[ ! -e $BATS_TEST_TMPDIR/enough ]]; do
+        runc_restart "$1" || return
+        echo >>"$BATS_TEST_TMPDIR/restarts"
+        sleep 0.1
+    done
 }
 
 stop_restarting() {
@@ -268,38 +357,123 @@ stop_restarting() {
 @test "killed and restarted mid-command" {
     start API --
     restart_forever "$API" &>/dev/null 3>&- &
-    defer stop_restarting $!
-    RESTARTS=1 survives "$API" '.*'
+    local restarter=$! gone="no container is named '$API'|$API (is not running|exited|has exited)"
+    defer stop_restarting "$restarter"
+    # shellcheck disable=SC2086 # several words
+    allow 3 "$gone" ${APPLETS/$'\nexec\n'/ }
+    allow 125 "$gone" exec
+    allow 1 'exited during the window|waited .* for CPU' why
+    allow 4 "UNKNOWN $API: .*exited" check
+    allow 4 'UNKNOWN .*(not running|no process is alive)' why
+    # For a moment after each start, runc's own process is PID 1 and nothing listens.
+    allow 1 refused nc
+    allow 0 '^State ' ss
+    allow 0 'pid +1' caps
+    # While that process execs the workload, the kernel shows no environment at all.
+    allow 0 '_LIBCONTAINER|^$' env
+    RESTARTS=1 survives "$API"
+    refute process_gone "$restarter"
+    assert [ "$(wc -l <"$BATS_TEST_TMPDIR/restarts")" -ge 2 ]
 }
 
-@test "each capability missing in turn" {
+# without CAPABILITY[,CAPABILITY]: runs every applet on the healthy container without them.
+without() {
+    echo "without $1"
+    WRAPPER=(setpriv --bounding-set "-${1//,/,-}" --inh-caps "-${1//,/,-}")
+    survives "$HEALTHY"
+}
+
+# The kernel shows a process's root, environment and namespaces only to one that has this capability,
+# or every capability of that process. Only exec and shell keep enough for the second way.
+@test "without CAP_SYS_PTRACE" {
+    expect 4 CAP_SYS_PTRACE "${JOINING_APPLETS[@]}" "${FILE_APPLETS[@]}" ns env treetop
+    expect 0 'unknown: .*CAP_SYS_PTRACE' pstree stack
+    without sys_ptrace
+}
+
+@test "without CAP_SYS_ADMIN" {
+    expect 4 CAP_SYS_ADMIN "${JOINING_APPLETS[@]}"
+    expect 125 CAP_SYS_ADMIN exec
+    expect 0 'unknown: .*CAP_SYS_ADMIN' stack
+    # At this setting, which is Debian's own, CAP_PERFMON is not enough.
+    if (($(</proc/sys/kernel/perf_event_paranoid) > 2)); then allow 4 CAP_SYS_ADMIN perfstat profile; fi
+    without sys_admin
+}
+
+@test "without CAP_BPF or CAP_PERFMON, and no CAP_SYS_ADMIN to stand in" {
+    local missing
+    for missing in bpf perfmon; do
+        # Only the applets that load BPF run, so nothing is expected of the others.
+        forget_outcomes
+        expect 4 "CAP_${missing^^}" "${TRACERS[@]}"
+        APPLETS="${TRACERS[*]} why bundle" without "$missing,sys_admin"
+    done
+}
+
+@test "without CAP_DAC_READ_SEARCH" {
+    expect 4 CAP_DAC_READ_SEARCH ss nslookup
+    without dac_read_search
+}
+
+@test "without CAP_NET_RAW" {
+    expect 4 CAP_NET_RAW capture
+    without net_raw
+}
+
+@test "without any one of the other capabilities, every applet answers" {
     local missing
     # The last are those that only exec can use.
-    for missing in -{sys_ptrace,sys_admin,dac_read_search,dac_override,net_admin,net_raw,bpf,perfmon} \
-        -{kill,sys_resource,syslog,net_bind_service,setpcap} -setuid,-setgid,-sys_chroot; do
-        WRAPPER=(setpriv --bounding-set "$missing" --inh-caps "$missing")
-        echo "with $missing"
-        survives "$HEALTHY" '.*'
+    for missing in dac_override net_admin bpf perfmon kill sys_resource syslog net_bind_service setpcap \
+        setuid,setgid,sys_chroot; do
+        without "$missing"
     done
+}
+
+# with_file_limit N
+with_file_limit() {
+    echo "with $1 descriptors"
+    WRAPPER=(prlimit "--nofile=$1:$1" setpriv --bounding-set -sys_resource)
+    survives "$HEALTHY"
 }
 
 @test "a low open-file limit" {
-    local limit
-    for limit in 12 32; do
-        WRAPPER=(prlimit "--nofile=$limit:$limit" setpriv --bounding-set -sys_resource)
-        survives "$HEALTHY" '.*'
+    local reason='Too many open files'
+    # These hold descriptors for each CPU, BPF map or cgroup controller, so the host decides.
+    allow 4 "$reason|descriptors" "${TRACERS[@]}" perfstat top why
+    with_file_limit 32
+    # How far an applet gets with so few depends on the number of cgroup hierarchies.
+    # shellcheck disable=SC2086 # several words
+    allow 4 "$reason" ${APPLETS/$'\nexec\n'/ }
+    allow 125 "$reason" exec
+    with_file_limit 12
+}
+
+# expect_of_writers STATUS REGEX: of every applet that writes to stdout.
+expect_of_writers() {
+    local applet pattern outcomes TARGET=$HEALTHY
+    for applet in $APPLETS; do
+        usual_answer_of pattern "$applet"
+        case $pattern in
+        '^$') ;;
+        '^') allow "$@" "$applet" ;;
+        # Those that may fail before they write keep that outcome.
+        *)
+            outcomes=${OUTCOMES[$applet]:-answer}
+            OUTCOMES[$applet]=${outcomes/answer/"$1 $2"}
+            ;;
+        esac
     done
 }
 
-@test "stdout full, or closed early" {
-    SINK=/dev/full survives "$HEALTHY" '.*'
-    local applet
-    for applet in $APPLETS; do
-        if [[ -s $BATS_FILE_TMPDIR/healthy/$applet.out && $(<"$RESULTS/$applet.status") == 0 ]]; then
-            fail "$applet lost its output, and said nothing"
-        fi
-    done
+@test "stdout full" {
+    expect_of_writers 4 'cannot write the output: No space left on device'
+    SINK=/dev/full survives "$HEALTHY"
+}
+
+@test "stdout closed early" {
+    # Ended by SIGPIPE, as any tool is.
+    expect_of_writers 141 '^'
     # shellcheck disable=SC2016 # the inner shell expands them
     WRAPPER=(bash -c 'exec > >(:) && wait $! && exec "$@"' -)
-    SINK=/dev/null survives "$HEALTHY" '.*'
+    SINK=/dev/null survives "$HEALTHY"
 }
