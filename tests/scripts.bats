@@ -23,6 +23,13 @@ in_runner() {
         'for part in tally tags changed; do source "scripts/lib/$part.bash"; done; "$@"' - "$@"
 }
 
+# chosen_for PATH...
+chosen_for() {
+    in_runner checks_for "$@"
+    assert_success
+    run xargs < <(sort -u <<<"$output")
+}
+
 @test "a library that is too old, or missing, is named with the version that it takes" {
     sed 's/^Version:.*/Version: 0.5.0/' "$(pkg-config --path libbpf)" >"$BATS_TEST_TMPDIR/libbpf.pc"
     PKG_CONFIG_PATH=$BATS_TEST_TMPDIR run_command make -s BUILD="$BATS_TEST_TMPDIR/build"
@@ -62,13 +69,6 @@ in_runner() {
     assert_line --regexp '^FAIL  v1: "c" .* does not list that'
     assert_line --regexp '^FAIL  v1: "d" .* does not list that'
     assert_line '2 passed, 3 failed, 4 skipped'
-}
-
-# chosen_for PATH...
-chosen_for() {
-    in_runner checks_for "$@"
-    assert_success
-    run xargs < <(sort -u <<<"$output")
 }
 
 @test "--changed chooses an applet's tests, those of all that call a function, and none for a doc" {
