@@ -28,6 +28,8 @@ assert_finds_listener() {
     cp "$REPO/build/cgdbg-static" cgdbg
     assert_between "$(stat -c %s cgdbg)" 1 $((4 * 1024 * 1024 - 1))
     run readelf --program-headers --dynamic cgdbg
+    assert_success
+    assert_output --partial LOAD
     refute_output --regexp 'INTERP|NEEDED'
     assert_finds_listener ./cgdbg
     run_command ./cgdbg "$API" ip addr
@@ -43,11 +45,13 @@ assert_finds_listener() {
 }
 
 @test "the manual page has every applet, and no roff warning" {
-    local name
+    local name applets
+    applets=$("$CGDBG" --help | sed -n '/^Containers:/,/^Options:/s/^  \([a-z]\+\) .*/\1/p')
+    assert [ "$(wc -w <<<"$applets")" -ge 55 ]
     MANWIDTH=100 run_command man --warnings --local-file "$STAGE/opt/cg/share/man/man1/cgdbg.1"
     assert_success
     assert_stderr ''
-    for name in $("$CGDBG" --help | sed -n '/^Containers:/,/^Options:/s/^  \([a-z]\+\) .*/\1/p'); do
+    for name in $applets; do
         grep -qE "^   $name\b" <<<"$output"
     done
     assert_output --partial "max-size SIZE"
@@ -89,8 +93,14 @@ assert_finds_listener() {
 }
 
 @test "--interrupt-on-eof ends an applet when its stdin closes" {
-    run_cgdbg --interrupt-on-eof "$API" capture < <(sleep 1)
-    assert [ "$status" -eq 0 -o "$status" -eq 130 ]
+    mkfifo stdin
+    touch log
+    # shellcheck disable=SC2016 # for the inner shell
+    spawn WRITER sh -c 'exec >stdin; until grep -q "Ctrl-C ends it" log; do sleep 0.05; done'
+    # shellcheck disable=SC2016 # for the inner shell
+    run_command sh -c 'exec "$@" <stdin 2>log' - "$CGDBG" --interrupt-on-eof "$API" capture
+    assert_success
+    grep -q 'Ctrl-C ends it' log
 }
 
 # bats test_tags=long

@@ -58,7 +58,7 @@ remove_pods() {
         shell -c 'ls /workload; exit 7'
     assert_failure 7
     assert_output /workload
-    assert_equal "$(short_lived_pods)" ''
+    assert_no_short_lived_pod
 }
 
 @test "cp delivers the same bytes to the operator" {

@@ -70,14 +70,14 @@ has_short_lived_pod() {
     assert_json '.items[0].spec | .activeDeadlineSeconds == 77 and .nodeName == "dead-1"'
     kill -INT -- "-$PLUGIN"
     wait_until process_gone "$PLUGIN"
-    assert_equal "$(short_lived_pods)" ''
+    assert_no_short_lived_pod
 }
 
 @test "nodes that do not answer are UNKNOWN, and keep no pod" {
     plugin --image localhost/cgdbg:1 --node-timeout 2 --all-nodes check --json
     assert_failure 4
     assert_json '.verdict == "unknown" and [.nodes[] | .node, .verdict] == ["dead-1", "unknown", "dead-2", "unknown"]'
-    assert_equal "$(short_lived_pods)" ''
+    assert_no_short_lived_pod
     plugin -l rig=dead-2 --parallel 1 list
     assert_failure 4
     assert_output --regexp '^dead-2  UNKNOWN no cgdbg DaemonSet pod'
@@ -91,5 +91,5 @@ has_short_lived_pod() {
         [{"name": "cgdbg", "state": {"waiting": {"reason": "ErrImagePull", "message": "not found"}}}]}}'
     wait_until process_gone "$PLUGIN"
     grep -q 'cannot pull localhost/absent:1.*not found' "$BATS_TEST_TMPDIR/log"
-    assert_equal "$(short_lived_pods)" ''
+    assert_no_short_lived_pod
 }

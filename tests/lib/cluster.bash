@@ -62,3 +62,8 @@ pod_json() {
 short_lived_pods() {
     kubectl get pods --all-namespaces --selector cgdbg/run -o name
 }
+
+assert_no_short_lived_pod() {
+    local pods
+    pods=$(short_lived_pods) && assert_equal "$pods" ''
+}

@@ -7,14 +7,6 @@ require_layout() {
     [[ " $* " == *" $layout "* ]] || skip "needs cgroup layout ${*}, and this is $layout"
 }
 
-# require_command NAME...: only for what scripts/deps cannot install everywhere.
-require_command() {
-    local name
-    for name; do
-        command -v "$name" >/dev/null || skip "needs $name, which is not installed"
-    done
-}
-
 # require_guest REASON: for tests that change the machine as a whole.
 require_guest() {
     [[ -n ${CGDBG_GUEST:-} ]] || skip "runs only under scripts/vm: $1"
