@@ -1,4 +1,5 @@
 # forward, from the host's loopback to servers that only a container can reach.
+# covers: forward
 # shellcheck disable=SC2154 # bats' `run` sets stderr
 load lib/rig
 load lib/network

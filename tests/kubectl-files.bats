@@ -1,4 +1,5 @@
 # What the plugin does with cgdbg's output. The container and cgdbg are real; kubectl is a stand-in.
+# covers: scripts/kubernetes/*
 
 load lib/rig
 

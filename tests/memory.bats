@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-# bats file_tags=guest-v2,guest-v1
+# bats file_tags=guest-v2,guest-v1,guest-hybrid
+# covers: mem io psi
 
 load lib/rig
 load lib/limits

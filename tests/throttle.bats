@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # bats file_tags=guest-v2,guest-v1
+# covers: throttle check
 
 load lib/rig
 load lib/limits
