@@ -69,11 +69,20 @@ static __always_inline void on_throttle(struct cfs_rq *queue)
 }
 ON_KERNEL_FUNCTION(throttle_cfs_rq, on_throttle)
 
-static __noinline int observe_quota(struct cfs_rq *queue, struct task_struct *task, bool had_waiter)
+enum sighting {
+    NOT_WAITING,
+    WAS_WAITING,
+    LEAVES_WHILE_WAITING,
+};
+
+static __noinline int observe_quota(struct cfs_rq *queue, struct task_struct *task,
+                                    enum sighting sighting)
 {
     __u64 now = bpf_ktime_get_ns();
     enum stall_change change;
-    struct stall *stall = stall_observe(queue, now, had_waiter, &change);
+    struct stall *stall = stall_observe(queue, now, sighting != NOT_WAITING, &change);
+    if (stall && sighting == LEAVES_WHILE_WAITING)
+        stall->waiter_left = true;
     if (stall && change == STALL_BEGAN)
         begin_stall(address_of(queue), address_of(task), now);
     else if (stall && change == STALL_ENDED)
@@ -81,12 +90,12 @@ static __noinline int observe_quota(struct cfs_rq *queue, struct task_struct *ta
     return 0;
 }
 
-static __noinline int observe_quotas(struct task_struct *task, bool had_waiter)
+static __noinline int observe_quotas(struct task_struct *task, enum sighting sighting)
 {
     struct sched_entity *entity = &task->se;
     for (int level = 0; level < QUOTA_LEVELS_MAX && entity && kernel_has_quotas(); level++) {
         if (entity->cfs_rq->runtime_enabled)
-            observe_quota(entity->cfs_rq, task, had_waiter);
+            observe_quota(entity->cfs_rq, task, sighting);
         entity = entity->parent;
     }
     return 0;
@@ -95,14 +104,23 @@ static __noinline int observe_quotas(struct task_struct *task, bool had_waiter)
 SEC("tp_btf/sched_switch")
 int BPF_PROG(infer_switch, bool preempt, struct task_struct *previous, struct task_struct *next)
 {
-    observe_quotas(previous, false);
-    observe_quotas(next, true);
+    observe_quotas(previous, NOT_WAITING);
+    observe_quotas(next, WAS_WAITING);
+    return 0;
+}
+
+/* The task is still on its old queue, which may not be seen again for many periods. */
+SEC("tp_btf/sched_migrate_task")
+int BPF_PROG(infer_migrate, struct task_struct *task)
+{
+    if (task_state(task) == TASK_RUNNING)
+        observe_quotas(task, LEAVES_WHILE_WAITING);
     return 0;
 }
 
 SEC("tp_btf/sched_wakeup")
 int BPF_PROG(infer_wake, struct task_struct *task)
 {
-    observe_quotas(task, false);
+    observe_quotas(task, NOT_WAITING);
     return 0;
 }

@@ -20,7 +20,8 @@ struct stall {
     __u64 end_nsec; /* 0 while it lasts */
     __u64 seen_nsec;
     __u64 previous_end_nsec;
-    __u64 total_nsec; /* of those that have ended */
+    __u64 total_nsec;  /* of those that have ended */
+    __u64 waiter_left; /* a waiting task moved to another CPU during this stall */
 };
 
 /* By cgroup id, since the address of a run queue is soon reused. */
@@ -61,7 +62,9 @@ static __always_inline __u64 refill_time(struct cfs_rq *queue, const struct stal
     /* Otherwise it was freed between refills, by runtime that another CPU gave back. */
     if (refill <= stall->seen_nsec || refill > now)
         return now;
-    return had_waiter ? refill : refill - (refill - stall->seen_nsec) / period * period;
+    if (had_waiter && !stall->waiter_left)
+        return refill;
+    return refill - (refill - stall->seen_nsec) / period * period;
 }
 
 /* Global, so that it is verified once and not for each level of each caller. */
@@ -84,6 +87,7 @@ __noinline int stall_update(__u64 address, __u64 cgroup_id, __u64 cpu, __u64 now
         stall->previous_end_nsec = stall->end_nsec;
         stall->start_nsec = now;
         stall->end_nsec = 0;
+        stall->waiter_left = false;
         return STALL_BEGAN;
     }
     if (stall->end_nsec)
