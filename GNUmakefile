@@ -26,7 +26,7 @@ PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) -
 LIBS := $(shell $(PKG_CONFIG) --silence-errors --libs $(PACKAGES)) -lm -pthread
 
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCGDBG_VERSION='"$(VERSION)"' \
-	-iquote toolbox -iquote $(BUILD)/generated $(PACKAGE_CFLAGS)
+	-iquote toolbox -iquote . -iquote $(BUILD)/generated $(PACKAGE_CFLAGS)
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wold-style-definition -Wformat=2 -Wvla -Wundef -Wwrite-strings $(if $(WERROR),-Werror)
 FORTIFY ?= -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
@@ -39,6 +39,9 @@ objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %.bpf.c,$(1)))
 
 TOOLBOX_OBJECTS := $(call objects_of,$(filter-out toolbox/main.c,$(call find_files,toolbox,*.c)))
 PROGRAM_OBJECTS := $(call objects_of,toolbox/main.c $(call find_files,applets,*.c))
+# The unit tests and the fuzzer link all but the descriptors.
+TESTED_OBJECTS := $(TOOLBOX_OBJECTS) \
+	$(call objects_of,$(shell grep -L '^DEFINE_APPLET' $(call find_files,applets,*.c)))
 UNIT_OBJECTS := $(call objects_of,$(wildcard tests/unit/*.c))
 FUZZ_OBJECTS := $(call objects_of,$(wildcard tests/fuzz/*.c))
 WORKLOAD_OBJECTS := $(call objects_of,$(wildcard tests/workload/*.c))
@@ -55,7 +58,7 @@ test-objects: $(UNIT_OBJECTS) $(FUZZ_OBJECTS)
 $(BUILD)/cgdbg: $(PROGRAM_OBJECTS) $(TOOLBOX_OBJECTS)
 	$(CC) $(CFLAGS) $(LINK_HARDENING) $(LDFLAGS) -o $@ $^ $(LIBS) $(LDLIBS)
 
-$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(TOOLBOX_OBJECTS)
+$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(TESTED_OBJECTS)
 	$(CC) $(CFLAGS) $(LINK_HARDENING) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka $(LDLIBS)
 
 # The only file in the test containers. Frame pointers let the profiler walk its stacks.
@@ -113,7 +116,7 @@ sanitize:
 	$(MAKE) $(SANITIZED) $(BUILD)/sanitize/cgdbg
 
 FUZZ ?= -max_total_time=60
-$(BUILD)/fuzzer: $(FUZZ_OBJECTS) $(TOOLBOX_OBJECTS)
+$(BUILD)/fuzzer: $(FUZZ_OBJECTS) $(TESTED_OBJECTS)
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -Wl,--wrap=netlink_collect,--wrap=veth_peer_find -o $@ $^ $(LIBS)
 
 fuzz:

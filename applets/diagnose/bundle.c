@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <sched.h>
 
+#include "applets/common/survey.h"
+#include "applets/diagnose/common/verdict.h"
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
@@ -11,8 +13,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/options.h"
-#include "cli/survey.h"
-#include "cli/verdict.h"
 #include "diagnose/observe.h"
 #include "diagnose/schema.h"
 #include "output/record.h"

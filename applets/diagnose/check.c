@@ -1,12 +1,12 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "applets/common/survey.h"
+#include "applets/diagnose/common/findings.h"
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "cli/findings.h"
 #include "cli/options.h"
-#include "cli/survey.h"
 #include "diagnose/throttling.h"
 #include "output/record.h"
 

@@ -1,10 +1,10 @@
 #include <sched.h>
 
+#include "applets/common/survey.h"
+#include "applets/diagnose/common/verdict.h"
 #include "base/cleanup.h"
 #include "base/units.h"
 #include "cli/options.h"
-#include "cli/survey.h"
-#include "cli/verdict.h"
 #include "diagnose/bundle.h"
 #include "diagnose/observe.h"
 #include "output/record.h"

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
+#include "applets/files/common/input.h"
 #include "base/units.h"
-#include "cli/files/input.h"
 #include "output/content.h"
 
 enum {

@@ -1,8 +1,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "applets/files/common/describe.h"
 #include "base/text.h"
-#include "cli/files/describe.h"
 #include "target/files/mounts.h"
 
 static const struct option_spec options[] = {

@@ -1,9 +1,9 @@
 #include <inttypes.h>
 #include <search.h>
 
+#include "applets/files/common/describe.h"
+#include "applets/files/common/walk.h"
 #include "base/alloc.h"
-#include "cli/files/describe.h"
-#include "cli/files/walk.h"
 #include "output/record.h"
 
 enum {

@@ -1,10 +1,10 @@
 #include <inttypes.h>
 #include <sys/sysmacros.h>
 
+#include "applets/files/common/session.h"
 #include "base/alloc.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/files/session.h"
 
 static const struct option_spec options[] = {
     {'l', "list", NULL, "a list, not a tree"},

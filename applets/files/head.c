@@ -1,4 +1,4 @@
-#include "cli/files/excerpt.h"
+#include "applets/files/common/excerpt.h"
 
 static const struct option_spec options[] = {
     {'n', "lines", "N", "the first N lines (default 10); with -N, all but the last N"},

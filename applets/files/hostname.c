@@ -3,8 +3,8 @@
 #include <net/if.h>
 #include <sys/utsname.h>
 
+#include "applets/files/common/input.h"
 #include "base/text.h"
-#include "cli/files/input.h"
 #include "kernel/net/resolver_files.h"
 #include "output/record.h"
 #include "target/namespaces.h"

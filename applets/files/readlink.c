@@ -1,4 +1,4 @@
-#include "cli/files/describe.h"
+#include "applets/files/common/describe.h"
 #include "output/record.h"
 
 static const struct option_spec options[] = {

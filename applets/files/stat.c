@@ -1,8 +1,8 @@
 #include <inttypes.h>
 #include <sys/sysmacros.h>
 
-#include "cli/files/describe.h"
-#include "cli/files/directives.h"
+#include "applets/files/common/describe.h"
+#include "applets/files/common/directives.h"
 
 static const struct option_spec options[] = {
     {'L', "dereference", NULL, "describe what a link leads to"},

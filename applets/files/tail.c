@@ -1,10 +1,10 @@
 #include <signal.h>
 
+#include "applets/files/common/excerpt.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/watchdog.h"
-#include "cli/files/excerpt.h"
 
 static const struct option_spec options[] = {
     {'n', "lines", "N", "the last N lines (default 10); with +N, from line N on"},

@@ -1,8 +1,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "cli/files/describe.h"
-#include "cli/files/input.h"
+#include "applets/files/common/describe.h"
+#include "applets/files/common/input.h"
 #include "output/record.h"
 
 enum measure {

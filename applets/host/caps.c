@@ -1,12 +1,12 @@
 #include <cap-ng.h>
 #include <inttypes.h>
 
+#include "applets/common/processes.h"
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/options.h"
-#include "cli/proc/common.h"
 #include "kernel/ids.h"
 #include "output/record.h"
 

@@ -1,4 +1,4 @@
-#include "cli/identity.h"
+#include "applets/host/common/identity.h"
 #include "cli/options.h"
 #include "target/discover.h"
 

@@ -1,9 +1,9 @@
 #include <inttypes.h>
 
+#include "applets/common/survey.h"
 #include "base/cleanup.h"
 #include "base/units.h"
 #include "cli/options.h"
-#include "cli/survey.h"
 #include "output/record.h"
 
 enum {

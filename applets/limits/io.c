@@ -1,5 +1,5 @@
+#include "applets/common/survey.h"
 #include "base/cleanup.h"
-#include "cli/survey.h"
 
 enum {
     FIRST_COUNTER = 1,

@@ -1,9 +1,9 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "applets/common/survey.h"
 #include "base/alloc.h"
 #include "base/cleanup.h"
-#include "cli/survey.h"
 #include "diagnose/throttling.h"
 #include "output/record.h"
 #include "target/processes.h"

@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
+#include "applets/common/survey.h"
 #include "base/cleanup.h"
 #include "base/units.h"
-#include "cli/survey.h"
 #include "output/record.h"
 
 struct line {

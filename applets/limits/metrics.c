@@ -1,10 +1,10 @@
+#include "applets/common/survey.h"
 #include "base/cleanup.h"
 #include "base/ephemeral.h"
 #include "base/new_file.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/options.h"
-#include "cli/survey.h"
 #include "output/prometheus.h"
 
 #define SECONDS 1e-6

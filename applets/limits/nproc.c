@@ -2,9 +2,9 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "applets/common/survey.h"
 #include "base/cleanup.h"
 #include "cli/options.h"
-#include "cli/survey.h"
 #include "output/record.h"
 #include "target/resources/capacity.h"
 

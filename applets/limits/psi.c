@@ -1,6 +1,6 @@
+#include "applets/common/survey.h"
 #include "base/cleanup.h"
 #include "base/units.h"
-#include "cli/survey.h"
 #include "output/record.h"
 
 enum {

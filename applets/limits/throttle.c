@@ -1,9 +1,9 @@
 #include <math.h>
 
+#include "applets/common/survey.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "cli/options.h"
-#include "cli/survey.h"
 #include "diagnose/throttling.h"
 #include "output/record.h"
 

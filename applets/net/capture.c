@@ -5,12 +5,12 @@
 #include <sched.h>
 #include <time.h>
 
+#include "applets/net/common/sharing_notes.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/ephemeral.h"
 #include "base/new_file.h"
 #include "base/text.h"
-#include "cli/network_notes.h"
 #include "cli/options.h"
 #include "kernel/net/packet.h"
 #include "kernel/net/tap.h"

@@ -1,9 +1,9 @@
 /* nstat: the counters of a container's network namespace, the telling ones first. */
 #include <sched.h>
 
+#include "applets/net/common/sharing_notes.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/network_notes.h"
 #include "cli/options.h"
 #include "output/record.h"
 #include "target/net/counters.h"

@@ -1,8 +1,8 @@
+#include "applets/common/processes.h"
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/worker.h"
 #include "cli/options.h"
-#include "cli/proc/common.h"
 
 /* The kernel allows arguments and environment 6 MiB, but a process can point it at more. */
 #define ENVIRONMENT_MAX (32 * MIB)

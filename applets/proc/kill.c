@@ -1,10 +1,10 @@
 #include <ctype.h>
 #include <signal.h>
 
+#include "applets/common/processes.h"
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "cli/options.h"
-#include "cli/proc/common.h"
 #include "target/proc/tree.h"
 #include "target/proc/watch.h"
 

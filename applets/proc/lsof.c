@@ -2,12 +2,12 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include "applets/common/account_names.h"
+#include "applets/common/processes.h"
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/account_names.h"
 #include "cli/options.h"
-#include "cli/proc/common.h"
 #include "target/accounts.h"
 #include "target/net/sockets.h"
 #include "target/proc/descriptors.h"

@@ -1,9 +1,9 @@
+#include "applets/common/processes.h"
+#include "applets/proc/common/tree_report.h"
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/options.h"
-#include "cli/proc/common.h"
-#include "cli/proc/tree_report.h"
 #include "output/record.h"
 #include "target/proc/watch.h"
 

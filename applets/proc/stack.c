@@ -1,3 +1,4 @@
+#include "applets/common/processes.h"
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/file.h"
@@ -5,7 +6,6 @@
 #include "base/units.h"
 #include "base/worker.h"
 #include "cli/options.h"
-#include "cli/proc/common.h"
 #include "kernel/syscall_names.h"
 #include "output/record.h"
 #include "target/proc/threads.h"

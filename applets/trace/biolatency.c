@@ -1,8 +1,8 @@
 #include "biolatency.h"
 
+#include "applets/trace/common/histogram_report.h"
 #include "base/units.h"
 #include "biolatency.skel.h"
-#include "cli/trace/histogram_report.h"
 
 static int check_target(const struct invocation *call)
 {

@@ -2,8 +2,8 @@
 
 #include <regex.h>
 
+#include "applets/trace/common/tracer.h"
 #include "base/alloc.h"
-#include "cli/trace/tracer.h"
 #include "execsnoop.skel.h"
 #include "output/record.h"
 

@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 
+#include "applets/common/survey.h"
+#include "applets/trace/common/tracer.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/survey.h"
-#include "cli/trace/tracer.h"
 #include "output/record.h"
 #include "trace/neighbors/consumers.h"
 

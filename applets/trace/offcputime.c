@@ -1,4 +1,4 @@
-#include "cli/trace/stack_report.h"
+#include "applets/trace/common/stack_report.h"
 
 enum {
     OPTION_STATE = FIRST_STACK_OPTION

@@ -1,7 +1,7 @@
 #include "oomkill.h"
 
+#include "applets/trace/common/tracer.h"
 #include "base/units.h"
-#include "cli/trace/tracer.h"
 #include "oomkill.skel.h"
 #include "output/record.h"
 

@@ -1,8 +1,8 @@
 #include "opensnoop.h"
 
+#include "applets/common/survey.h"
+#include "applets/trace/common/tracer.h"
 #include "base/alloc.h"
-#include "cli/survey.h"
-#include "cli/trace/tracer.h"
 #include "opensnoop.skel.h"
 #include "output/record.h"
 

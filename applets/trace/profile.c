@@ -1,4 +1,4 @@
-#include "cli/trace/stack_report.h"
+#include "applets/trace/common/stack_report.h"
 
 enum {
     /* Not 50, so that it does not keep step with timers. */

@@ -1,7 +1,7 @@
 #include "runqlat.h"
 
+#include "applets/trace/common/histogram_report.h"
 #include "base/units.h"
-#include "cli/trace/histogram_report.h"
 #include "runqlat.skel.h"
 
 static int run(struct invocation *call)

@@ -1,9 +1,9 @@
 #include <inttypes.h>
 
+#include "applets/trace/common/tcp_tracer.h"
 #include "base/alloc.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/trace/tcp_tracer.h"
 #include "output/record.h"
 
 struct port_list {

@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
+#include "applets/trace/common/tcp_tracer.h"
 #include "base/alloc.h"
 #include "base/text.h"
-#include "cli/trace/tcp_tracer.h"
 #include "output/record.h"
 
 enum {

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
+#include "applets/trace/common/tracer.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/trace/tracer.h"
 #include "output/record.h"
 #include "throttlesnoop.skel.h"
 

@@ -4,15 +4,15 @@
 #include <fnmatch.h>
 #include <sys/mman.h>
 
+#include "applets/common/processes.h"
+#include "applets/files/common/directives.h"
+#include "applets/files/common/excerpt.h"
+#include "applets/files/find/expression.h"
+#include "applets/files/grep/line_search.h"
+#include "applets/net/ss/listing.h"
+#include "applets/proc/ps/request.h"
+#include "applets/proc/treetop/limits.h"
 #include "base/units.h"
-#include "cli/files/directives.h"
-#include "cli/files/excerpt.h"
-#include "cli/files/find_expression.h"
-#include "cli/files/line_search.h"
-#include "cli/proc/common.h"
-#include "cli/proc/ps_request.h"
-#include "cli/proc/tree_limits.h"
-#include "cli/ss/listing.h"
 #include "kernel/net/packet_filter.h"
 #include "kernel/perf/events.h"
 #include "shell/expand.h"

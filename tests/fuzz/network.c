@@ -3,8 +3,8 @@
 
 #include <linux/if_ether.h>
 
-#include "cli/ip/view.h"
-#include "cli/ss/listing.h"
+#include "applets/net/ip/view.h"
+#include "applets/net/ss/listing.h"
 #include "kernel/net/dns.h"
 #include "kernel/net/packet.h"
 #include "kernel/net/socket_filter.h"

@@ -5,8 +5,8 @@
 #include <jansson.h>
 #include <sys/stat.h>
 
+#include "applets/diagnose/common/verdict.h"
 #include "base/file.h"
-#include "cli/verdict.h"
 #include "diagnose/bundle.h"
 #include "output/record.h"
 #include "target/discover.h"

@@ -1,11 +1,11 @@
 #include <sys/stat.h>
 
+#include "applets/files/common/describe.h"
+#include "applets/files/common/directives.h"
+#include "applets/files/find/expression.h"
+#include "applets/files/grep/matcher.h"
 #include "base/alloc.h"
 #include "base/text.h"
-#include "cli/files/describe.h"
-#include "cli/files/directives.h"
-#include "cli/files/find_expression.h"
-#include "cli/files/matcher.h"
 #include "output/content.h"
 #include "unit.h"
 

@@ -4,10 +4,10 @@
  */
 #include "unit.h"
 
+#include "applets/files/grep/matcher.h"
 #include "base/alloc.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/files/matcher.h"
 #include "diagnose/diagnosis.h"
 #include "target/files/mounts.h"
 

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "applets/proc/treetop/limits.h"
 #include "base/cleanup.h"
-#include "cli/proc/tree_limits.h"
 
 UNIT_TEST(any_comm_leaves_the_stat_fields_in_place)
 {

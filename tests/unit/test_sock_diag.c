@@ -4,8 +4,8 @@
 #include <sched.h>
 #include <sys/un.h>
 
+#include "applets/net/ss/listing.h"
 #include "base/file.h"
-#include "cli/ss/listing.h"
 
 /* More than the first datagram of a dump has room to name. */
 enum {

@@ -1,0 +1,132 @@
+#include "applets/files/common/session.h"
+
+#include <time.h>
+
+#include "applets/common/account_names.h"
+#include "base/file_limit.h"
+#include "base/text.h"
+#include "base/watchdog.h"
+#include "target/files/mounts.h"
+#include "target/namespaces.h"
+
+struct watched_job {
+    const struct file_job *job;
+    struct file_session session;
+};
+
+static int open_files(struct file_session *session, bool shows_owners)
+{
+    struct invocation *call = session->call;
+    const struct container *container = &call->target->container;
+    if (container->sandbox)
+        return error_set(call->err, STATUS_CANNOT_MEASURE,
+                         "%s runs under %s, which keeps its files from the host; use the runtime's "
+                         "exec to look inside",
+                         container->name, container->sandbox);
+    int result = target_check_alive(call->target, call->err)
+                     ?: files_open(call->target, call->directory, &session->files, call->err);
+    if (result < 0)
+        return result;
+    namespaces_allow_only(FILES_NAMESPACES);
+    files_join_owner_if_refused(&session->files);
+    if (shows_owners)
+        accounts_load_or_warn(call->target, &session->accounts);
+    session->accounts.is_mapped &= !session->files.is_in_their_user_namespace;
+    return 0;
+}
+
+static int prepare(void *context, struct error *err)
+{
+    struct watched_job *watched = context;
+    watched->session.call->err = err;
+    tzset();
+    return watched->job->reads_only_stdin
+               ? 0
+               : open_files(&watched->session, watched->job->shows_owners);
+}
+
+static int run(void *context, struct error *err)
+{
+    struct watched_job *watched = context;
+    struct file_session *session = &watched->session;
+    int result = watched->job->run(session, watched->job->context);
+    output_progress_clear();
+    int flushed = output_flush(session->out, result < 0 ? NULL : err);
+    if (result < 0 || flushed < 0)
+        return result < 0 ? result : flushed;
+    output_report_unknowns(session->out);
+    return MAX(result, session->status);
+}
+
+static void abandon(void *context, bool is_stuck)
+{
+    struct watched_job *watched = context;
+    if (watched->job->abandon)
+        watched->job->abandon(watched->job->context);
+    /* Otherwise the work may be writing to the stream at this moment. */
+    if (is_stuck)
+        fflush_unlocked(watched->session.out->stream);
+    output_progress_clear();
+}
+
+int file_session_run(struct invocation *call, const struct file_job *job)
+{
+    struct watched_job watched = {.job = job, .session = {.call = call, .out = call->out}};
+    /* A walk holds a descriptor for each level. */
+    file_limit_raise();
+    int result = watchdog_run(&(struct watched_work){.timeout_usec = call->host->timeout_usec,
+                                                     .context = &watched,
+                                                     .prepare = prepare,
+                                                     .run = run,
+                                                     .abandon = abandon},
+                              call->err);
+    if (result < 0 || job->reads_only_stdin)
+        return result;
+    return target_check_alive(call->target, call->err) ?: result;
+}
+
+int session_complain(struct file_session *session, const char *path, int result)
+{
+    struct error refusal = {.code = -result};
+    snprintf(refusal.message, sizeof(refusal.message), "%s", files_describe_error(result));
+    capabilities_explain_refusal(INSPECT_CAPABILITIES, &refusal);
+    if (!session->is_silent)
+        output_warn("%s: %s: %s", session->call->name, path, refusal.message);
+
+    bool lacks_rights =
+        errno_is_denied(result) && (INSPECT_CAPABILITIES & ~capabilities_held()) != 0;
+    bool could_not_look = lacks_rights || result == -ETIME || result == FILES_CANNOT_JOIN;
+    session->status = MAX(session->status, could_not_look ? STATUS_CANNOT_MEASURE : STATUS_FAILED);
+    return result;
+}
+
+int session_locate(struct file_session *session, const char *path, unsigned flags,
+                   struct file_node *node)
+{
+    int result = files_locate(&session->files, path, flags, node);
+    return result < 0 ? session_complain(session, path, result) : 0;
+}
+
+const struct mount *session_find_mount(struct file_session *session, const char *path)
+{
+    AUTO_NODE struct file_node node = {0};
+    if (files_locate(&session->files, path, LOCATE_BY_LINK_TEXT | LOCATE_NOT_REMOTE, &node) < 0 &&
+        session_locate(session, path, LOCATE_BY_LINK_TEXT, &node) < 0)
+        return NULL;
+    const struct mount *mount = mount_holding_path(&session->files.mounts, node.path);
+    if (!mount)
+        session_complain(session, path, FILES_UNLISTED_MOUNT);
+    return mount;
+}
+
+const char *const *operands_or(const struct invocation *call, const char *const *fallback)
+{
+    return call->operands.count > 0 ? call->operands.items : fallback;
+}
+
+bool paths_are_stdin(const char *const *paths)
+{
+    while (text_equal(*paths, "-"))
+        paths++;
+    return !*paths;
+}

@@ -1,0 +1,195 @@
+#include "applets/files/grep/line_search.h"
+
+#include <inttypes.h>
+
+#include "output/content.h"
+#include "output/record.h"
+
+struct scan {
+    struct line_search *search;
+    struct output *out;
+    const char *name;
+    /* The lines that may yet be printed as context, and then what has not been looked at. */
+    struct buffer text;
+    size_t context_start, next;
+    uint64_t context_lines;
+    uint64_t number, printed_number; /* of the last line looked at, and the last one printed */
+    uint64_t selected, after_left;
+    bool is_binary, is_done;
+};
+
+static void print_prefix(const struct scan *scan, uint64_t number, char separator)
+{
+    if (scan->search->shows_names) {
+        output_style(scan->out, STYLE_ACCENT);
+        output_text(scan->out, "%s", scan->name);
+        output_style(scan->out, STYLE_PLAIN);
+        output_raw(scan->out, &separator, 1);
+    }
+    if (scan->search->shows_numbers)
+        output_text(scan->out, "%" PRIu64 "%c", number, separator);
+}
+
+static void print_record(const struct scan *scan, uint64_t number, const char *bytes, size_t length,
+                         bool is_selected)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    for (size_t i = 0; i < length; i++)
+        buffer_add(&text, bytes[i] ? &bytes[i] : "\\x00", bytes[i] ? 1 : strlen("\\x00"));
+    record_begin_object(scan->out, NULL);
+    record_field(scan->out, "path", value_text(scan->name));
+    record_field(scan->out, "line", value_uint(number));
+    record_field(scan->out, "text", value_text(buffer_text(&text)));
+    record_field(scan->out, "selected", value_bool(is_selected));
+    record_end(scan->out);
+}
+
+static void print_highlighted(const struct scan *scan, const char *bytes, size_t length)
+{
+    output_style(scan->out, STYLE_BAD);
+    output_content(scan->out, bytes, length);
+    output_style(scan->out, STYLE_PLAIN);
+}
+
+static void end_line(const struct scan *scan)
+{
+    output_raw(scan->out, scan->out->terminal ? "\n" : &scan->search->line_end, 1);
+}
+
+static bool next_match(const struct scan *scan, const char *line, size_t length, struct span *match)
+{
+    for (size_t from = match->end; matcher_find(&scan->search->matcher, line, length, from, match);
+         from = match->end + 1)
+        if (match->end > match->start)
+            return true;
+    return false;
+}
+
+static void print_matches(const struct scan *scan, uint64_t number, const char *line, size_t length)
+{
+    for (struct span match = {0}; next_match(scan, line, length, &match);) {
+        if (scan->out->json) {
+            print_record(scan, number, line + match.start, match.end - match.start, true);
+            continue;
+        }
+        print_prefix(scan, number, ':');
+        print_highlighted(scan, line + match.start, match.end - match.start);
+        end_line(scan);
+    }
+}
+
+static void print_line(struct scan *scan, uint64_t number, const char *line, size_t length,
+                       bool is_selected)
+{
+    struct line_search *search = scan->search;
+    if (search->has_context && search->has_printed &&
+        (scan->printed_number == 0 || number != scan->printed_number + 1))
+        output_line(scan->out, "--");
+    search->has_printed = true;
+    scan->printed_number = number;
+    if (search->report == REPORT_MATCHES) {
+        if (is_selected)
+            print_matches(scan, number, line, length);
+    } else if (scan->out->json) {
+        print_record(scan, number, line, length, is_selected);
+    } else {
+        size_t at = 0;
+        print_prefix(scan, number, is_selected ? ':' : '-');
+        for (struct span match = {0}; scan->out->color && next_match(scan, line, length, &match);
+             at = match.end) {
+            output_content(scan->out, line + at, match.start - at);
+            print_highlighted(scan, line + match.start, match.end - match.start);
+        }
+        output_content(scan->out, line + at, length - at);
+        end_line(scan);
+    }
+}
+
+/* Takes the oldest line out of the context, and returns its length. */
+static size_t shift_context(struct scan *scan)
+{
+    const char *line = scan->text.data + scan->context_start;
+    size_t length = (size_t)((const char *)rawmemchr(line, scan->search->line_end) - line);
+    scan->context_start += length + 1;
+    scan->context_lines--;
+    return length;
+}
+
+static void select_line(struct scan *scan, const char *line, size_t length)
+{
+    scan->selected++;
+    if (scan->search->report == REPORT_NOTHING)
+        return;
+    if (scan->is_binary) {
+        output_warn("grep: %s: binary file matches", scan->name);
+        scan->is_done = true;
+        return;
+    }
+    while (scan->context_lines > 0) {
+        const char *earlier = scan->text.data + scan->context_start;
+        uint64_t number = scan->number - scan->context_lines;
+        print_line(scan, number, earlier, shift_context(scan), false);
+    }
+    print_line(scan, scan->number, line, length, true);
+    scan->after_left = scan->search->after;
+}
+
+static void take_line(struct scan *scan, size_t length)
+{
+    struct line_search *search = scan->search;
+    const char *line = scan->text.data + scan->next;
+    scan->next += length + 1;
+    scan->number++;
+    if (scan->selected < search->max_count &&
+        matcher_accepts(&search->matcher, line, length) != search->inverts) {
+        select_line(scan, line, length);
+    } else if (scan->after_left > 0 && !scan->is_binary) {
+        scan->after_left--;
+        print_line(scan, scan->number, line, length, false);
+    } else if (search->before > 0 && search->report != REPORT_NOTHING &&
+               ++scan->context_lines > search->before) {
+        shift_context(scan);
+    }
+    if (scan->context_lines == 0)
+        scan->context_start = scan->next;
+    scan->is_done |= scan->selected >= search->max_count && scan->after_left == 0;
+}
+
+/* In a binary file a NUL ends a line too, so that a run of zeros is not one endless line. */
+static void note_binary(struct scan *scan, char *bytes, size_t length)
+{
+    if (scan->search->binary == BINARY_AS_TEXT || !scan->search->line_end ||
+        !memchr(bytes, '\0', length))
+        return;
+    scan->is_binary = true;
+    scan->is_done |= scan->search->binary == BINARY_SKIP;
+    for (size_t i = 0; i < length; i++)
+        bytes[i] = bytes[i] ?: '\n';
+}
+
+uint64_t line_search_run(struct line_search *search, struct input *input, const char *name)
+{
+    struct scan scan = {.search = search, .out = input->session->out, .name = name};
+    struct buffer *text = &scan.text;
+    scan.is_done = search->max_count == 0;
+    for (ssize_t added = 1; added > 0 && !scan.is_done;) {
+        size_t from = text->length;
+        added = input_read_more(input, text);
+        note_binary(&scan, text->data + from, text->length - from);
+        if (added == 0 && scan.next < text->length)
+            buffer_add_char(text, search->line_end);
+        for (const char *end; !scan.is_done && (end = memchr(text->data + from, search->line_end,
+                                                             text->length - from));
+             from = scan.next)
+            take_line(&scan, (size_t)(end - text->data) - scan.next);
+        if (scan.context_start > 0)
+            memmove(text->data, text->data + scan.context_start, text->length - scan.context_start);
+        buffer_set_length(text, text->length - scan.context_start);
+        scan.next -= scan.context_start;
+        scan.context_start = 0;
+        if (text->length > INPUT_HELD_MAX)
+            added = session_complain(input->session, name, FILES_TOO_LONG);
+    }
+    buffer_free(text);
+    return scan.selected;
+}

@@ -1,0 +1,31 @@
+/* The run and the layouts of profile and offcputime. */
+#pragma once
+
+#include "applets/trace/common/tracer.h"
+#include "trace/stacks/stack_event.h"
+
+enum {
+    OPTION_TOP = FIRST_TRACER_OPTION,
+    FIRST_STACK_OPTION,
+};
+
+/* clang-format off */
+#define STACK_OPTIONS \
+    {'f', "folded", NULL, "a line for each stack, as flame graph tools read"}, \
+    {'o', "svg", "FILE", "write a flame graph instead; - is stdout"}, \
+    {OPTION_TOP, "top", "N", "show this many stacks (default 20; all with -f or --json)"}, \
+    {'p', "pid", "PID", "only this process, as the container numbers it"}, \
+    {'U', "user-stacks-only", NULL, "leave out the kernel's frames"}, \
+    {'K', "kernel-stacks-only", NULL, "leave out the program's frames"}, \
+    {'d', "delimited", NULL, "put a mark between the two"}, \
+    DURATION_OPTION, \
+    HOST_OPTION
+/* clang-format on */
+
+/* The addresses in /proc/kallsyms take CAP_SYSLOG, and under sudo the SVG goes in a user's folder.
+ */
+#define STACK_CAPABILITIES                                                                         \
+    (TRACE_CAPABILITIES | CAPABILITY(CAP_SYSLOG) | CAPABILITY(CAP_DAC_OVERRIDE))
+
+/* Takes [DURATION]. It samples so often a second; or for 0, it times sleeps. */
+int stack_report_run(struct invocation *call, struct stack_settings settings, unsigned hertz);
