@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "cli/program.h"
-#include "target/enter/stage.h"
+#include "container/enter/stage.h"
 
 /* The linker defines these around the section that DEFINE_APPLET fills. */
 extern const struct applet *const __start_cgdbg_applets[];

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "target/accounts.h"
+#include "collect/accounts.h"
 
 /* accounts_load(), with a line on stderr if a file that is there could not be used. */
 void accounts_load_or_warn(const struct target *target, struct accounts *accounts);

@@ -7,7 +7,7 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "cli/options.h"
-#include "target/proc/tree.h"
+#include "collect/proc/tree.h"
 
 int argument_pids(struct invocation *call, const char *what, const char *text,
                   struct pid_list *pids)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/applet.h"
-#include "target/processes.h"
+#include "collect/processes.h"
 
 /* Adds the PIDs of a list such as "5,25 785", and sorts them. */
 int argument_pids(struct invocation *call, const char *what, const char *text,

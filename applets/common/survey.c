@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/options.h"
-#include "target/discover.h"
+#include "container/targets.h"
 
 static void read_subject(struct subject *subject)
 {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/applet.h"
+#include "collect/resources/usage.h"
 #include "kernel/cgroup_pool.h"
-#include "target/resources/usage.h"
 
 struct subject {
     struct target *target;

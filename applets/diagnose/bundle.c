@@ -1,4 +1,4 @@
-#include "diagnose/bundle.h"
+#include "store/bundle.h"
 
 #include <ctype.h>
 #include <sched.h>

@@ -2,10 +2,10 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "cli/options.h"
-#include "diagnose/bundle.h"
 #include "diagnose/diagnosis.h"
 #include "diagnose/schema.h"
 #include "output/record.h"
+#include "store/bundle.h"
 
 /* One value of one bundle, under a path such as memory.anon_bytes or processes[7].threads. */
 struct entry {

@@ -5,9 +5,9 @@
 #include "base/cleanup.h"
 #include "base/units.h"
 #include "cli/options.h"
-#include "diagnose/bundle.h"
 #include "diagnose/observe.h"
 #include "output/record.h"
+#include "store/bundle.h"
 
 enum {
     OPTION_FROM = LONG_ONLY

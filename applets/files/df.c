@@ -3,7 +3,7 @@
 
 #include "applets/files/common/describe.h"
 #include "base/text.h"
-#include "target/files/mounts.h"
+#include "collect/files/mounts.h"
 
 static const struct option_spec options[] = {
     {'h', "human-readable", NULL, "sizes like 4.0K and 13M"},

@@ -1,7 +1,7 @@
 #include "base/ephemeral.h"
 #include "base/signals.h"
 #include "cli/options.h"
-#include "target/enter/supervise.h"
+#include "container/enter/supervise.h"
 
 #define USUAL_NAMESPACES (CLONE_NEWNET | CLONE_NEWUTS | CLONE_NEWIPC)
 

@@ -5,9 +5,9 @@
 
 #include "applets/files/common/input.h"
 #include "base/text.h"
+#include "container/namespaces.h"
 #include "kernel/net/resolver_files.h"
 #include "output/record.h"
-#include "target/namespaces.h"
 
 static const struct option_spec options[] = {
     {'s', "short", NULL, "the name up to its first dot"},

@@ -6,11 +6,11 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/options.h"
+#include "collect/accounts.h"
+#include "collect/processes.h"
+#include "container/sharing.h"
+#include "container/targets.h"
 #include "output/record.h"
-#include "target/accounts.h"
-#include "target/discover.h"
-#include "target/processes.h"
-#include "target/sharing.h"
 
 enum {
     OPTION_FIELD = LONG_ONLY

@@ -1,6 +1,6 @@
 #include "applets/host/common/identity.h"
 #include "cli/options.h"
-#include "target/discover.h"
+#include "container/targets.h"
 
 static void add_row(struct table *table, const struct target *target)
 {

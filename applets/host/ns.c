@@ -2,9 +2,9 @@
 #include "applets/common/processes.h"
 #include "base/cleanup.h"
 #include "base/units.h"
-#include "target/accounts.h"
-#include "target/discover.h"
-#include "target/sharing.h"
+#include "collect/accounts.h"
+#include "container/sharing.h"
+#include "container/targets.h"
 
 struct membership {
     uint64_t id;

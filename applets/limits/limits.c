@@ -4,10 +4,10 @@
 #include "applets/common/survey.h"
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "collect/processes.h"
+#include "collect/resources/capacity.h"
 #include "diagnose/throttling.h"
 #include "output/record.h"
-#include "target/processes.h"
-#include "target/resources/capacity.h"
 
 /* Writes each limit as a row of text or as keys of one JSON object. */
 struct sheet {

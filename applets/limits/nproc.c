@@ -5,8 +5,8 @@
 #include "applets/common/survey.h"
 #include "base/cleanup.h"
 #include "cli/options.h"
+#include "collect/resources/capacity.h"
 #include "output/record.h"
-#include "target/resources/capacity.h"
 
 enum {
     OPTION_ALL = LONG_ONLY,

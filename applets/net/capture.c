@@ -12,11 +12,11 @@
 #include "base/new_file.h"
 #include "base/text.h"
 #include "cli/options.h"
+#include "collect/net/sockets.h"
+#include "container/namespaces.h"
 #include "kernel/net/packet.h"
 #include "kernel/net/tap.h"
 #include "output/record.h"
-#include "target/namespaces.h"
-#include "target/net/sockets.h"
 
 enum {
     OPTION_PORT = LONG_ONLY,

@@ -6,10 +6,10 @@
 #include "base/file_limit.h"
 #include "base/text.h"
 #include "cli/options.h"
+#include "collect/net/resolver.h"
+#include "container/namespaces.h"
 #include "kernel/net/stream.h"
 #include "output/record.h"
-#include "target/namespaces.h"
-#include "target/net/resolver.h"
 
 #define CONNECT_WAIT_USEC (10 * USEC_PER_SEC)
 

@@ -3,12 +3,12 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/options.h"
+#include "collect/net/resolver.h"
+#include "container/namespaces.h"
 #include "kernel/net/port_names.h"
 #include "kernel/net/stream.h"
 #include "output/escape.h"
 #include "output/record.h"
-#include "target/namespaces.h"
-#include "target/net/resolver.h"
 
 #define TCP_WAIT_USEC (10 * USEC_PER_SEC)
 #define UDP_WAIT_USEC (2 * USEC_PER_SEC)

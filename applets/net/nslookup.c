@@ -2,8 +2,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/options.h"
+#include "collect/net/resolver.h"
 #include "output/record.h"
-#include "target/net/resolver.h"
 
 static const struct option_spec options[] = {
     {'w', "wait", "SECONDS", "wait this long for each reply, instead of resolv.conf's timeout"},

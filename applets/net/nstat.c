@@ -5,8 +5,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/options.h"
+#include "collect/net/counters.h"
 #include "output/record.h"
-#include "target/net/counters.h"
 
 static const struct option_spec options[] = {
     {'z', "zeros", NULL, "also the counters that are zero, or did not move"},

@@ -5,8 +5,8 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "cli/options.h"
-#include "target/proc/tree.h"
-#include "target/proc/watch.h"
+#include "collect/proc/tree.h"
+#include "collect/proc/watch.h"
 
 /* -9 and -TERM, but not -s, -l or a long option. */
 static bool is_signal_word(const char *word)

@@ -8,9 +8,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/options.h"
-#include "target/accounts.h"
-#include "target/net/sockets.h"
-#include "target/proc/descriptors.h"
+#include "collect/accounts.h"
+#include "collect/net/sockets.h"
+#include "collect/proc/descriptors.h"
 
 struct context {
     struct accounts accounts;

@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/options.h"
+#include "collect/proc/watch.h"
 #include "output/record.h"
-#include "target/proc/watch.h"
 
 #define SAMPLE_USEC (200 * USEC_PER_MSEC)
 

@@ -6,9 +6,9 @@
 #include "base/units.h"
 #include "base/worker.h"
 #include "cli/options.h"
+#include "collect/proc/threads.h"
 #include "kernel/syscall_names.h"
 #include "output/record.h"
-#include "target/proc/threads.h"
 
 enum {
     NAMED_THREADS_MAX = 8

@@ -1,6 +1,6 @@
 #include "biolatency.h"
-#include "trace/bpf/block.h"
-#include "trace/bpf/histogram.h"
+#include "bpf/block.h"
+#include "bpf/histogram.h"
 
 const volatile struct biolatency_settings settings SEC(".rodata.settings");
 

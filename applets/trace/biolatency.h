@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trace/records.h"
+#include "bpf/records.h"
 
 struct biolatency_settings {
     __u64 unit_nsec;

@@ -1,6 +1,6 @@
 #include "execsnoop.h"
-#include "trace/bpf/scope.h"
-#include "trace/bpf/syscalls.h"
+#include "bpf/scope.h"
+#include "bpf/syscalls.h"
 
 struct linux_binprm {
     const char *filename, *interp;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trace/records.h"
+#include "bpf/records.h"
 
 enum {
     EXEC_PATH_SIZE = 512,

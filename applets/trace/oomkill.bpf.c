@@ -4,7 +4,7 @@
  * Linux 6.9 it has only a PID.
  */
 #include "oomkill.h"
-#include "trace/bpf/scope.h"
+#include "bpf/scope.h"
 
 struct counter {
     __s64 value;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trace/records.h"
+#include "bpf/records.h"
 
 /* The task is the victim. */
 struct oom_event {

@@ -1,6 +1,6 @@
 #include "opensnoop.h"
-#include "trace/bpf/scope.h"
-#include "trace/bpf/syscalls.h"
+#include "bpf/scope.h"
+#include "bpf/syscalls.h"
 
 const volatile struct open_settings settings SEC(".rodata.settings");
 

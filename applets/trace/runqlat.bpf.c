@@ -1,5 +1,5 @@
 #include "runqlat.h"
-#include "trace/bpf/histogram.h"
+#include "bpf/histogram.h"
 
 const volatile struct runqlat_settings settings SEC(".rodata.settings");
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trace/records.h"
+#include "bpf/records.h"
 
 struct runqlat_settings {
     __u64 unit_nsec;

@@ -1,5 +1,5 @@
 #include "throttlesnoop.h"
-#include "trace/bpf/stalls.h"
+#include "bpf/stalls.h"
 
 DEFINE_MAP(begun, BPF_MAP_TYPE_LRU_HASH, struct stall_key, struct stall_event, STALLED_QUEUES_MAX);
 

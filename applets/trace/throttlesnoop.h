@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trace/records.h"
+#include "bpf/records.h"
 
 /* Sent when the stall ends. The task is the one that was running when it began, if one was. */
 struct stall_event {

@@ -13,11 +13,11 @@
 #include "applets/proc/ps/request.h"
 #include "applets/proc/treetop/limits.h"
 #include "base/units.h"
+#include "container/match.h"
 #include "kernel/net/packet_filter.h"
 #include "kernel/perf/events.h"
 #include "shell/expand.h"
 #include "shell/parser.h"
-#include "target/match.h"
 
 /* The kernel checks a filter's jumps on any socket, even one that is connected to nothing. */
 static void attach_filter(const struct ip_prefix *prefix)

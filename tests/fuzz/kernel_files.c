@@ -1,6 +1,7 @@
 /* The files of /proc and of cgroups. */
 #include "fuzz.h"
 
+#include "container/enter/credentials.h"
 #include "kernel/block_device.h"
 #include "kernel/cgroup.h"
 #include "kernel/cpus.h"
@@ -12,7 +13,6 @@
 #include "kernel/resources/io.h"
 #include "kernel/resources/memory.h"
 #include "kernel/resources/pressure.h"
-#include "target/enter/credentials.h"
 
 static void parse_counters(const char *text)
 {

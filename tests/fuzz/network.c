@@ -5,11 +5,11 @@
 
 #include "applets/net/ip/view.h"
 #include "applets/net/ss/listing.h"
+#include "collect/net/peer.h"
 #include "kernel/net/dns.h"
 #include "kernel/net/packet.h"
 #include "kernel/net/socket_filter.h"
 #include "kernel/net/socket_sources.h"
-#include "target/net/peer.h"
 
 static const struct host no_host = {.root_fd = -1, .proc_fd = -1};
 

@@ -7,12 +7,12 @@
 
 #include "applets/diagnose/common/verdict.h"
 #include "base/file.h"
-#include "diagnose/bundle.h"
+#include "container/match.h"
+#include "container/targets.h"
 #include "output/record.h"
-#include "target/discover.h"
-#include "target/match.h"
-#include "target/runtimes/docker_api.h"
-#include "target/runtimes/json_select.h"
+#include "runtime/docker_api.h"
+#include "runtime/json_select.h"
+#include "store/bundle.h"
 
 /* Each line of the input is the whole of these files. */
 static const char *const state_files[][10] = {

@@ -2,9 +2,9 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
-#include "diagnose/bundle.h"
 #include "diagnose/diagnosis.h"
 #include "diagnose/secrets.h"
+#include "store/bundle.h"
 
 static void assert_masked(const char *command, const char *expected)
 {

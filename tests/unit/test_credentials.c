@@ -1,5 +1,5 @@
 #include "base/file.h"
-#include "target/enter/credentials.h"
+#include "container/enter/credentials.h"
 #include "unit.h"
 
 #define STATUS                                                                                     \

@@ -8,8 +8,8 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "collect/files/mounts.h"
 #include "diagnose/diagnosis.h"
-#include "target/files/mounts.h"
 
 enum {
     LINE_BYTES = 1000 * 1000,

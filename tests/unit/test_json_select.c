@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "target/runtimes/runtime.h"
+#include "runtime/runtime.h"
 
 static const struct json_member members[] = {
     {.key = "pid"},

@@ -2,10 +2,10 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
-#include "target/match.h"
-#include "target/runtimes/docker_api.h"
-#include "target/runtimes/runtime.h"
-#include "target/top_cgroup.h"
+#include "container/match.h"
+#include "runtime/docker_api.h"
+#include "runtime/runtime.h"
+#include "runtime/top_cgroup.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 

@@ -9,9 +9,9 @@
 #pragma once
 
 #include "base/vec.h"
+#include "container/target.h"
+#include "kernel/capabilities.h"
 #include "output/table.h"
-#include "target/capabilities.h"
-#include "target/target.h"
 
 /* Keys from here up are for options that have only a long name. */
 enum {

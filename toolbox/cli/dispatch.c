@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "cli/help.h"
 #include "cli/options.h"
-#include "target/namespaces.h"
-#include "target/resolve.h"
+#include "container/namespaces.h"
+#include "container/resolve.h"
 
 enum {
     STATUS_COULD_NOT_RUN_PROGRAM = 125,

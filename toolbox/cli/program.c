@@ -10,7 +10,7 @@
 #include "cli/setup/completion.h"
 #include "cli/setup/links.h"
 #include "cli/setup/manual.h"
-#include "target/resolve.h"
+#include "container/resolve.h"
 
 enum {
     /* Clear of the keys of the common options. */

@@ -4,8 +4,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "container/targets.h"
 #include "diagnose/snapshot.h"
-#include "target/discover.h"
 #include "trace/neighbors/neighbors.h"
 
 /* How long an engine gets to write down how a container ended. */

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/units.h"
+#include "bpf/loader.h"
+#include "container/target.h"
 #include "diagnose/incident.h"
-#include "target/capabilities.h"
-#include "target/target.h"
-#include "trace/loader.h"
+#include "kernel/capabilities.h"
 
 #define OBSERVED_BY_DEFAULT_USEC (3 * USEC_PER_SEC)
 /* It copes without any of them, and says what it could not see. */

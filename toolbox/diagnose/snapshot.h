@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/alloc.h"
+#include "collect/resources/usage.h"
 #include "diagnose/incident.h"
-#include "target/resources/usage.h"
 
 /* The cgroup and network counters, which are quick and so mark the window's ends. */
 void snapshot_read_counters(const struct target *target, const struct usage_probe *probe,

@@ -1,8 +1,8 @@
 #include "base/cleanup.h"
 
 #include "base/text.h"
+#include "collect/net/counters.h"
 #include "diagnose/snapshot.h"
-#include "target/net/counters.h"
 
 static struct figure is_ancestor(const char *path, const char *own)
 {

@@ -1,13 +1,13 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "collect/files/mounts.h"
+#include "collect/net/counters.h"
+#include "collect/net/sockets.h"
+#include "collect/proc/descriptors.h"
+#include "collect/proc/threads.h"
 #include "diagnose/secrets.h"
 #include "diagnose/snapshot.h"
-#include "target/files/mounts.h"
-#include "target/net/counters.h"
-#include "target/net/sockets.h"
-#include "target/proc/descriptors.h"
-#include "target/proc/threads.h"
 
 struct holder {
     uint64_t inode;

@@ -1,4 +1,4 @@
-/* One process, read from its folder in the host's /proc. target/processes.h reads many. */
+/* One process, read from its folder in the host's /proc. collect/processes.h reads many. */
 #pragma once
 
 #include "kernel/procfs.h"
@@ -31,7 +31,7 @@ struct process {
     struct proc_stat stat;
     pid_t live_tid; /* that thread, or host_pid; 0 for a zombie */
 
-    /* As the host numbers them; target/accounts.h translates. */
+    /* As the host numbers them; collect/accounts.h translates. */
     uid_t host_uid, host_real_uid;
     gid_t host_gid, host_real_gid;
     struct figure virtual_bytes, rss_bytes, swap_bytes, pss_bytes, uss_bytes;

@@ -8,9 +8,9 @@
 #include "cli/dispatch.h"
 #include "cli/help.h"
 #include "cli/options.h"
+#include "collect/files/browse.h"
 #include "output/content.h"
 #include "shell/filters.h"
-#include "target/files/browse.h"
 
 static int run_cd(const struct builtin_call *self)
 {

@@ -6,10 +6,10 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/options.h"
+#include "collect/files/browse.h"
+#include "container/targets.h"
 #include "shell/builtins.h"
 #include "shell/filters.h"
-#include "target/discover.h"
-#include "target/files/browse.h"
 
 /* Put at the cursor, so that the lexer always finds a word there. */
 #define CURSOR_MARK "%"

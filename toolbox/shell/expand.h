@@ -19,7 +19,7 @@ void variables_free(struct variables *variables);
 
 struct field {
     char *text;
-    char *pattern; /* for target/files/glob.h; NULL if it has no wildcard outside quotes */
+    char *pattern; /* for collect/files/glob.h; NULL if it has no wildcard outside quotes */
 };
 
 struct field_list {

@@ -10,8 +10,8 @@
 #include "base/ephemeral.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "kernel/capabilities.h"
 #include "kernel/ids.h"
-#include "target/capabilities.h"
 
 const char *const filter_names[] = {
     "awk",     "base64", "column", "cut",   "fold", "hexdump", "jq",        "less",

@@ -3,9 +3,9 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "target/files/files.h"
-#include "target/namespaces.h"
-#include "target/resolve.h"
+#include "collect/files/files.h"
+#include "container/namespaces.h"
+#include "container/resolve.h"
 
 static void set_target_variables(struct shell *shell)
 {

@@ -4,9 +4,9 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "cli/dispatch.h"
+#include "collect/files/glob.h"
 #include "shell/filters.h"
 #include "shell/redirect.h"
-#include "target/files/glob.h"
 
 void task_close(struct task *task)
 {

@@ -6,9 +6,9 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "target/discover.h"
-#include "target/resolve.h"
-#include "target/top_cgroup.h"
+#include "container/resolve.h"
+#include "container/targets.h"
+#include "runtime/top_cgroup.h"
 
 /* A runtime makes the cgroup first and writes its state later, after hooks that can be slow. */
 #define FRESH_USEC (60 * USEC_PER_SEC)

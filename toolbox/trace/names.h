@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "target/target.h"
-#include "trace/records.h"
+#include "bpf/records.h"
+#include "container/target.h"
 
 /* A container by name, over all its restarts. */
 struct trace_owner {

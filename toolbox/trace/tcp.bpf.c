@@ -3,7 +3,7 @@
  * not know its cgroup. So each socket is labelled with its owner while that is the running task,
  * and an incoming connection starts with its listener's label.
  */
-#include "trace/bpf/scope.h"
+#include "bpf/scope.h"
 #include "trace/tcp_event.h"
 
 #include <bpf/bpf_endian.h>

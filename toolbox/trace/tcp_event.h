@@ -1,7 +1,7 @@
 /* What tcp.bpf.c reports, for tcplife and tcpretrans. */
 #pragma once
 
-#include "trace/records.h"
+#include "bpf/records.h"
 
 struct tcp_settings {
     __u32 reports_closes;

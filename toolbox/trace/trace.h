@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "trace/loader.h"
+#include "bpf/loader.h"
 #include "trace/names.h"
 
 /* Both may be NULL, for a tracer that only keeps totals in maps. */

@@ -6,8 +6,8 @@
 #include "base/file_limit.h"
 #include "base/text.h"
 #include "base/watchdog.h"
-#include "target/files/mounts.h"
-#include "target/namespaces.h"
+#include "collect/files/mounts.h"
+#include "container/namespaces.h"
 
 struct watched_job {
     const struct file_job *job;

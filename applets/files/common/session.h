@@ -5,8 +5,8 @@
 #pragma once
 
 #include "cli/options.h"
-#include "target/accounts.h"
-#include "target/files/files.h"
+#include "collect/accounts.h"
+#include "collect/files/files.h"
 
 /* CAP_SYS_ADMIN is only for /proc/sys, which is read inside the container's namespaces. */
 #define FILE_CAPABILITIES (INSPECT_CAPABILITIES | CAPABILITY(CAP_SYS_ADMIN))

@@ -1,8 +1,8 @@
 /* The keys that `list` and `info` share. */
 #pragma once
 
+#include "container/target.h"
 #include "output/table.h"
-#include "target/target.h"
 
 enum {
     IDENTITY_COLUMN_COUNT = 11

@@ -5,7 +5,7 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "target/resources/capacity.h"
+#include "collect/resources/capacity.h"
 
 const struct ranking_order ranking_orders[] = {
     {"cpu", 'c', "cpu_pct", "cpu_pct"},

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "applets/common/survey.h"
-#include "target/processes.h"
+#include "collect/processes.h"
 
 struct ranking_order {
     const char *name;

@@ -4,9 +4,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/options.h"
+#include "container/targets.h"
 #include "output/record.h"
 #include "output/screen.h"
-#include "target/discover.h"
 
 #define FIRST_WINDOW_USEC (300 * USEC_PER_MSEC)
 /* Finding containers costs more than reading them, so it gets at most this share of the time. */

@@ -4,7 +4,7 @@
 #include "applets/net/common/sharing_notes.h"
 #include "applets/net/ip/view.h"
 #include "base/text.h"
-#include "target/net/sockets.h"
+#include "collect/net/sockets.h"
 
 static const struct option_spec options[] = {
     {'s', "stats", NULL, "counters; twice for more"},

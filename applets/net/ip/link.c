@@ -5,7 +5,7 @@
 #include <linux/if_arp.h>
 
 #include "base/text.h"
-#include "target/net/peer.h"
+#include "collect/net/peer.h"
 
 static const struct named link_flags[] = {
     {IFF_LOOPBACK, "LOOPBACK"},

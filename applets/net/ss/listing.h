@@ -2,10 +2,10 @@
 #pragma once
 
 #include "cli/applet.h"
+#include "collect/net/counters.h"
+#include "collect/net/owners.h"
 #include "kernel/net/links.h"
 #include "kernel/net/port_names.h"
-#include "target/net/counters.h"
-#include "target/net/owners.h"
 
 struct socket_listing {
     const struct host *host;

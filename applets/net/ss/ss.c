@@ -7,8 +7,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/options.h"
+#include "collect/net/sockets.h"
 #include "kernel/net/socket_filter.h"
-#include "target/net/sockets.h"
 
 #define DUMP_FILE_MAX (1 * GIB)
 

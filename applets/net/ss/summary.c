@@ -6,8 +6,8 @@
 
 #include <inttypes.h>
 
+#include "collect/net/sockets.h"
 #include "output/record.h"
-#include "target/net/sockets.h"
 
 enum {
     ROW_RAW,

@@ -5,8 +5,8 @@
 #include "base/clock.h"
 #include "base/file_limit.h"
 #include "cli/options.h"
+#include "container/targets.h"
 #include "kernel/perf/counters.h"
-#include "target/discover.h"
 
 #define DEFAULT_EVENTS                                                                             \
     "task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions,cache-misses,"     \

@@ -1,8 +1,8 @@
 /* The tree that `pstree` and `treetop` print. */
 #pragma once
 
+#include "collect/proc/tree.h"
 #include "output/output.h"
-#include "target/proc/tree.h"
 
 struct tree_layout {
     bool with_subtrees; /* columns for each subtree's sums */

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "collect/accounts.h"
+#include "collect/proc/threads.h"
 #include "output/table.h"
-#include "target/accounts.h"
-#include "target/proc/threads.h"
 
 /* A read beyond enum process_read. */
 enum {

@@ -4,8 +4,8 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/file.h"
-#include "target/proc/tree.h"
-#include "target/resources/memory.h"
+#include "collect/proc/tree.h"
+#include "collect/resources/memory.h"
 
 enum {
     FOREST_DEPTH_MAX = 64

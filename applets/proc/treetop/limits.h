@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/applet.h"
-#include "target/proc/tree.h"
+#include "collect/proc/tree.h"
 
 /* 0 for a limit that is not set. */
 struct tree_limits {

@@ -12,8 +12,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/options.h"
+#include "collect/proc/watch.h"
 #include "output/record.h"
-#include "target/proc/watch.h"
 
 #define DEFAULT_SCHEDULE "0:10,1:50,10:250,60:1000,600:5000"
 

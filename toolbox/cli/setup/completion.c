@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "cli/options.h"
-#include "target/discover.h"
+#include "container/targets.h"
 
 struct completion {
     struct output out;

@@ -1,6 +1,6 @@
 /*
  * Limits along a chain of cgroups. Here a chain is a container's own cgroup followed by every other
- * level whose limits bind it, as target/resources/levels.h opens it.
+ * level whose limits bind it, as collect/resources/levels.h opens it.
  */
 #pragma once
 

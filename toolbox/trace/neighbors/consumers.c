@@ -2,7 +2,7 @@
 
 #include <linux/perf_event.h>
 
-#include "target/discover.h"
+#include "container/targets.h"
 
 /* The containers of a pod share one namespace, whose traffic must be listed once. */
 static bool speaks_for_network(const struct target_list *targets, const struct target *target)

@@ -1,8 +1,8 @@
 /* Which containers use the network and miss the cache most. No delay is measured for either. */
 #pragma once
 
+#include "collect/resources/usage.h"
 #include "kernel/perf/counters.h"
-#include "target/resources/usage.h"
 
 struct consumer {
     const struct target *target;

@@ -3,8 +3,8 @@
  * that ran on it. When a wait ends, the time that a quota stalled the waiter is set aside, and the
  * rest goes to those cgroups in proportion to how long each ran during it.
  */
-#include "trace/bpf/block.h"
-#include "trace/bpf/stalls.h"
+#include "bpf/block.h"
+#include "bpf/stalls.h"
 #include "trace/neighbors/neighbors_maps.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* The totals that neighbors.bpf.c keeps. */
 #pragma once
 
-#include "trace/records.h"
+#include "bpf/records.h"
 
 enum {
     BLAMED_PAIRS_MAX = 65536,

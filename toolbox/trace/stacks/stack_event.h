@@ -1,7 +1,7 @@
 /* What stacks.bpf.c reports, for profile and offcputime. */
 #pragma once
 
-#include "trace/records.h"
+#include "bpf/records.h"
 
 enum {
     STACK_DEPTH_MAX = 127, /* the default of kernel.perf_event_max_stack */

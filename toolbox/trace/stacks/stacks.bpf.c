@@ -3,7 +3,7 @@
  * user space can read a process's symbols while it lives, and nothing is lost to the collisions of
  * a stack-trace map.
  */
-#include "trace/bpf/scope.h"
+#include "bpf/scope.h"
 #include "trace/stacks/stack_event.h"
 
 const volatile struct stack_settings settings SEC(".rodata.settings");

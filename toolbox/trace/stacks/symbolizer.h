@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "kernel/host.h"
 #include "kernel/symbols/mappings.h"
 #include "kernel/symbols/symbols.h"
-#include "target/host.h"
 #include "trace/stacks/stack_event.h"
 
 /* An ELF file, or the perf map of one process. */

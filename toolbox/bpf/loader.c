@@ -1,0 +1,293 @@
+#include "bpf/loader.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <bpf/libbpf.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/file_limit.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "kernel/cpus.h"
+#include "output/output.h"
+
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+#define KPROBE_SOURCE "/sys/bus/event_source/devices/kprobe"
+#define DEFAULT_RING_BYTES (4 * MIB)
+
+enum {
+    MAP_BATCH_ENTRIES = 1024
+};
+
+PRINTF_LIKE(2, 0)
+static int print_log(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+    if (level == LIBBPF_DEBUG)
+        return 0;
+    AUTO_BUFFER struct buffer text = {0};
+    buffer_vprintf(&text, format, arguments);
+    char *cursor = text.data;
+    for (char *line; cursor && (line = text_next_line(&cursor));)
+        output_warn("%s", line);
+    return 0;
+}
+
+static int check_requirements(struct error *err)
+{
+    if (!(capabilities_held() & CAPABILITY(CAP_SYS_ADMIN))) {
+        int result =
+            capabilities_require(CAPABILITY(CAP_BPF) | CAPABILITY(CAP_PERFMON), "tracing", err);
+        if (result < 0)
+            return result;
+    }
+    AUTO_CLOSE int btf = file_open(AT_FDCWD, KERNEL_BTF, O_RDONLY);
+    char first;
+    if (btf < 0 || read(btf, &first, 1) != 1)
+        return error_set(err, STATUS_CANNOT_MEASURE,
+                         "tracing needs the kernel's BTF, and " KERNEL_BTF " is missing: it takes "
+                         "Linux 5.8 or later with CONFIG_DEBUG_INFO_BTF=y, and /sys mounted");
+    return 0;
+}
+
+/* The change was backported, so the version does not tell. The first parameter is not traced. */
+static bool request_is_second_argument(void)
+{
+    struct btf *btf = btf__parse_raw(KERNEL_BTF);
+    if (!btf)
+        return false;
+    int id = btf__find_by_name_kind(btf, "btf_trace_block_rq_issue", BTF_KIND_TYPEDEF);
+    const struct btf_type *pointer =
+        id > 0 ? btf__type_by_id(btf, btf__type_by_id(btf, id)->type) : NULL;
+    bool is_second = pointer && btf_vlen(btf__type_by_id(btf, pointer->type)) == 3;
+    btf__free(btf);
+    return is_second;
+}
+
+static bool is_in_section(const struct bpf_program *program, const char *prefix)
+{
+    return text_after(bpf_program__section_name(program), prefix);
+}
+
+/* The kind of probe that the program is loaded with, or -1 if it always is. */
+static int probes_of(const struct bpf_program *program)
+{
+    if (is_in_section(program, "fentry/"))
+        return PROBES_FENTRY;
+    if (is_in_section(program, "kprobe/"))
+        return PROBES_KPROBE;
+    return text_after(bpf_program__name(program), "infer_") ? PROBES_NONE : -1;
+}
+
+static int set_section(struct bpf_object *object, const char *name, const void *bytes, size_t size)
+{
+    struct bpf_map *map = bpf_object__find_map_by_name(object, name);
+    return map ? bpf_map__set_initial_value(map, bytes, size) : -ENOENT;
+}
+
+static int configure(struct bpf_object *object, const struct trace_program *program,
+                     const struct scope_settings *scope)
+{
+    struct bpf_map *by_cpu = bpf_object__find_map_by_name(object, "by_cpu");
+    int cpus = libbpf_num_possible_cpus();
+    if (by_cpu && cpus > 0)
+        bpf_map__set_max_entries(by_cpu, cpus);
+    bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "records"),
+                             program->ring_bytes ?: DEFAULT_RING_BYTES);
+    int result = set_section(object, ".rodata.scope", scope, sizeof(*scope));
+    if (result == 0 && program->settings)
+        result = set_section(object, ".rodata.settings", program->settings, program->settings_size);
+    return result;
+}
+
+static int keep_link(struct loaded_program *loaded, struct bpf_link *link)
+{
+    if (!link)
+        return negative_errno();
+    VEC_PUSH(&loaded->links, link);
+    return 0;
+}
+
+/* The software clock, which virtual machines have too. */
+static int attach_sampler(const struct host *host, struct bpf_program *program, unsigned hertz,
+                          struct loaded_program *loaded)
+{
+    AUTO(cpu_list_free) struct cpu_list cpus = {0};
+    int result = cpu_list_read_online(host->root_fd, &cpus, NULL);
+    struct perf_event_attr clock = {
+        .size = sizeof(clock),
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = USEC_PER_SEC * NSEC_PER_USEC / hertz,
+    };
+    for (size_t i = 0; i < cpus.count && result == 0; i++) {
+        AUTO_CLOSE int fd =
+            syscall(SYS_perf_event_open, &clock, -1, cpus.items[i], -1, PERF_FLAG_FD_CLOEXEC);
+        if (fd < 0)
+            result = errno == ENODEV ? 0 : negative_errno();
+        else if ((result = keep_link(loaded, bpf_program__attach_perf_event(program, fd))) == 0)
+            take_fd(&fd);
+    }
+    return result;
+}
+
+static int attach_all(const struct host *host, const struct trace_program *wanted,
+                      struct loaded_program *loaded, struct error *err)
+{
+    struct bpf_program *program =
+        bpf_object__find_program_by_name(loaded->object, "on_fresh_cgroup");
+    int result =
+        keep_link(loaded, bpf_program__attach_raw_tracepoint(program, "cgroup_attach_task"));
+    if (result < 0)
+        return error_system(err, result, "cannot attach to cgroup_attach_task");
+    bpf_object__for_each_program(program, loaded->object)
+    {
+        if (!bpf_program__autoload(program) || is_in_section(program, "iter/"))
+            continue;
+        result = is_in_section(program, "perf_event")
+                     ? attach_sampler(host, program, wanted->sample_hertz, loaded)
+                     : keep_link(loaded, bpf_program__attach(program));
+        if (result < 0)
+            return error_system(err, result, "cannot attach to %s",
+                                bpf_program__section_name(program));
+    }
+    return 0;
+}
+
+/* Leaves loaded->probes at PROBES_NONE if the object has no use for any. */
+static int try_load(const struct host *host, const struct trace_program *wanted,
+                    const struct scope_settings *scope, struct loaded_program *loaded,
+                    struct error *err)
+{
+    size_t size;
+    const void *bytes = wanted->elf_bytes(&size);
+    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "cgdbg");
+    loaded->object = bpf_object__open_mem(bytes, size, &options);
+    if (!loaded->object)
+        return error_system(err, errno, "cannot open the embedded BPF program");
+
+    bool uses_probes = false;
+    struct bpf_program *program;
+    bpf_object__for_each_program(program, loaded->object)
+    {
+        int probes = probes_of(program);
+        uses_probes |= probes >= 0;
+        bpf_program__set_autoload(program,
+                                  (probes < 0 || probes == (int)loaded->probes) &&
+                                      !text_equal(bpf_program__name(program), wanted->left_out));
+    }
+    if (!uses_probes)
+        loaded->probes = PROBES_NONE;
+    int result = configure(loaded->object, wanted, scope) ?: bpf_object__load(loaded->object);
+    if (result == -EMFILE)
+        return error_system(err, result, "cannot load the BPF program; raise `ulimit -Hn`");
+    if (result < 0)
+        return error_system(err, result,
+                            "the kernel refused the BPF program, as one that is too old or locked "
+                            "down does (CGDBG_BPF_LOG=1 shows why)");
+    return attach_all(host, wanted, loaded, err);
+}
+
+int program_load(const struct host *host, const struct trace_program *program,
+                 const struct scope_settings *scope, struct loaded_program *loaded,
+                 struct error *err)
+{
+    int result = check_requirements(err);
+    if (result < 0)
+        return result;
+    libbpf_set_print(getenv("CGDBG_BPF_LOG") ? print_log : NULL);
+    file_limit_raise();
+    struct scope_settings settings = *scope;
+    if (program->roles & ROLE(ROLE_IO))
+        settings.request_is_second_argument = request_is_second_argument();
+
+    for (enum probe_kind probes = program->best_probes;; probes++) {
+        if (probes == PROBES_KPROBE && access(KPROBE_SOURCE, F_OK) < 0)
+            continue;
+        struct error problem = {0};
+        loaded->probes = probes;
+        result = try_load(host, program, &settings, loaded, &problem);
+        if (result == 0)
+            return 0;
+        program_close(loaded);
+        if (loaded->probes == PROBES_NONE) {
+            if (err)
+                *err = problem;
+            return result;
+        }
+    }
+}
+
+void program_detach(struct loaded_program *loaded)
+{
+    while (loaded->links.count > 0)
+        bpf_link__destroy(loaded->links.items[--loaded->links.count]);
+    VEC_FREE(&loaded->links);
+}
+
+void program_close(struct loaded_program *loaded)
+{
+    program_detach(loaded);
+    bpf_object__close(loaded->object);
+    loaded->object = NULL;
+}
+
+int program_map(const struct loaded_program *loaded, const char *name)
+{
+    return bpf_object__find_map_fd_by_name(loaded->object, name);
+}
+
+int program_iterate(const struct loaded_program *loaded, const char *name, struct error *err)
+{
+    struct bpf_link *link =
+        bpf_program__attach_iter(bpf_object__find_program_by_name(loaded->object, name), NULL);
+    AUTO_CLOSE int fd = link ? bpf_iter_create(bpf_link__fd(link)) : negative_errno();
+    int result = MIN(fd, 0);
+    /* These iterators print nothing. The kernel gives EAGAIN after each million objects. */
+    char unused[8];
+    while (result == 0 && read(fd, unused, sizeof(unused)) < 0)
+        result = errno == EAGAIN || errno == EINTR ? 0 : negative_errno();
+    bpf_link__destroy(link);
+    return result < 0 ? error_system(err, result, "cannot run the BPF iterator %s", name) : 0;
+}
+
+uint64_t program_lost(const struct loaded_program *loaded)
+{
+    uint32_t first = 0;
+    uint64_t lost = 0;
+    bpf_map_lookup_elem(program_map(loaded, "lost"), &first, &lost);
+    struct bpf_program *program;
+    bpf_object__for_each_program(program, loaded->object)
+    {
+        struct bpf_prog_info info = {0};
+        uint32_t size = sizeof(info);
+        if (bpf_program__autoload(program) &&
+            bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
+            lost += info.recursion_misses;
+    }
+    return lost;
+}
+
+int program_read_map(const struct loaded_program *loaded, const char *name,
+                     void (*visit)(void *context, const void *key, const void *value),
+                     void *context, struct error *err)
+{
+    const struct bpf_map *map = bpf_object__find_map_by_name(loaded->object, name);
+    size_t key_size = bpf_map__key_size(map), value_size = bpf_map__value_size(map);
+    AUTO_FREE char *keys = xcalloc(MAP_BATCH_ENTRIES, key_size);
+    AUTO_FREE char *values = xcalloc(MAP_BATCH_ENTRIES, value_size);
+    uint64_t position = 0;
+    for (void *from = NULL;; from = &position) {
+        uint32_t count = MAP_BATCH_ENTRIES;
+        int result =
+            bpf_map_lookup_batch(bpf_map__fd(map), from, &position, keys, values, &count, NULL);
+        if (result < 0 && result != -ENOENT)
+            return error_system(err, result, "cannot read the BPF map %s", name);
+        for (size_t i = 0; i < count; i++)
+            visit(context, keys + i * key_size, values + i * value_size);
+        if (result == -ENOENT)
+            return 0;
+    }
+}

@@ -1,0 +1,62 @@
+/*
+ * Loading and attaching an embedded BPF object. Nothing is pinned: every program and map lives by a
+ * descriptor of this process, so the kernel removes them all however the process ends.
+ */
+#pragma once
+
+#include "base/vec.h"
+#include "bpf/records.h"
+#include "kernel/capabilities.h"
+#include "kernel/host.h"
+
+/* For a descriptor's `uses`. CAP_SYS_RESOURCE lifts the locked-memory limit before Linux 5.11. */
+#define TRACE_CAPABILITIES                                                                         \
+    (INSPECT_CAPABILITIES | CAPABILITY(CAP_BPF) | CAPABILITY(CAP_PERFMON) |                        \
+     CAPABILITY(CAP_SYS_ADMIN) | CAPABILITY(CAP_SYS_RESOURCE))
+
+/* How a kernel function is hooked. They are tried in this order. */
+enum probe_kind {
+    PROBES_FENTRY,
+    PROBES_KPROBE,
+    PROBES_NONE, /* programs whose names start with "infer_" are loaded only then */
+};
+
+struct trace_program {
+    const void *(*elf_bytes)(size_t *size); /* from the skeleton */
+    const void *settings;                   /* for its section .rodata.settings, if it has one */
+    size_t settings_size;
+    const char *left_out;  /* the name of a program not to load, or NULL */
+    unsigned roles;        /* the ROLE()s that it asks for, beside ROLE_TASKS */
+    size_t ring_bytes;     /* a power of two; 0 for enough to announce cgroups */
+    unsigned sample_hertz; /* for a perf_event program */
+    enum probe_kind best_probes;
+};
+
+/* A zeroed one is closed. */
+struct loaded_program {
+    struct bpf_object *object;
+    struct {
+        VEC_OF(struct bpf_link *);
+    } links;
+    enum probe_kind probes;
+};
+
+/* Attaches in the order of the source. A failure names the capability or feature that is missing.
+ */
+int program_load(const struct host *host, const struct trace_program *program,
+                 const struct scope_settings *scope, struct loaded_program *loaded,
+                 struct error *err);
+/* The maps stay readable. */
+void program_detach(struct loaded_program *loaded);
+void program_close(struct loaded_program *loaded);
+
+int program_map(const struct loaded_program *loaded, const char *name);
+/* Runs an iterator program over all that it visits. */
+int program_iterate(const struct loaded_program *loaded, const char *name, struct error *err);
+/* Events that found the ring or a map full, or that the kernel did not run a program for. */
+uint64_t program_lost(const struct loaded_program *loaded);
+
+/* Calls visit() for each entry of a hash map. */
+int program_read_map(const struct loaded_program *loaded, const char *name,
+                     void (*visit)(void *context, const void *key, const void *value),
+                     void *context, struct error *err);

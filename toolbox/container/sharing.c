@@ -1,0 +1,65 @@
+#include "container/sharing.h"
+
+enum {
+    /* At about this many looks at a namespace, listing the containers becomes the cheaper way. */
+    LOOKS_MAX = 16384
+};
+
+const char *const namespace_types[] = {"cgroup", "ipc",  "mnt", "net", "pid",
+                                       "time",   "user", "uts", NULL};
+
+bool namespace_is_hosts(const struct host *host, const char *type, uint64_t id)
+{
+    uint64_t hosts = 0;
+    return host_namespace_id(host, type, &hosts) == 0 && hosts == id;
+}
+
+void namespace_describe_sharers(const struct target *target, const struct target_list *all,
+                                const char *type, uint64_t id, struct buffer *out)
+{
+    if (namespace_is_hosts(target->host, type, id)) {
+        buffer_add_text(out, "host");
+        return;
+    }
+    VEC_FOREACH (other, all) {
+        uint64_t theirs = 0;
+        if (other->container.host_pid != target->container.host_pid &&
+            target_namespace_id(other, type, &theirs) == 0 && theirs == id)
+            buffer_join(out, ",", other->container.name);
+    }
+}
+
+/* Not its whole subtree, where another container may have been put. */
+static void list_top_processes(const struct target *target, struct pid_list *pids)
+{
+    int controller = target_member_controller(target);
+    AUTO(cgroup_close) struct cgroup top = {0};
+    if (controller >= 0 && target_open_cgroup(target, controller, &top, NULL) == 0)
+        cgroup_read_pids(&top, pids);
+    pid_list_normalize(pids);
+}
+
+bool namespaces_may_be_shared(const struct target *target, const struct namespace *namespaces,
+                              size_t count)
+{
+    int proc_fd = target->host->proc_fd;
+    AUTO(pid_list_free) struct pid_list all = {0};
+    AUTO(pid_list_free) struct pid_list own = {0};
+    if (target->kind != TARGET_CONTAINER || proc_list_programs(proc_fd, &all) < 0)
+        return true;
+    list_top_processes(target, &own);
+    if (count > 1 && all.count > own.count + LOOKS_MAX / count)
+        return true;
+    VEC_FOREACH (pid, &all) {
+        /* An LSM can guard init even from root. */
+        if (*pid == 1 || pid_list_contains(&own, *pid))
+            continue;
+        for (size_t i = 0; i < count; i++) {
+            uint64_t id = 0;
+            int result = proc_peek_namespace(proc_fd, *pid, namespaces[i].type, &id);
+            if (result == 0 ? id == namespaces[i].id : !errno_is_gone(result))
+                return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,57 @@
+/* What the runtimes' files say of a container. It may be stale: container/target.h confirms it. */
+#pragma once
+
+#include "base/error.h"
+#include "base/figure.h"
+#include "base/vec.h"
+
+enum container_state {
+    CONTAINER_EXITED,
+    CONTAINER_RUNNING,
+    CONTAINER_PAUSED,
+    CONTAINER_RESTARTING,
+};
+
+/* Owns its strings, except `runtime` and `sandbox`. Only name and runtime are never NULL. */
+struct container {
+    char *name;
+    char *id;
+    const char *runtime;
+    char *image;
+    char *pod;
+    char *namespace;
+    /* "gVisor" or "Kata" if the workload runs on a kernel of its own, which the host cannot see. */
+    const char *sandbox;
+    enum container_state state;
+    pid_t host_pid;       /* its first process; 0 if there is none */
+    uint64_t start_ticks; /* that process's start time, or 0 if the runtime does not record it */
+    /* Cgroups that the runtime made for it, as cgroup paths or as folders under a cgroup mount. */
+    struct string_list recorded_cgroups;
+    char *short_name; /* within its pod or Compose project */
+    char *project;    /* of Compose */
+    bool is_pause;    /* it only holds a pod's namespaces */
+    /* Not 0 for a rootless container, whose files that user wrote and may have made up. */
+    uid_t owner_uid;
+
+    /* What only some engines record. Times are since the epoch. */
+    struct figure started_usec, finished_usec;
+    struct figure restarts;
+    struct figure exit_status; /* of the last run that ended */
+    struct figure oom_killed;  /* 1 or 0 */
+    char *command;
+    char *user;
+    struct string_list ports; /* exposed or published, as "80/tcp" */
+};
+
+struct container_list {
+    VEC_OF(struct container);
+    /* The first runtime folder or file that could not be read; its status is 0 if all were. */
+    struct error problem;
+    /* The first file that made no sense. Its container, if it runs, is found by its namespaces. */
+    struct error damage;
+};
+
+const char *container_state_name(enum container_state state);
+bool container_is_live(const struct container *container);
+void container_free(struct container *container);
+void container_list_free(struct container_list *list);

@@ -1,0 +1,203 @@
+/* Docker keeps DATA_ROOT/containers/ID/config.v2.json, and runc's state under its exec root. */
+#include <time.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "kernel/procfs.h"
+#include "runtime/runtime.h"
+
+struct installation {
+    const char *settings, *data_root, *exec_root;
+};
+
+static const struct installation standard = {"/etc/docker/daemon.json", "/var/lib/docker",
+                                             "/var/run/docker"};
+static const struct installation snap = {"/var/snap/docker/current/config/daemon.json",
+                                         "/var/snap/docker/common/var-lib-docker",
+                                         "/run/snap.docker"};
+
+/* What docker_parse_container() reads. */
+static const struct json_member config_members[] = {
+    {.key = "Name"},
+    {.key = "Path"},
+    {.key = "Args"},
+    {.key = "RestartCount"},
+    {"State", (const struct json_member[]){{.key = "Running"},
+                                           {.key = "Paused"},
+                                           {.key = "Restarting"},
+                                           {.key = "Pid"},
+                                           {.key = "StartedAt"},
+                                           {.key = "FinishedAt"},
+                                           {.key = "OOMKilled"},
+                                           {.key = "ExitCode"},
+                                           {0}}},
+    {"Config",
+     (const struct json_member[]){
+         {.key = "Image"}, {.key = "User"}, {.key = "ExposedPorts"}, {.key = "Labels"}, {0}}},
+    {0},
+};
+
+static enum container_state state_of(const json_t *state)
+{
+    /* A restarting or paused container counts as Running too. */
+    if (json_is_true(json_object_get(state, "Restarting")))
+        return CONTAINER_RESTARTING;
+    if (!json_is_true(json_object_get(state, "Running")))
+        return CONTAINER_EXITED;
+    return json_is_true(json_object_get(state, "Paused")) ? CONTAINER_PAUSED : CONTAINER_RUNNING;
+}
+
+/* Docker writes UTC, and the year 1 for "never". */
+static struct figure time_of(const json_t *state, const char *key)
+{
+    struct tm parts = {0};
+    const char *rest = strptime(json_text(state, key) ?: "", "%Y-%m-%dT%H:%M:%S", &parts);
+    time_t seconds = rest ? timegm(&parts) : -1;
+    if (seconds <= 0)
+        return UNKNOWN_FIGURE;
+    uint64_t usec = (uint64_t)seconds * USEC_PER_SEC;
+    const char *digit = text_after(rest, ".") ?: "";
+    for (uint64_t worth = USEC_PER_SEC / 10; *digit >= '0' && *digit <= '9'; worth /= 10)
+        usec += worth * (uint64_t)(*digit++ - '0');
+    return figure_of(usec);
+}
+
+static void take_settings(struct container *container, const json_t *settings)
+{
+    container->image = json_copy_text(settings, "Image");
+    container->user = json_copy_text(settings, "User");
+    const char *port;
+    json_t *unused;
+    json_object_foreach (json_object_get(settings, "ExposedPorts"), port, unused)
+        string_list_add(&container->ports, port);
+
+    const json_t *labels = json_object_get(settings, "Labels");
+    if (!text_equal(json_text(labels, "com.docker.compose.oneoff"), "True")) {
+        container->short_name = json_copy_text(labels, "com.docker.compose.service");
+        container->project = json_copy_text(labels, "com.docker.compose.project");
+    }
+    container_take_pod(container, labels);
+}
+
+bool docker_parse_container(const json_t *config, const char *id, struct container *container)
+{
+    const char *name = json_text(config, "Name");
+    if (!name || !id)
+        return false;
+    const json_t *state = json_object_get(config, "State");
+    *container = (struct container){
+        .name = xstrdup(text_after(name, "/") ?: name),
+        .id = xstrdup(id),
+        .runtime = "docker",
+        .state = state_of(state),
+        .host_pid = json_pid(state, "Pid"),
+        .started_usec = time_of(state, "StartedAt"),
+        .finished_usec = time_of(state, "FinishedAt"),
+        .restarts = json_figure(config, "RestartCount"),
+        .oom_killed = json_figure(state, "OOMKilled"),
+        .command = json_copy_text(config, "Path"),
+    };
+    /* A start resets ExitCode to 0, which then says nothing of the run before. */
+    if (!container_is_live(container) && figure_is_known(container->finished_usec))
+        container->exit_status = json_figure(state, "ExitCode");
+    container_take_arguments(container, json_object_get(config, "Args"));
+    take_settings(container, json_object_get(config, "Config"));
+    return true;
+}
+
+static bool is_running_now(const struct host *host, const struct container *container)
+{
+    AUTO_CLOSE int pid_fd = proc_open(host->proc_fd, container->host_pid);
+    struct proc_stat stat;
+    return pid_fd >= 0 && proc_stat_read(pid_fd, &stat) == 0 &&
+           stat.start_ticks == container->start_ticks && !proc_has_exited(&stat);
+}
+
+static void read_container(const struct store *store, const char *folder, const char *id,
+                           const char *runc_root)
+{
+    const struct host *host = store->discovery->host;
+    AUTO_FREE char *path = xasprintf("%s/%s/config.v2.json", folder, id);
+    json_auto_t *config = store_read_wanted_json(store, path, config_members, id);
+    AUTO(container_free) struct container container = {0};
+    if (!docker_parse_container(config, id, &container))
+        return;
+    /* Docker's file outlives a crash and lags a start; runc's has the start time that shows it. */
+    if (runc_read_state(store, runc_root, &container)) {
+        if (!container_is_live(&container) && is_running_now(host, &container))
+            container.state = CONTAINER_RUNNING;
+    } else if (container_is_live(&container)) {
+        AUTO_FREE char *host_path = xasprintf("%s/%s/hostconfig.json", folder, id);
+        json_auto_t *host_config = store_read_json(store, host_path, NULL);
+        container_detect_sandbox(host, &container, json_text(host_config, "Runtime"));
+    }
+    store_add(store, &container);
+}
+
+/* With userns-remap, `remap` is the "UID.GID" that both folders gain. */
+static void scan_containers(const struct store *store, const char *data_root, const char *exec_root,
+                            const char *remap)
+{
+    AUTO_FREE char *folder = xasprintf("%s/%s/containers", data_root, remap);
+    AUTO_FREE char *runc_root =
+        xasprintf("%s/runtime-runc/moby%s%s", exec_root, *remap ? "-" : "", remap);
+    AUTO(string_list_free) struct string_list ids = {0};
+    if (store_first_visit(store, folder))
+        store_list(store, folder, &ids);
+    VEC_FOREACH (id, &ids)
+        read_container(store, folder, *id, runc_root);
+}
+
+static char *root_setting(const struct store *store, const struct runtime_process *daemon,
+                          const json_t *settings, const char *flag, const char *fallback)
+{
+    char *path = daemon ? runtime_process_path(store->discovery, daemon, flag) : NULL;
+    return path ?: json_copy_text(settings, flag + strlen("--")) ?: xstrdup(fallback);
+}
+
+/* `daemon` is NULL to look in the usual place, since containers can outlive their daemon. */
+static void scan_installation(const struct store *store, const struct runtime_process *daemon,
+                              const struct installation *usual)
+{
+    AUTO_FREE char *settings_path =
+        root_setting(store, daemon, NULL, "--config-file", usual->settings);
+    json_auto_t *settings = store_read_json(store, settings_path, NULL);
+    AUTO_FREE char *data_root =
+        root_setting(store, daemon, settings, "--data-root", usual->data_root);
+    AUTO_FREE char *exec_root =
+        root_setting(store, daemon, settings, "--exec-root", usual->exec_root);
+
+    scan_containers(store, data_root, exec_root, "");
+    AUTO(string_list_free) struct string_list names = {0};
+    store_list(store, data_root, &names);
+    VEC_FOREACH (name, &names)
+        if (strchr(*name, '.') && (*name)[strspn(*name, "0123456789.")] == '\0')
+            scan_containers(store, data_root, exec_root, *name);
+}
+
+static void scan_rootless(const struct store *store, const struct runtime_process *daemon)
+{
+    AUTO_FREE char *home = store_home(store);
+    AUTO_FREE char *settings = xasprintf("%s/.config/docker/daemon.json", home ?: "/nonexistent");
+    AUTO_FREE char *data_root = xasprintf("%s/.local/share/docker", home ?: "/nonexistent");
+    AUTO_FREE char *exec_root = xasprintf("/run/user/%u/docker", store->owner);
+    scan_installation(store, daemon, &(struct installation){settings, data_root, exec_root});
+}
+
+void docker_discover(struct discovery *discovery)
+{
+    VEC_FOREACH (process, &discovery->processes) {
+        if (!text_equal(process->comm, "dockerd"))
+            continue;
+        AUTO_STORE struct store store = store_of_process(discovery, process);
+        if (store.owner)
+            scan_rootless(&store, process);
+        else
+            scan_installation(&store, process, &standard);
+    }
+    struct store host = store_of_host(discovery, 0);
+    scan_installation(&host, NULL, &standard);
+    scan_installation(&host, NULL, &snap);
+}

@@ -1,0 +1,133 @@
+#include "runtime/docker_api.h"
+
+#include <strings.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "kernel/inroot.h"
+#include "runtime/runtime.h"
+
+#define REPLY_MAX (16 * MIB)
+
+static const char NAME_CHARACTERS[] =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-";
+
+const char *docker_remote_host(void)
+{
+    const char *address = secure_getenv("DOCKER_HOST");
+    return address && *address && !text_after(address, "unix://") ? address : NULL;
+}
+
+static int join_chunks(const char *at, const char *end, struct buffer *body)
+{
+    for (;;) {
+        char *digits_end;
+        unsigned long long size = strtoull(at, &digits_end, 16);
+        const char *data = strstr(digits_end, "\r\n");
+        if (digits_end == at || !data || size > (size_t)(end - data - 2))
+            return -EBADMSG;
+        if (size == 0)
+            return 0;
+        buffer_add(body, data + 2, size);
+        at = MIN(data + 2 + size + 2, end);
+    }
+}
+
+int http_reply_parse(const struct buffer *reply, struct buffer *version, struct buffer *body)
+{
+    const char *text = buffer_text(reply);
+    const char *head_end = strstr(text, "\r\n\r\n");
+    if (!head_end || !text_after(text, "HTTP/1."))
+        return -EBADMSG;
+    AUTO_FREE char *head = xstrndup(text, (size_t)(head_end - text));
+    struct figure status = figure_parse(strchr(head, ' ') ? strchr(head, ' ') + 1 : NULL);
+    if (status.value < 100 || status.value > 599)
+        return -EBADMSG;
+
+    const char *header = strcasestr(head, "\r\nApi-Version:");
+    if (header) {
+        header += strlen("\r\nApi-Version:");
+        header += strspn(header, " ");
+        buffer_add(version, header, MIN(strspn(header, "0123456789."), 8));
+    }
+    const char *content = head_end + 4;
+    const char *end = text + reply->length;
+    if (strcasestr(head, "\r\nTransfer-Encoding: chunked"))
+        return join_chunks(content, end, body) ?: (int)status.value;
+    buffer_add(body, content, (size_t)(end - content));
+    return (int)status.value;
+}
+
+struct daemon {
+    int path_fd;
+    uint64_t deadline_usec;
+    uid_t uid;
+    struct buffer version;
+};
+
+static int receive(int fd, uint64_t deadline_usec, struct buffer *reply)
+{
+    while (reply->length < REPLY_MAX) {
+        if (poll_until(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, deadline_usec) <= 0 ||
+            monotonic_usec() > deadline_usec)
+            return -ETIME;
+        ssize_t count = recv(fd, buffer_reserve(reply, 64 * KIB), 64 * KIB, 0);
+        if (count <= 0)
+            return count < 0 && reply->length == 0 ? negative_errno() : 0;
+        buffer_set_length(reply, reply->length + (size_t)count);
+    }
+    return -EFBIG;
+}
+
+static int get(struct daemon *daemon, const char *path, struct buffer *body)
+{
+    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    (void)snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d", daemon->path_fd);
+    struct ucred peer;
+    socklen_t size = sizeof(peer);
+    AUTO_FREE char *request =
+        xasprintf("GET %s HTTP/1.1\r\nHost: docker\r\nConnection: close\r\n\r\n", path);
+    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ||
+        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
+        send(fd, request, strlen(request), MSG_NOSIGNAL) < 0)
+        return errno == EAGAIN ? -ETIME : negative_errno();
+    daemon->uid = peer.uid;
+    AUTO_BUFFER struct buffer reply = {0};
+    buffer_set_length(&daemon->version, 0);
+    buffer_set_length(body, 0);
+    return receive(fd, daemon->deadline_usec, &reply)
+               ?: http_reply_parse(&reply, &daemon->version, body);
+}
+
+int docker_api_inspect(int root_fd, const char *name, struct container *container)
+{
+    if (docker_remote_host() || !*name || *name == '.' || name[strspn(name, NAME_CHARACTERS)])
+        return -ENOENT;
+    const char *socket_path = text_after(secure_getenv("DOCKER_HOST") ?: "", "unix://");
+    AUTO_CLOSE int path_fd = inroot_locate(root_fd, socket_path ?: "/var/run/docker.sock", 0);
+    if (path_fd < 0)
+        return -ENOENT;
+
+    /* Engines refuse versions that are too old as well as too new, so it has to be asked. */
+    struct daemon daemon = {.path_fd = path_fd, .deadline_usec = monotonic_usec() + USEC_PER_SEC};
+    AUTO_BUFFER struct buffer body = {0};
+    int status = get(&daemon, "/_ping", &body);
+    AUTO_FREE char *path = xasprintf("%s%s/containers/%s/json", daemon.version.length ? "/v" : "",
+                                     buffer_text(&daemon.version), name);
+    if (status > 0)
+        status = get(&daemon, path, &body);
+    buffer_free(&daemon.version);
+    if (status != 200)
+        return status == -ETIME || status == -EFBIG ? status : -ENOENT;
+    json_auto_t *config = state_json_parse(&body);
+    if (!docker_parse_container(config, json_text(config, "Id"), container))
+        return -ENOENT;
+    container->owner_uid = daemon.uid;
+    return 0;
+}

@@ -1,0 +1,125 @@
+/*
+ * What the files in this folder share. Each runtime has one file and one function, which adds the
+ * containers on its record to discovery->found. container/target.h confirms them afterwards.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/buffer.h"
+#include "kernel/host.h"
+#include "runtime/container.h"
+#include "runtime/json_select.h"
+
+/* A daemon, shim or monitor, whose arguments or folder say where a runtime keeps its state. */
+struct runtime_process {
+    pid_t pid;
+    uid_t uid;
+    const char *comm;
+    struct string_list arguments;
+};
+
+/* Each of a user's files costs a fork, and the user chooses how many and how slow. */
+struct user_allowance {
+    uid_t uid;
+    uint64_t usec_left; /* none once a read has blocked */
+};
+
+struct discovery {
+    const struct host *host;
+    struct container_list *found;
+    /* If set, a container may be left out unless its id starts with this or its file holds it. */
+    const char *wanted;
+    struct {
+        VEC_OF(struct runtime_process);
+    } processes;
+    struct pid_list shims; /* so named, and not confirmed: most need not be */
+    struct pid_list users; /* the uids that have a folder in /run/user */
+    struct {
+        VEC_OF(struct user_allowance);
+    } allowances;
+    struct string_list visited;
+};
+
+/* A view of the filesystem, and whose files are read there. */
+struct store {
+    struct discovery *discovery;
+    int root_fd;
+    uid_t owner; /* not 0: the files are that user's, and may be anything */
+};
+
+void docker_discover(struct discovery *discovery);
+void containerd_discover(struct discovery *discovery);
+void podman_discover(struct discovery *discovery); /* and CRI-O, which shares its storage */
+void runc_discover(struct discovery *discovery);
+void crun_discover(struct discovery *discovery);
+void lxc_discover(struct discovery *discovery);
+void machine_discover(struct discovery *discovery);
+
+/* processes.c */
+void runtime_processes_scan(struct discovery *discovery);
+void runtime_processes_free(struct discovery *discovery);
+/* Whether the process may speak for a runtime. Fills in its uid. */
+bool runtime_process_confirm(const struct discovery *discovery, struct runtime_process *process);
+/* The word after "--flag" or in "--flag="; NULL if absent. */
+const char *runtime_process_argument(const struct runtime_process *process, const char *flag);
+/* The same as an absolute path. The caller frees it. */
+char *runtime_process_path(const struct discovery *discovery, const struct runtime_process *process,
+                           const char *flag);
+
+/* state_files.c */
+struct store store_of_host(struct discovery *discovery, uid_t owner);
+/* The files as that process sees them, in its own mount namespace. */
+struct store store_of_process(struct discovery *discovery, const struct runtime_process *process);
+void store_close(struct store *store);
+#define AUTO_STORE AUTO(store_close)
+
+/* These note why they failed, unless the file simply is not there. */
+void discovery_note_problem(struct discovery *discovery, int result, const char *path);
+/* Whether its owner's allowance is spent, after which every read fails. */
+bool store_is_spent(const struct store *store);
+void store_list(const struct store *store, const char *path, struct string_list *names);
+bool store_read(const struct store *store, const char *path, struct buffer *contents);
+/* Only the listed members of an object, or for a NULL list the whole file. */
+json_t *store_read_json(const struct store *store, const char *path,
+                        const struct json_member *members);
+/* NULL too if discovery->wanted rules out the container with this id and this file. */
+json_t *store_read_wanted_json(const struct store *store, const char *path,
+                               const struct json_member *members, const char *id);
+pid_t store_read_pid(const struct store *store, const char *path);
+/* The owner's home folder, from the host's passwd file; NULL if it has none. The caller frees it.
+ */
+char *store_home(const struct store *store);
+/* False if this folder has been through here already, by any path. */
+bool store_first_visit(const struct store *store, const char *path);
+
+/* Whether this owner's containers include that id. One user's record never hides another's. */
+bool store_knows(const struct store *store, const char *id);
+/* Takes the container over. */
+void store_add(const struct store *store, struct container *container);
+
+json_t *state_json_parse(const struct buffer *text);
+/* A copy of a member that is a string and not empty, or NULL. */
+char *json_copy_text(const json_t *object, const char *key);
+const char *json_text(const json_t *object, const char *key);
+struct figure json_figure(const json_t *object, const char *key);
+pid_t json_pid(const json_t *object, const char *key);
+
+/* runc.c and spec.c */
+/* These fill in the process and cgroups for container->id, if that root has its state. */
+bool runc_read_state(const struct store *store, const char *root, struct container *container);
+bool crun_read_state(const struct store *store, const char *root, struct container *container);
+/* What is read of a config.json. */
+extern const struct json_member spec_members[];
+/* Takes the command, user and cgroup from a config.json, and the pod from its annotations. */
+void container_take_spec(struct container *container, const json_t *spec);
+/* From Kubernetes' keys, in the spelling of containerd, CRI-O or cri-dockerd. */
+void container_take_pod(struct container *container, const json_t *labels);
+/* Adds the strings of an array to container->command. */
+void container_take_arguments(struct container *container, const json_t *arguments);
+/* `handler` names its OCI runtime or shim, or is NULL. */
+void container_detect_sandbox(const struct host *host, struct container *container,
+                              const char *handler);
+
+/* From config.v2.json or the answer to an inspect request, which share their keys. */
+bool docker_parse_container(const json_t *config, const char *id, struct container *container);

@@ -1,8 +1,0 @@
-/* Containers that no runtime's files account for, known by their namespaces and cgroup. */
-#pragma once
-
-#include "target/target.h"
-
-/* Adds each PID namespace with mounts of its own whose first process is in no known target. */
-void unclaimed_discover(const struct host *host, const struct target_list *known,
-                        struct container_list *found);
