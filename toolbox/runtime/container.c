@@ -1,5 +1,7 @@
 #include "runtime/container.h"
 
+#include "base/text.h"
+
 const char *container_state_name(enum container_state state)
 {
     static const char *const names[] = {
@@ -14,6 +16,26 @@ const char *container_state_name(enum container_state state)
 bool container_is_live(const struct container *container)
 {
     return container->state == CONTAINER_RUNNING || container->state == CONTAINER_PAUSED;
+}
+
+static bool is_same_text(const char *a, const char *b)
+{
+    return a == b || text_equal(a, b);
+}
+
+bool container_is_same(const struct container *a, const struct container *b)
+{
+    return text_equal(a->runtime, b->runtime) && a->owner_uid == b->owner_uid &&
+           is_same_text(a->namespace, b->namespace) && is_same_text(a->pod, b->pod) &&
+           text_equal(a->name, b->name);
+}
+
+bool container_is_same_run(const struct container *a, const struct container *b)
+{
+    if (a->host_pid || b->host_pid)
+        return a->host_pid == b->host_pid && a->start_ticks == b->start_ticks;
+    return a->id ? text_equal(a->id, b->id) && a->owner_uid == b->owner_uid
+                 : container_is_same(a, b);
 }
 
 void container_free(struct container *container)

@@ -53,5 +53,10 @@ struct container_list {
 
 const char *container_state_name(enum container_state state);
 bool container_is_live(const struct container *container);
+/* The same container, in this run or another: its runtime, owner, namespace, pod and name agree. */
+bool container_is_same(const struct container *a, const struct container *b);
+/* The same run of it, under whatever name. Docker keeps the id over a restart, so that is not all.
+ */
+bool container_is_same_run(const struct container *a, const struct container *b);
 void container_free(struct container *container);
 void container_list_free(struct container_list *list);

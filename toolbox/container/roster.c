@@ -1,0 +1,142 @@
+#include "container/roster.h"
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "container/targets.h"
+
+/* Finding containers costs more than reading them, so it gets at most this share of the time. */
+#define LOOKING_SHARE 1000
+#define LOOKING_PAUSE_MAX_USEC (10 * USEC_PER_SEC)
+/* By then an engine has written the files of a container that has started. */
+#define SETTLING_USEC (3 * USEC_PER_SEC)
+/* For a container that the fingerprint does not show. */
+#define LIST_AGE_MAX_USEC (60 * USEC_PER_SEC)
+/* How long an engine gets to write down how a container ended. */
+#define ENGINE_LAG_USEC (200 * USEC_PER_MSEC)
+
+static void add_entry(struct roster *roster, struct target *target, enum roster_change change)
+{
+    struct roster_entry *entry = xcalloc(1, sizeof(*entry));
+    *entry = (struct roster_entry){target, change};
+    VEC_PUSH(roster, entry);
+}
+
+static void free_entry(const struct roster *roster, struct roster_entry *entry)
+{
+    if (!roster->borrows_target) {
+        target_close(entry->target);
+        free(entry->target);
+    }
+    free(entry);
+}
+
+static void take_target(struct roster *roster, size_t known, struct target *found)
+{
+    enum roster_change change = ROSTER_CAME;
+    for (size_t i = 0; i < known; i++) {
+        struct roster_entry *entry = roster->items[i];
+        struct container *container = &entry->target->container;
+        if (container_is_same_run(container, &found->container)) {
+            entry->change = text_equal(container->name, found->container.name) ? ROSTER_UNCHANGED
+                                                                               : ROSTER_RENAMED;
+            struct container earlier = *container;
+            *container = found->container;
+            found->container = earlier;
+            return;
+        }
+        if (container_is_same(container, &found->container))
+            change = ROSTER_RESTARTED;
+    }
+    struct target *own = xcalloc(1, sizeof(*own));
+    *own = *found;
+    *found = (struct target){0};
+    add_entry(roster, own, change);
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    const struct container *first = &(*(struct roster_entry *const *)a)->target->container;
+    const struct container *second = &(*(struct roster_entry *const *)b)->target->container;
+    return strcmp(first->name, second->name) ?: strcmp(first->runtime, second->runtime);
+}
+
+void roster_refresh(struct roster *roster)
+{
+    if (roster->borrows_target) {
+        roster->items[0]->change = ROSTER_UNCHANGED;
+        return;
+    }
+    size_t known = 0;
+    VEC_FOREACH (entry, roster) {
+        if ((*entry)->change == ROSTER_WENT) {
+            free_entry(roster, *entry);
+            continue;
+        }
+        (*entry)->change = ROSTER_WENT;
+        roster->items[known++] = *entry;
+    }
+    roster->count = known;
+
+    AUTO(target_list_close) struct target_list found = {0};
+    roster->listed_usec = monotonic_usec();
+    if (targets_open_all(roster->host, true, &found, &roster->incomplete) == 0)
+        roster->incomplete.status = STATUS_OK;
+    VEC_FOREACH (target, &found)
+        take_target(roster, known, target);
+    VEC_SORT(roster, compare_entries);
+}
+
+bool roster_refresh_if_due(struct roster *roster)
+{
+    uint64_t started = monotonic_usec();
+    if (roster->borrows_target || started < roster->next_look_usec)
+        return false;
+    uint64_t fingerprint = containers_fingerprint(roster->host);
+    if (fingerprint != roster->fingerprint)
+        roster->changed_usec = started;
+    roster->fingerprint = fingerprint;
+    bool is_due = roster->listed_usec < roster->changed_usec + SETTLING_USEC ||
+                  started > roster->listed_usec + LIST_AGE_MAX_USEC || roster->incomplete.status;
+    if (is_due)
+        roster_refresh(roster);
+    uint64_t cost = monotonic_usec() - started;
+    roster->next_look_usec = started + MIN(cost * LOOKING_SHARE, LOOKING_PAUSE_MAX_USEC);
+    return is_due;
+}
+
+void roster_open(struct roster *roster, const struct host *host, struct target *only)
+{
+    *roster = (struct roster){.host = host, .borrows_target = only};
+    if (only)
+        add_entry(roster, only, ROSTER_CAME);
+    else
+        roster_refresh(roster);
+}
+
+void roster_close(struct roster *roster)
+{
+    VEC_FOREACH (entry, roster)
+        free_entry(roster, *entry);
+    VEC_FREE(roster);
+}
+
+bool roster_read_ending(const struct roster *roster, const struct roster_entry *entry,
+                        struct container *record)
+{
+    const struct container *ended = &entry->target->container;
+    if (!ended->id)
+        return false;
+    poll_until(NULL, 0, monotonic_usec() + ENGINE_LAG_USEC);
+    AUTO(container_list_free) struct container_list found = {0};
+    containers_discover(roster->host, ended->id, &found);
+    VEC_FOREACH (container, &found) {
+        if (text_equal(container->id, ended->id) && container->owner_uid == ended->owner_uid) {
+            *record = *container;
+            *container = (struct container){0};
+            return true;
+        }
+    }
+    return false;
+}
