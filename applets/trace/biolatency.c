@@ -1,8 +1,6 @@
-#include "biolatency.h"
-
 #include "applets/trace/common/histogram_report.h"
 #include "base/units.h"
-#include "biolatency.skel.h"
+#include "trace/probes/disk.h"
 
 static int check_target(const struct invocation *call)
 {
@@ -17,16 +15,17 @@ static int run(struct invocation *call)
 {
     struct histogram_report report = {.is_for_disks = true};
     int result = histogram_report_read_arguments(call, &report) ?: check_target(call);
-    struct biolatency_settings settings = {report.unit_usec * NSEC_PER_USEC,
-                                           option_given(call, 'D'), option_given(call, 'Q')};
-    struct trace_program program = {biolatency_bpf__elf_bytes, &settings, sizeof(settings),
-                                    .left_out = settings.with_queue ? NULL : "on_insert",
-                                    .roles = ROLE(ROLE_IO)};
-    AUTO_TRACER struct tracer tracer = {.call = call, .subject = "block I/O"};
-    result = result ?: tracer_open(&tracer, &program);
+    struct disk_settings settings = {report.unit_usec * NSEC_PER_USEC, option_given(call, 'D'),
+                                     option_given(call, 'Q')};
+    AUTO_TRACER struct tracer tracer = {
+        .call = call,
+        .subject = "block I/O",
+        .run = {.probe = &disk_probe, .settings = &settings},
+    };
+    result = result ?: tracer_open(&tracer);
     if (result < 0)
         return result;
-    if (tracer.trace.program.probes == PROBES_NONE)
+    if (tracer.run.program.hooks == HOOKS_NONE)
         output_explain_unknown(call->out, "the time held by an I/O limit is unknown: it takes "
                                           "fentry or kprobes, and Linux 5.18");
     return histogram_report_run(&tracer, &report);

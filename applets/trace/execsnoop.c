@@ -1,11 +1,7 @@
-#include "execsnoop.h"
-
 #include <regex.h>
 
 #include "applets/trace/common/tracer.h"
-#include "base/alloc.h"
-#include "execsnoop.skel.h"
-#include "output/record.h"
+#include "trace/probes/exec.h"
 
 enum {
     OPTION_MAX_ARGS = FIRST_TRACER_OPTION
@@ -43,18 +39,6 @@ static bool matches(const struct pattern *pattern, const char *text)
     return !pattern->is_set || regexec(&pattern->regex, text, 0, NULL, 0) == 0;
 }
 
-/* Returns whether some are left out. */
-static bool split_args(const struct exec_event *event, size_t size, uint64_t most,
-                       struct string_list *args)
-{
-    const char *next = event->args, *end = (const char *)event + size;
-    while (next < end && args->count < most) {
-        VEC_PUSH(args, xstrndup(next, end - next));
-        next += strlen(args->items[args->count - 1]) + 1;
-    }
-    return event->is_cut || next < end;
-}
-
 /* The program's path stands for argv[0], as in BCC. */
 static void join_args(const struct exec_event *event, const struct string_list *args, bool quotes,
                       struct buffer *line)
@@ -72,75 +56,74 @@ static void join_args(const struct exec_event *event, const struct string_list *
     }
 }
 
-static void write_fields(struct output *out, const struct exec_event *event, struct value parent,
-                         const struct string_list *args, bool is_cut)
-{
-    record_field(out, "ppid", parent);
-    record_field(out, "host_uid", value_uint(event->base.task.host_uid));
-    record_field(out, "path", value_text(event->path));
-    record_field(out, "error",
-                 event->result ? value_optional_text(strerrorname_np(-event->result)) : NO_VALUE);
-    record_begin_array(out, "args");
-    VEC_FOREACH (arg, args)
-        record_field(out, NULL, value_text(*arg));
-    record_end(out);
-    record_field(out, "args_cut", value_bool(is_cut));
-}
+static const struct column columns[] = {
+    {.key = "ppid"},
+    UID_COLUMN,
+    {.key = "path"},
+    {.key = "error"},
+    {.key = "args"},
+    {.key = "args_cut"},
+    {.header = "PCOMM", .min_width = 16},
+    PID_COLUMN,
+    {.header = "PPID", .min_width = 7},
+    {.header = "RET", .min_width = 3, .right = true},
+    {.header = "ARGS"},
+    {0},
+};
 
-static void print(struct tracer *tracer, const struct task_event *base, size_t size)
+static void print(struct tracer *tracer, const struct trace_event *base)
 {
     const struct exec_event *event = (const void *)base;
     const struct choices *choices = tracer->context;
     struct invocation *call = tracer->call;
-    struct value parent = tracer_pid(tracer, base, &event->parent);
-    AUTO(string_list_free) struct string_list args = {0};
+    struct string_list args = event->args;
+    args.count = MIN(args.count, choices->max_args);
+    bool is_cut = event->is_cut || args.count < event->args.count;
     AUTO_BUFFER struct buffer line = {0};
-    bool is_cut = split_args(event, size, choices->max_args, &args);
     join_args(event, &args, option_given(call, 'q'), &line);
-    if (!matches(&choices->name, tracer_comm(&base->task).text) ||
-        !matches(&choices->line, buffer_text(&line)) ||
-        (option_given(call, 'u') && base->task.host_uid != choices->uid) ||
-        (option_given(call, 'P') && parent.integer != (int64_t)choices->parent))
+    if (!matches(&choices->name, base->comm) || !matches(&choices->line, buffer_text(&line)) ||
+        (option_given(call, 'u') && base->host_uid != choices->uid) ||
+        (option_given(call, 'P') && event->ppid != (pid_t)choices->parent))
         return;
-
-    tracer_begin_row(tracer, base);
-    if (call->out->json)
-        write_fields(call->out, event, parent, &args, is_cut);
-    if (option_given(call, 'U'))
-        output_text(call->out, "%-6u ", base->task.host_uid);
-    tracer_column(tracer, -16, tracer_comm(&base->task).text);
-    output_text(call->out, "%-7s %-7s %3d %s%s",
-                tracer_cell(tracer_pid(tracer, base, &base->task.pids)).text,
-                tracer_cell(parent).text, event->result, buffer_text(&line), is_cut ? " ..." : "");
-    tracer_end_row(tracer);
+    buffer_add_text(&line, is_cut ? " ..." : "");
+    tracer_row(tracer, base,
+               (struct value[]){
+                   value_int(event->ppid),
+                   value_uint(base->host_uid),
+                   value_text(event->path),
+                   event->error ? value_optional_text(strerrorname_np(event->error)) : NO_VALUE,
+                   value_list(&args),
+                   value_bool(is_cut),
+                   event_comm(base),
+                   event_pid(base),
+                   value_int(event->ppid),
+                   value_int(-event->error),
+                   value_text(buffer_text(&line)),
+               });
 }
 
 static int run(struct invocation *call)
 {
     AUTO(choices_free) struct choices choices = {.max_args = EXEC_ARGS_SIZE};
+    struct exec_settings settings = {.with_failures = option_given(call, 'x')};
     AUTO_TRACER struct tracer tracer = {
         .call = call,
         .subject = "execs",
-        .context = &choices,
-        .shows_clock = option_given(call, 'T'),
-        .shows_elapsed = option_given(call, 't'),
+        .run = {.probe = &exec_probe, .settings = &settings},
         .print = print,
+        .context = &choices,
+        .columns = columns,
+        .shows = shown_by(call, 'T', SHOW_CLOCK) | shown_by(call, 't', SHOW_ELAPSED) |
+                 shown_by(call, 'U', SHOW_UID),
     };
-    struct trace_program program = {
-        .elf_bytes = execsnoop_bpf__elf_bytes,
-        .left_out = option_given(call, 'x') ? NULL : "on_failure",
-        .ring_bytes = 8 * MIB,
-    };
-    AUTO_FREE char *header = xasprintf("%sPCOMM            PID     PPID    RET ARGS",
-                                       option_given(call, 'U') ? "UID    " : "");
     return read_pattern(call, 'n', &choices.name)
                ?: read_pattern(call, 'l', &choices.line)
                ?: argument_number(call, "-u", option_value(call, 'u'), 0, UINT32_MAX, &choices.uid)
                ?: argument_number(call, "-P", option_value(call, 'P'), 0, INT32_MAX, &choices.parent)
                ?: argument_number(call, "--max-args", option_value(call, OPTION_MAX_ARGS), 1,
                                   EXEC_ARGS_SIZE, &choices.max_args)
-               ?: tracer_open(&tracer, &program)
-               ?: tracer_stream(&tracer, header);
+               ?: tracer_open(&tracer)
+               ?: tracer_stream(&tracer);
 }
 
 static const struct option_spec options[] = {

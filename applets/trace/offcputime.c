@@ -15,7 +15,7 @@ static int run(struct invocation *call)
             ?: argument_number(call, "--state", option_value(call, OPTION_STATE), 1, UINT16_MAX, &state);
     struct stack_settings settings = {least * NSEC_PER_USEC, most * NSEC_PER_USEC,
                                       .state_mask = state};
-    return result ?: stack_report_run(call, settings, 0);
+    return result ?: stack_report_run(call, settings);
 }
 
 static const struct option_spec options[] = {

@@ -1,68 +1,70 @@
-#include "opensnoop.h"
-
 #include "applets/common/survey.h"
 #include "applets/trace/common/tracer.h"
-#include "base/alloc.h"
-#include "opensnoop.skel.h"
-#include "output/record.h"
+#include "trace/probes/open.h"
 
-static void print(struct tracer *tracer, const struct task_event *base, size_t size)
+static void write_octal(struct buffer *cell, struct value flags)
+{
+    buffer_printf(cell, "%08o", (unsigned)flags.count);
+}
+
+static const struct column columns[] = {
+    UID_COLUMN,
+    PID_COLUMN,
+    COMM_COLUMN,
+    {.key = "path"},
+    {.key = "fd"},
+    {.header = "FD", .min_width = 4, .right = true},
+    {.key = "error"},
+    {.key = "errno", .header = "ERR", .min_width = 3, .right = true},
+    {.key = "flags", .header = "FLAGS", .min_width = 8, .needs = SHOW_EXTRA, .format = write_octal},
+    {.header = "PATH"},
+    {0},
+};
+
+static void print(struct tracer *tracer, const struct trace_event *base)
 {
     const struct open_event *event = (const void *)base;
     const uint64_t *uid = tracer->context;
-    struct invocation *call = tracer->call;
-    struct output *out = call->out;
-    struct short_text comm = tracer_comm(&base->task);
-    if (!strstr(comm.text, option_value(call, 'n') ?: "") ||
-        (option_given(call, 'u') && base->task.host_uid != *uid))
+    if (!strstr(base->comm, option_value(tracer->call, 'n') ?: "") ||
+        (option_given(tracer->call, 'u') && base->host_uid != *uid))
         return;
-    const char *path = size > offsetof(struct open_event, path) ? event->path : NULL;
-    int error = MAX(-event->result, 0);
-
-    tracer_begin_row(tracer, base);
-    if (out->json) {
-        record_field(out, "host_uid", value_uint(base->task.host_uid));
-        record_field(out, "path", value_text(path));
-        record_field(out, "fd", error ? NO_VALUE : value_int(event->result));
-        /* A call that a signal interrupts ends with a code that has no name outside the kernel. */
-        record_field(out, "error",
-                     error ? value_text(strerrorname_np(error) ?: "EINTR") : NO_VALUE);
-        record_field(out, "errno", value_int(error));
-        record_field(out, "flags", value_uint(event->flags));
-    }
-    if (option_given(call, 'U'))
-        output_text(out, "%-6u ", base->task.host_uid);
-    tracer_column(tracer, -7, tracer_cell(tracer_pid(tracer, base, &base->task.pids)).text);
-    tracer_column(tracer, -16, comm.text);
-    output_text(out, "%4d %3d ", MAX(event->result, -1), error);
-    if (option_given(call, 'e'))
-        output_text(out, "%08o ", event->flags);
-    output_text(out, "%s", path ?: "?");
-    tracer_end_row(tracer);
+    /* A call that a signal interrupts ends with a code that has no name outside the kernel. */
+    const char *error = event->error ? strerrorname_np(event->error) ?: "EINTR" : NULL;
+    tracer_row(tracer, base,
+               (struct value[]){
+                   value_uint(base->host_uid),
+                   event_pid(base),
+                   event_comm(base),
+                   value_text(event->path),
+                   error ? NO_VALUE : value_int(event->fd),
+                   value_int(event->fd),
+                   value_optional_text(error),
+                   value_int(event->error),
+                   value_uint(event->flags),
+                   value_text(event->path),
+               });
 }
 
 static int run(struct invocation *call)
 {
     uint64_t uid = 0;
+    struct open_settings settings = {.only_failures = option_given(call, 'x')};
     AUTO_TRACER struct tracer tracer = {
         .call = call,
         .subject = "opens",
-        .context = &uid,
-        .shows_elapsed = option_given(call, 'T'),
+        .run = {.probe = &open_probe, .settings = &settings},
         .print = print,
+        .context = &uid,
+        .columns = columns,
+        .shows = shown_by(call, 'T', SHOW_ELAPSED) | shown_by(call, 'U', SHOW_UID) |
+                 shown_by(call, 'e', SHOW_EXTRA),
     };
-    struct open_settings settings = {.only_failures = option_given(call, 'x')};
-    struct trace_program program = {opensnoop_bpf__elf_bytes, &settings, sizeof(settings),
-                                    .ring_bytes = 8 * MIB};
-    AUTO_FREE char *header = xasprintf("%sPID     COMM               FD ERR %sPATH",
-                                       option_given(call, 'U') ? "UID    " : "",
-                                       option_given(call, 'e') ? "FLAGS    " : "");
     const char *duration = option_value(call, 'd');
     return (duration ? argument_window(call, "-d", duration, &tracer.duration_usec) : 0)
                ?: argument_number(call, "-p", option_value(call, 'p'), 1, INT32_MAX, &tracer.only_pid)
                ?: argument_number(call, "-u", option_value(call, 'u'), 0, UINT32_MAX, &uid)
-               ?: tracer_open(&tracer, &program)
-               ?: tracer_stream(&tracer, header);
+               ?: tracer_open(&tracer)
+               ?: tracer_stream(&tracer);
 }
 
 static const struct option_spec options[] = {

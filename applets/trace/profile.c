@@ -10,7 +10,7 @@ static int run(struct invocation *call)
 {
     uint64_t hertz = DEFAULT_HERTZ;
     return argument_number(call, "-F", option_value(call, 'F'), 1, HERTZ_MAX, &hertz)
-               ?: stack_report_run(call, (struct stack_settings){0}, hertz);
+               ?: stack_report_run(call, (struct stack_settings){.sample_hertz = hertz});
 }
 
 static const struct option_spec options[] = {

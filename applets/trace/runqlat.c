@@ -1,18 +1,18 @@
-#include "runqlat.h"
-
 #include "applets/trace/common/histogram_report.h"
 #include "base/units.h"
-#include "runqlat.skel.h"
+#include "trace/probes/runqueue.h"
 
 static int run(struct invocation *call)
 {
     struct histogram_report report = {0};
     int result = histogram_report_read_arguments(call, &report);
-    struct runqlat_settings settings = {report.unit_usec * NSEC_PER_USEC};
-    struct trace_program program = {runqlat_bpf__elf_bytes, &settings,
-                                    .settings_size = sizeof(settings)};
-    AUTO_TRACER struct tracer tracer = {.call = call, .subject = "run-queue waits"};
-    return result ?: tracer_open(&tracer, &program) ?: histogram_report_run(&tracer, &report);
+    struct runqueue_settings settings = {report.unit_usec * NSEC_PER_USEC};
+    AUTO_TRACER struct tracer tracer = {
+        .call = call,
+        .subject = "run-queue waits",
+        .run = {.probe = &runqueue_probe, .settings = &settings},
+    };
+    return result ?: tracer_open(&tracer) ?: histogram_report_run(&tracer, &report);
 }
 
 static const struct option_spec options[] = {

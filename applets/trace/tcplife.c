@@ -1,10 +1,5 @@
-#include <inttypes.h>
-
 #include "applets/trace/common/tcp_tracer.h"
 #include "base/alloc.h"
-#include "base/text.h"
-#include "base/units.h"
-#include "output/record.h"
 
 struct port_list {
     VEC_OF(uint64_t);
@@ -38,62 +33,72 @@ static bool allows(const struct port_list *ports, uint32_t port)
     return ports->count == 0;
 }
 
-static int address_width(const struct invocation *call)
+static void write_kibibytes(struct buffer *cell, struct value bytes)
 {
-    return option_given(call, 'w') ? -39 : -15;
+    value_format(cell, NULL, value_uint(bytes.count / KIB));
 }
 
-static void print(struct tracer *tracer, const struct task_event *base, size_t size)
+static void print(struct tracer *tracer, const struct trace_event *base)
 {
-    (void)size;
     const struct tcp_event *event = (const void *)base;
     const struct choices *choices = tracer->context;
-    struct output *out = tracer->call->out;
-    struct tcp_ends ends;
-    if (!tcp_tracer_ends(tracer, event, &ends) || !allows(&choices->local, ends.local.port) ||
-        !allows(&choices->peer, ends.peer.port))
+    if (!tcp_tracer_wants(tracer, event) || !allows(&choices->local, event->local.port) ||
+        !allows(&choices->peer, event->peer.port))
         return;
-    uint64_t usec = (base->head.time_nsec - event->birth_nsec) / NSEC_PER_USEC;
-    if (!event->birth_nsec)
-        output_explain_unknown(out, "a connection that is older than the trace has no duration");
-
-    tracer_begin_row(tracer, base);
-    if (out->json) {
-        tcp_record_ends(out, &ends);
-        record_field(out, "tx_bytes", value_uint(event->sent_bytes));
-        record_field(out, "rx_bytes", value_uint(event->received_bytes));
-        record_field(out, "duration_usec", event->birth_nsec ? value_uint(usec) : UNKNOWN_VALUE);
-    }
-    int width = address_width(tracer->call);
-    tracer_column(tracer, -7, tracer_cell(tracer_pid(tracer, base, &base->task.pids)).text);
-    tracer_column(tracer, -16, tracer_comm(&base->task).text);
-    output_text(out, "%*s %-5u %*s %-5u %5" PRIu64 " %5" PRIu64 " %s", width,
-                address_format(&ends.local.address).text, ends.local.port, width,
-                address_format(&ends.peer.address).text, ends.peer.port,
-                (uint64_t)event->sent_bytes / KIB, (uint64_t)event->received_bytes / KIB,
-                event->birth_nsec ? short_text_of("%.2f", (double)usec / USEC_PER_MSEC).text : "?");
-    tracer_end_row(tracer);
+    if (!figure_is_known(event->duration_usec))
+        output_explain_unknown(tracer->call->out,
+                               "a connection that is older than the trace has no duration");
+    tracer_row(tracer, base,
+               (struct value[]){
+                   event_pid(base),
+                   event_comm(base),
+                   value_text(address_format(&event->local.address).text),
+                   value_uint(event->local.port),
+                   value_text(address_format(&event->peer.address).text),
+                   value_uint(event->peer.port),
+                   value_uint(event->sent_bytes),
+                   value_uint(event->received_bytes),
+                   value_figure(event->duration_usec),
+               });
 }
 
 static int run(struct invocation *call)
 {
+    size_t address_width = option_given(call, 'w') ? 39 : 15;
+    const struct column columns[] = {
+        PID_COLUMN,
+        COMM_COLUMN,
+        {.key = "local_address", .header = "LADDR", .min_width = address_width},
+        {.key = "local_port", .header = "LPORT", .min_width = 5},
+        {.key = "peer_address", .header = "RADDR", .min_width = address_width},
+        {.key = "peer_port", .header = "RPORT", .min_width = 5},
+        {.key = "tx_bytes",
+         .header = "TX_KB",
+         .min_width = 5,
+         .right = true,
+         .format = write_kibibytes},
+        {.key = "rx_bytes",
+         .header = "RX_KB",
+         .min_width = 5,
+         .right = true,
+         .format = write_kibibytes},
+        {.key = "duration_usec", .header = "MS", .format = format_milliseconds},
+        {0},
+    };
     AUTO(choices_free) struct choices choices = {0};
     AUTO_TRACER struct tracer tracer = {
         .call = call,
         .subject = "TCP connections",
-        .context = &choices,
-        .shows_clock = option_given(call, 'T'),
-        .shows_elapsed = option_given(call, 't'),
         .print = print,
+        .context = &choices,
+        .columns = columns,
+        .shows = shown_by(call, 'T', SHOW_CLOCK) | shown_by(call, 't', SHOW_ELAPSED),
     };
-    AUTO_FREE char *header =
-        xasprintf("PID     COMM             %*s LPORT %*s RPORT TX_KB RX_KB MS",
-                  address_width(call), "LADDR", address_width(call), "RADDR");
     return read_ports(call, 'L', &choices.local)
                ?: read_ports(call, 'D', &choices.peer)
                ?: argument_number(call, "-p", option_value(call, 'p'), 1, INT32_MAX, &tracer.only_pid)
                ?: tcp_tracer_open(&tracer, true)
-               ?: tracer_stream(&tracer, header);
+               ?: tracer_stream(&tracer);
 }
 
 static const struct option_spec options[] = {

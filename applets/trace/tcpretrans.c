@@ -1,9 +1,4 @@
-#include <inttypes.h>
-
 #include "applets/trace/common/tcp_tracer.h"
-#include "base/alloc.h"
-#include "base/text.h"
-#include "output/record.h"
 
 enum {
     FLOWS_MAX = 4096
@@ -11,7 +6,7 @@ enum {
 
 struct flow {
     const struct trace_owner *owner;
-    struct tcp_ends ends;
+    struct endpoint local, peer;
     uint64_t count;
 };
 
@@ -19,31 +14,22 @@ struct flow_list {
     VEC_OF(struct flow);
 };
 
-static const char *state_name(unsigned state)
-{
-    static const char *const names[] = {
-        "?",         "ESTABLISHED", "SYN_SENT",   "SYN_RECV", "FIN_WAIT1", "FIN_WAIT2",
-        "TIME_WAIT", "CLOSE",       "CLOSE_WAIT", "LAST_ACK", "LISTEN",    "CLOSING",
-    };
-    return names[state < ARRAY_LENGTH(names) ? state : 0];
-}
-
 static bool is_same(const struct endpoint *a, const struct endpoint *b)
 {
     return a->port == b->port && memcmp(&a->address, &b->address, sizeof(a->address)) == 0;
 }
 
-static void count(struct tracer *tracer, const struct task_event *base, size_t size)
+static void count(struct tracer *tracer, const struct trace_event *base)
 {
-    (void)size;
+    const struct tcp_event *event = (const void *)base;
     struct flow_list *flows = tracer->context;
-    struct flow seen = {.owner = tracer_owner(tracer, base), .count = 1};
-    if (!tcp_tracer_ends(tracer, (const void *)base, &seen.ends))
+    struct flow seen = {base->owner, event->local, event->peer, 1};
+    if (!tcp_tracer_wants(tracer, event))
         return;
     tracer->rows++;
     VEC_FOREACH (flow, flows) {
-        if (flow->owner == seen.owner && is_same(&flow->ends.local, &seen.ends.local) &&
-            is_same(&flow->ends.peer, &seen.ends.peer)) {
+        if (flow->owner == seen.owner && is_same(&flow->local, &seen.local) &&
+            is_same(&flow->peer, &seen.peer)) {
             flow->count++;
             return;
         }
@@ -76,7 +62,7 @@ static void write_flows(struct output *out, struct flow_list *flows)
     VEC_SORT(flows, compare_flows);
     table_begin(&table, out, NULL, columns);
     VEC_FOREACH (flow, flows) {
-        const struct endpoint *local = &flow->ends.local, *peer = &flow->ends.peer;
+        const struct endpoint *local = &flow->local, *peer = &flow->peer;
         table_add(&table, (struct value[]){
                               flow->owner ? value_text(flow->owner->name) : NO_VALUE,
                               value_text(endpoint_format(local).text),
@@ -91,24 +77,40 @@ static void write_flows(struct output *out, struct flow_list *flows)
     table_end(&table);
 }
 
-static void print(struct tracer *tracer, const struct task_event *base, size_t size)
+static const struct column row_columns[] = {
+    PID_COLUMN,
+    COMM_COLUMN,
+    {.header = "IP", .min_width = 2},
+    {.header = "LADDR:LPORT", .min_width = 21},
+    {.header = "T>"},
+    {.header = "RADDR:RPORT", .min_width = 21},
+    {.key = "local_address"},
+    {.key = "local_port"},
+    {.key = "peer_address"},
+    {.key = "peer_port"},
+    {.key = "state", .header = "STATE"},
+    {0},
+};
+
+static void print(struct tracer *tracer, const struct trace_event *base)
 {
-    (void)size;
     const struct tcp_event *event = (const void *)base;
-    struct output *out = tracer->call->out;
-    struct tcp_ends ends;
-    if (!tcp_tracer_ends(tracer, event, &ends))
+    if (!tcp_tracer_wants(tracer, event))
         return;
-    tracer_begin_row(tracer, base);
-    if (out->json) {
-        tcp_record_ends(out, &ends);
-        record_field(out, "state", value_text(state_name(event->state)));
-    }
-    tracer_column(tracer, -7, tracer_cell(tracer_pid(tracer, base, &base->task.pids)).text);
-    tracer_column(tracer, -16, tracer_comm(&base->task).text);
-    output_text(out, "%-2d %-21s R> %-21s %s", ends.version, endpoint_format(&ends.local).text,
-                endpoint_format(&ends.peer).text, state_name(event->state));
-    tracer_end_row(tracer);
+    tracer_row(tracer, base,
+               (struct value[]){
+                   event_pid(base),
+                   event_comm(base),
+                   value_int(event->ip_version),
+                   value_text(endpoint_format(&event->local).text),
+                   value_text("R>"),
+                   value_text(endpoint_format(&event->peer).text),
+                   value_text(address_format(&event->local.address).text),
+                   value_uint(event->local.port),
+                   value_text(address_format(&event->peer.address).text),
+                   value_uint(event->peer.port),
+                   value_text(event->state),
+               });
 }
 
 static int run(struct invocation *call)
@@ -118,13 +120,13 @@ static int run(struct invocation *call)
     AUTO_TRACER struct tracer tracer = {
         .call = call,
         .subject = "TCP retransmits",
-        .context = &flows,
-        .shows_clock = true,
         .print = counts ? count : print,
+        .context = &flows,
+        .columns = row_columns,
+        .shows = SHOW_CLOCK,
+        .hides_header = counts,
     };
-    const char *header =
-        "PID     COMM             IP LADDR:LPORT           T> RADDR:RPORT           STATE";
-    int result = tcp_tracer_open(&tracer, false) ?: tracer_stream(&tracer, counts ? NULL : header);
+    int result = tcp_tracer_open(&tracer, false) ?: tracer_stream(&tracer);
     if (counts && tracer.trace.stopped_usec)
         write_flows(call->out, &flows);
     VEC_FREE(&flows);

@@ -1,63 +1,28 @@
-#include "throttlesnoop.h"
-
-#include <inttypes.h>
-
 #include "applets/trace/common/tracer.h"
-#include "base/text.h"
-#include "base/units.h"
-#include "output/record.h"
-#include "throttlesnoop.skel.h"
+#include "trace/probes/throttle.h"
 
-static void print_row(struct tracer *tracer, const struct stall_event *event,
-                      const struct trace_owner *owner, const char *limited_by)
+static const struct column columns[] = {
+    PID_COLUMN,
+    COMM_COLUMN,
+    {.key = "cpu", .header = "CPU", .min_width = 3, .right = true},
+    {.key = "duration_usec",
+     .header = "STALL(ms)",
+     .min_width = 9,
+     .right = true,
+     .format = format_milliseconds},
+    {.key = "limited_by", .header = "LIMITED BY"},
+    {.key = "inferred"},
+    {0},
+};
+
+static void print(struct tracer *tracer, const struct trace_event *base)
 {
-    struct output *out = tracer->call->out;
-    struct task_event start = event->base;
-    start.head.time_nsec = event->start_nsec;
-    uint64_t usec = event->length_nsec / NSEC_PER_USEC;
-    *(uint64_t *)tracer->context += usec;
-
-    tracer_begin_row_of(tracer, &start, owner);
-    if (out->json) {
-        record_field(out, "cpu", value_uint(event->cpu));
-        record_field(out, "duration_usec", value_uint(usec));
-        record_field(out, "limited_by", value_text(limited_by));
-        record_field(out, "inferred", value_bool(tracer->trace.program.probes == PROBES_NONE));
-    }
-    bool has_task = start.task.pids.at[0] && tracer_owner(tracer, &start) == owner;
-    struct value pid = has_task ? tracer_pid(tracer, &start, &start.task.pids) : NO_VALUE;
-    tracer_column(tracer, -7, tracer_cell(pid).text);
-    tracer_column(tracer, -16, has_task ? tracer_comm(&start.task).text : "-");
-    output_text(out, "%3d %9.2f %s", (int)event->cpu, (double)usec / USEC_PER_MSEC,
-                limited_by ?: "?");
-    tracer_end_row(tracer);
-}
-
-static bool lies_beneath(const struct trace_owner *owner, const char *path)
-{
-    VEC_FOREACH (top, &owner->tops[ROLE_CPU])
-        if (path && path_is_within(*top, path))
-            return true;
-    return false;
-}
-
-/* A parent's quota holds each container beneath it, so each gets a row. */
-static void print(struct tracer *tracer, const struct task_event *base, size_t size)
-{
-    (void)size;
     const struct stall_event *event = (const void *)base;
-    const struct trace_names *names = &tracer->trace.names;
-    const struct traced_cgroup *limiting = trace_names_find(names, event->limiting_cgroup);
-    uint64_t rows_before = tracer->rows;
-    VEC_FOREACH (each, &names->owners) {
-        const struct trace_owner *owner = *each;
-        bool is_held = owner == limiting->owner || owner == tracer_owner(tracer, base) ||
-                       lies_beneath(owner, limiting->path);
-        if (is_held && trace_names_want(names, owner) && (!owner->is_pause || owner->is_target))
-            print_row(tracer, event, owner, limiting->path);
-    }
-    if (tracer->rows == rows_before && !limiting->owner && trace_names_want(names, NULL))
-        print_row(tracer, event, NULL, limiting->path);
+    *(uint64_t *)tracer->context += event->length_usec;
+    tracer_row(tracer, base,
+               (struct value[]){event_pid(base), event_comm(base), value_uint(event->cpu),
+                                value_uint(event->length_usec), value_text(event->limited_by),
+                                value_bool(event->is_inferred)});
 }
 
 static int run(struct invocation *call)
@@ -69,17 +34,16 @@ static int run(struct invocation *call)
     AUTO_TRACER struct tracer tracer = {
         .call = call,
         .subject = "CPU-quota stalls",
-        .context = &total_usec,
-        .shows_clock = true,
-        .shows_elapsed = true,
+        .run.probe = &throttle_probe,
         .print = print,
-        .filters_itself = true,
+        .context = &total_usec,
+        .columns = columns,
+        .shows = SHOW_CLOCK | SHOW_ELAPSED,
     };
-    struct trace_program program = {throttlesnoop_bpf__elf_bytes, .roles = ROLE(ROLE_CPU)};
-    int result = tracer_open(&tracer, &program);
-    if (result == 0 && tracer.trace.program.probes == PROBES_NONE)
+    int result = tracer_open(&tracer);
+    if (result == 0 && tracer.run.program.hooks == HOOKS_NONE)
         output_warn("without fentry or kprobes, stalls are inferred from sched_switch");
-    result = result ?: tracer_stream(&tracer, "PID     COMM             CPU STALL(ms) LIMITED BY");
+    result = result ?: tracer_stream(&tracer);
     if (result == 0 && call->target && tracer.rows > 0)
         output_warn("stalled for %s, summed over CPUs", format_duration(total_usec).text);
     return result;

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "trace/neighbors/neighbors.h"
+#include "trace/probes/neighbors/neighbors.h"
 
 enum {
     WINDOW_USEC = 1000000
@@ -25,11 +25,12 @@ UNIT_TEST(trace_paths_are_relative_to_the_mount)
     assert_path(&record, 20, "/", "none");
 }
 
-static const char *cpu_culprit(uint64_t quota, uint64_t own, uint64_t other)
+static const char *cpu_culprit(uint64_t quota, uint64_t own, uint64_t other, uint64_t bound)
 {
-    struct cpu_cause causes[] = {{CAUSE_OWN_QUOTA, "/q", quota},
-                                 {CAUSE_OWN_TASKS, "me", own},
-                                 {CAUSE_CONTAINER, "hog", other}};
+    struct cpu_cause causes[] = {
+        {.kind = CAUSE_OWN_QUOTA, .name = "/q", .usec = quota, .bound_usec = bound},
+        {.kind = CAUSE_OWN_TASKS, .name = "me", .usec = own},
+        {.kind = CAUSE_CONTAINER, .name = "hog", .usec = other}};
     struct neighborhood around = {.waited_usec = quota + own + other, .cpu = {causes, 3}};
     const struct cpu_cause *culprit = neighborhood_cpu_culprit(&around, WINDOW_USEC);
     return culprit ? culprit->name : "none";
@@ -37,11 +38,17 @@ static const char *cpu_culprit(uint64_t quota, uint64_t own, uint64_t other)
 
 UNIT_TEST(trace_blames_a_neighbor_only_for_a_delay_that_matters)
 {
-    assert_string_equal(cpu_culprit(0, 0, 50000), "hog");
-    assert_string_equal(cpu_culprit(0, 0, 49999), "none");
-    assert_string_equal(cpu_culprit(0, 900000, 100000), "none");
-    assert_string_equal(cpu_culprit(500000, 0, 400000), "none");
-    assert_string_equal(cpu_culprit(300000, 0, 400000), "hog");
+    assert_string_equal(cpu_culprit(0, 0, 50000, 0), "hog");
+    assert_string_equal(cpu_culprit(0, 0, 49999, 0), "none");
+    assert_string_equal(cpu_culprit(0, 900000, 100000, 0), "none");
+    assert_string_equal(cpu_culprit(500000, 0, 400000, 0), "none");
+    assert_string_equal(cpu_culprit(300000, 0, 400000, 0), "hog");
+}
+
+UNIT_TEST(trace_blames_no_neighbor_while_the_quota_binds)
+{
+    assert_string_equal(cpu_culprit(300000, 0, 400000, 749999), "hog");
+    assert_string_equal(cpu_culprit(300000, 0, 400000, 750000), "none");
 }
 
 static bool blames_for_io(struct io_cause other, struct io_cause own)

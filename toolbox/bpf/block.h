@@ -73,11 +73,13 @@ static __always_inline struct request *request_argument(__u64 *arguments)
     return (void *)request;
 }
 
-static __always_inline void flight_begin(struct request *request, bool wants_all, __u64 flags)
+/* The flight is zeroed if the request is not followed. */
+static __always_inline struct flight flight_begin(struct request *request, bool wants_all,
+                                                  __u64 flags)
 {
     struct placement owner = place_bio(BPF_CORE_READ(request, bio));
     if (owner.key == KEY_NONE || !(owner.is_wanted || wants_all))
-        return;
+        return (struct flight){0};
     struct gendisk *disk = bpf_core_field_exists(request->rq_disk)
                                ? BPF_CORE_READ(request, rq_disk)
                                : BPF_CORE_READ(request, q, disk);
@@ -87,6 +89,7 @@ static __always_inline void flight_begin(struct request *request, bool wants_all
     __u64 key = (__u64)request;
     if (bpf_map_update_elem(&flights, &key, &flight, flags) && !bpf_map_lookup_elem(&flights, &key))
         count_lost();
+    return flight;
 }
 
 /* False if the request is not followed, or is only partly done. */

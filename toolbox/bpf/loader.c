@@ -16,6 +16,7 @@
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define KPROBE_SOURCE "/sys/bus/event_source/devices/kprobe"
+#define FILTER_PROGRAM "on_fresh_cgroup"
 #define DEFAULT_RING_BYTES (4 * MIB)
 
 enum {
@@ -71,14 +72,14 @@ static bool is_in_section(const struct bpf_program *program, const char *prefix)
     return text_after(bpf_program__section_name(program), prefix);
 }
 
-/* The kind of probe that the program is loaded with, or -1 if it always is. */
-static int probes_of(const struct bpf_program *program)
+/* The kind of hook that the program is loaded with, or -1 if it always is. */
+static int hooks_of(const struct bpf_program *program)
 {
     if (is_in_section(program, "fentry/"))
-        return PROBES_FENTRY;
+        return HOOKS_FENTRY;
     if (is_in_section(program, "kprobe/"))
-        return PROBES_KPROBE;
-    return text_after(bpf_program__name(program), "infer_") ? PROBES_NONE : -1;
+        return HOOKS_KPROBE;
+    return text_after(bpf_program__name(program), "infer_") ? HOOKS_NONE : -1;
 }
 
 static int set_section(struct bpf_object *object, const char *name, const void *bytes, size_t size)
@@ -87,8 +88,14 @@ static int set_section(struct bpf_object *object, const char *name, const void *
     return map ? bpf_map__set_initial_value(map, bytes, size) : -ENOENT;
 }
 
+static int share_map(struct bpf_object *object, const struct loaded_program *first,
+                     const char *name)
+{
+    return bpf_map__reuse_fd(bpf_object__find_map_by_name(object, name), program_map(first, name));
+}
+
 static int configure(struct bpf_object *object, const struct trace_program *program,
-                     const struct scope_settings *scope)
+                     const struct scope_settings *scope, const struct loaded_program *first)
 {
     struct bpf_map *by_cpu = bpf_object__find_map_by_name(object, "by_cpu");
     int cpus = libbpf_num_possible_cpus();
@@ -97,16 +104,18 @@ static int configure(struct bpf_object *object, const struct trace_program *prog
     bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "records"),
                              program->ring_bytes ?: DEFAULT_RING_BYTES);
     int result = set_section(object, ".rodata.scope", scope, sizeof(*scope));
-    if (result == 0 && program->settings)
+    if (result == 0 && program->settings_size)
         result = set_section(object, ".rodata.settings", program->settings, program->settings_size);
+    if (result == 0 && first)
+        result = share_map(object, first, "records") ?: share_map(object, first, "muted");
     return result;
 }
 
-static int keep_link(struct loaded_program *loaded, struct bpf_link *link)
+static int keep_link(struct link_list *links, struct bpf_link *link)
 {
     if (!link)
         return negative_errno();
-    VEC_PUSH(&loaded->links, link);
+    VEC_PUSH(links, link);
     return 0;
 }
 
@@ -127,28 +136,34 @@ static int attach_sampler(const struct host *host, struct bpf_program *program, 
             syscall(SYS_perf_event_open, &clock, -1, cpus.items[i], -1, PERF_FLAG_FD_CLOEXEC);
         if (fd < 0)
             result = errno == ENODEV ? 0 : negative_errno();
-        else if ((result = keep_link(loaded, bpf_program__attach_perf_event(program, fd))) == 0)
+        else if ((result =
+                      keep_link(&loaded->links, bpf_program__attach_perf_event(program, fd))) == 0)
             take_fd(&fd);
     }
     return result;
 }
 
+static int attach_filter(struct bpf_program *program, struct link_list *links)
+{
+    return keep_link(links, bpf_program__attach_raw_tracepoint(program, "cgroup_attach_task"))
+               ?: keep_link(links, bpf_program__attach(program));
+}
+
 static int attach_all(const struct host *host, const struct trace_program *wanted,
                       struct loaded_program *loaded, struct error *err)
 {
-    struct bpf_program *program =
-        bpf_object__find_program_by_name(loaded->object, "on_fresh_cgroup");
-    int result =
-        keep_link(loaded, bpf_program__attach_raw_tracepoint(program, "cgroup_attach_task"));
+    struct bpf_program *filter = bpf_object__find_program_by_name(loaded->object, FILTER_PROGRAM);
+    int result = bpf_program__autoload(filter) ? attach_filter(filter, &loaded->filter_links) : 0;
     if (result < 0)
-        return error_system(err, result, "cannot attach to cgroup_attach_task");
+        return error_system(err, result, "cannot attach to the cgroup tracepoints");
+    struct bpf_program *program;
     bpf_object__for_each_program(program, loaded->object)
     {
-        if (!bpf_program__autoload(program) || is_in_section(program, "iter/"))
+        if (!bpf_program__autoload(program) || is_in_section(program, "iter/") || program == filter)
             continue;
         result = is_in_section(program, "perf_event")
                      ? attach_sampler(host, program, wanted->sample_hertz, loaded)
-                     : keep_link(loaded, bpf_program__attach(program));
+                     : keep_link(&loaded->links, bpf_program__attach(program));
         if (result < 0)
             return error_system(err, result, "cannot attach to %s",
                                 bpf_program__section_name(program));
@@ -156,10 +171,10 @@ static int attach_all(const struct host *host, const struct trace_program *wante
     return 0;
 }
 
-/* Leaves loaded->probes at PROBES_NONE if the object has no use for any. */
+/* Leaves loaded->hooks at HOOKS_NONE if the object has no use for any. */
 static int try_load(const struct host *host, const struct trace_program *wanted,
-                    const struct scope_settings *scope, struct loaded_program *loaded,
-                    struct error *err)
+                    const struct scope_settings *scope, const struct loaded_program *first,
+                    struct loaded_program *loaded, struct error *err)
 {
     size_t size;
     const void *bytes = wanted->elf_bytes(&size);
@@ -168,19 +183,21 @@ static int try_load(const struct host *host, const struct trace_program *wanted,
     if (!loaded->object)
         return error_system(err, errno, "cannot open the embedded BPF program");
 
-    bool uses_probes = false;
+    bool uses_hooks = false;
     struct bpf_program *program;
     bpf_object__for_each_program(program, loaded->object)
     {
-        int probes = probes_of(program);
-        uses_probes |= probes >= 0;
-        bpf_program__set_autoload(program,
-                                  (probes < 0 || probes == (int)loaded->probes) &&
-                                      !text_equal(bpf_program__name(program), wanted->left_out));
+        int hooks = hooks_of(program);
+        uses_hooks |= hooks >= 0;
+        const char *name = bpf_program__name(program);
+        bpf_program__set_autoload(program, (hooks < 0 || hooks == (int)loaded->hooks) &&
+                                               !text_equal(name, wanted->left_out) &&
+                                               !(first && text_equal(name, FILTER_PROGRAM)));
     }
-    if (!uses_probes)
-        loaded->probes = PROBES_NONE;
-    int result = configure(loaded->object, wanted, scope) ?: bpf_object__load(loaded->object);
+    if (!uses_hooks)
+        loaded->hooks = HOOKS_NONE;
+    int result =
+        configure(loaded->object, wanted, scope, first) ?: bpf_object__load(loaded->object);
     if (result == -EMFILE)
         return error_system(err, result, "cannot load the BPF program; raise `ulimit -Hn`");
     if (result < 0)
@@ -191,8 +208,8 @@ static int try_load(const struct host *host, const struct trace_program *wanted,
 }
 
 int program_load(const struct host *host, const struct trace_program *program,
-                 const struct scope_settings *scope, struct loaded_program *loaded,
-                 struct error *err)
+                 const struct scope_settings *scope, const struct loaded_program *first,
+                 struct loaded_program *loaded, struct error *err)
 {
     int result = check_requirements(err);
     if (result < 0)
@@ -203,16 +220,16 @@ int program_load(const struct host *host, const struct trace_program *program,
     if (program->roles & ROLE(ROLE_IO))
         settings.request_is_second_argument = request_is_second_argument();
 
-    for (enum probe_kind probes = program->best_probes;; probes++) {
-        if (probes == PROBES_KPROBE && access(KPROBE_SOURCE, F_OK) < 0)
+    for (enum hook_kind hooks = program->best_hooks;; hooks++) {
+        if (hooks == HOOKS_KPROBE && access(KPROBE_SOURCE, F_OK) < 0)
             continue;
         struct error problem = {0};
-        loaded->probes = probes;
-        result = try_load(host, program, &settings, loaded, &problem);
+        loaded->hooks = hooks;
+        result = try_load(host, program, &settings, first, loaded, &problem);
         if (result == 0)
             return 0;
         program_close(loaded);
-        if (loaded->probes == PROBES_NONE) {
+        if (loaded->hooks == HOOKS_NONE) {
             if (err)
                 *err = problem;
             return result;
@@ -220,16 +237,17 @@ int program_load(const struct host *host, const struct trace_program *program,
     }
 }
 
-void program_detach(struct loaded_program *loaded)
+void links_detach(struct link_list *links)
 {
-    while (loaded->links.count > 0)
-        bpf_link__destroy(loaded->links.items[--loaded->links.count]);
-    VEC_FREE(&loaded->links);
+    while (links->count > 0)
+        bpf_link__destroy(links->items[--links->count]);
+    VEC_FREE(links);
 }
 
 void program_close(struct loaded_program *loaded)
 {
-    program_detach(loaded);
+    links_detach(&loaded->links);
+    links_detach(&loaded->filter_links);
     bpf_object__close(loaded->object);
     loaded->object = NULL;
 }
@@ -255,6 +273,8 @@ int program_iterate(const struct loaded_program *loaded, const char *name, struc
 
 uint64_t program_lost(const struct loaded_program *loaded)
 {
+    if (!loaded->object)
+        return 0;
     uint32_t first = 0;
     uint64_t lost = 0;
     bpf_map_lookup_elem(program_map(loaded, "lost"), &first, &lost);

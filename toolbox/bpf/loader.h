@@ -15,10 +15,10 @@
      CAPABILITY(CAP_SYS_ADMIN) | CAPABILITY(CAP_SYS_RESOURCE))
 
 /* How a kernel function is hooked. They are tried in this order. */
-enum probe_kind {
-    PROBES_FENTRY,
-    PROBES_KPROBE,
-    PROBES_NONE, /* programs whose names start with "infer_" are loaded only then */
+enum hook_kind {
+    HOOKS_FENTRY,
+    HOOKS_KPROBE,
+    HOOKS_NONE, /* programs whose names start with "infer_" are loaded only then */
 };
 
 struct trace_program {
@@ -29,25 +29,30 @@ struct trace_program {
     unsigned roles;        /* the ROLE()s that it asks for, beside ROLE_TASKS */
     size_t ring_bytes;     /* a power of two; 0 for enough to announce cgroups */
     unsigned sample_hertz; /* for a perf_event program */
-    enum probe_kind best_probes;
+    enum hook_kind best_hooks;
+};
+
+struct link_list {
+    VEC_OF(struct bpf_link *);
 };
 
 /* A zeroed one is closed. */
 struct loaded_program {
     struct bpf_object *object;
-    struct {
-        VEC_OF(struct bpf_link *);
-    } links;
-    enum probe_kind probes;
+    struct link_list links;
+    struct link_list filter_links; /* of the program that announces new cgroups */
+    enum hook_kind hooks;
 };
 
-/* Attaches in the order of the source. A failure names the capability or feature that is missing.
+/*
+ * Attaches in the order of the source. A failure names the capability or feature that is missing.
+ * Unless `first` is NULL, the program uses that one's ring buffer and container filter.
  */
 int program_load(const struct host *host, const struct trace_program *program,
-                 const struct scope_settings *scope, struct loaded_program *loaded,
-                 struct error *err);
+                 const struct scope_settings *scope, const struct loaded_program *first,
+                 struct loaded_program *loaded, struct error *err);
 /* The maps stay readable. */
-void program_detach(struct loaded_program *loaded);
+void links_detach(struct link_list *links);
 void program_close(struct loaded_program *loaded);
 
 int program_map(const struct loaded_program *loaded, const char *name);

@@ -40,6 +40,7 @@ enum cgroup_source {
 
 /* Fixed before loading, so the verifier drops the branches that do not apply. */
 struct scope_settings {
+    __u32 probe; /* its place in the session */
     __u32 roles;
     __u32 sources[ROLE_COUNT];
     __u32 tree_root;     /* the host PID whose descendants are KEY_PROCESS_TREE, or 0 */
@@ -63,7 +64,8 @@ enum record_kind {
 };
 
 struct record_head {
-    __u64 kind;
+    __u32 kind;
+    __u32 probe;     /* that sent it */
     __u64 time_nsec; /* on the monotonic clock */
     __u64 cgroup;    /* a key */
 };

@@ -10,6 +10,7 @@
 
 const volatile struct scope_settings scope SEC(".rodata.scope");
 
+/* The probes of a session share this map and the next. */
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
 } records SEC(".maps");
@@ -47,7 +48,7 @@ static __always_inline void *find_or_add(void *map, const void *key, const void 
 
 static __always_inline bool send_event(struct record_head *head, __u64 cgroup, __u64 size)
 {
-    *head = (struct record_head){RECORD_EVENT, bpf_ktime_get_ns(), cgroup};
+    *head = (struct record_head){RECORD_EVENT, scope.probe, bpf_ktime_get_ns(), cgroup};
     if (bpf_ringbuf_output(&records, head, size, 0) == 0)
         return true;
     count_lost();
@@ -72,7 +73,7 @@ __noinline int announce(__u64 address, __u64 key, __u64 kind)
         void **ancestors = (void *)cgroup + bpf_core_field_offset(cgroup->ancestors);
         bpf_probe_read_kernel(&cgroup, sizeof(cgroup), ancestors + CGROUP_LEVELS_NAMED);
     }
-    record->head = (struct record_head){kind, bpf_ktime_get_ns(), key};
+    record->head = (struct record_head){kind, scope.probe, bpf_ktime_get_ns(), key};
     record->levels = levels > CGROUP_LEVELS_NAMED ? CGROUP_LEVELS_NAMED : levels;
     record->ids[0] = 0;
     int steps =
@@ -293,7 +294,10 @@ static __always_inline void announce_fresh(struct cgroup *cgroup, enum cgroup_ro
                  RECORD_FRESH_CGROUP);
 }
 
-/* Attached to cgroup_attach_task as well, for a runtime that reuses a cgroup. */
+/*
+ * Only the first probe of a session loads this. It is attached to cgroup_attach_task as well, for a
+ * runtime that reuses a cgroup.
+ */
 SEC("raw_tp/cgroup_mkdir")
 int on_fresh_cgroup(struct bpf_raw_tracepoint_args *context)
 {

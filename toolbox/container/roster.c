@@ -13,6 +13,8 @@
 #define SETTLING_USEC (3 * USEC_PER_SEC)
 /* For a container that the fingerprint does not show. */
 #define LIST_AGE_MAX_USEC (60 * USEC_PER_SEC)
+/* The times of files lag by up to a tick. */
+#define FILE_CLOCK_LAG_USEC (10 * USEC_PER_MSEC)
 /* How long an engine gets to write down how a container ended. */
 #define ENGINE_LAG_USEC (200 * USEC_PER_MSEC)
 
@@ -41,12 +43,17 @@ static void take_target(struct roster *roster, size_t known, struct target *foun
         if (container_is_same_run(container, &found->container)) {
             entry->change = text_equal(container->name, found->container.name) ? ROSTER_UNCHANGED
                                                                                : ROSTER_RENAMED;
-            struct container earlier = *container;
+            /* A run that no runtime had claimed gets its cgroups from the record. */
+            struct target earlier = *entry->target;
             *container = found->container;
-            found->container = earlier;
+            found->container = earlier.container;
+            if (!text_equal(container->runtime, earlier.container.runtime)) {
+                entry->target->cgroups = found->cgroups;
+                found->cgroups = earlier.cgroups;
+            }
             return;
         }
-        if (container_is_same(container, &found->container))
+        if (container_is_live(&found->container) && container_is_same(container, &found->container))
             change = ROSTER_RESTARTED;
     }
     struct target *own = xcalloc(1, sizeof(*own));
@@ -81,11 +88,25 @@ void roster_refresh(struct roster *roster)
 
     AUTO(target_list_close) struct target_list found = {0};
     roster->listed_usec = monotonic_usec();
+    roster->listed_realtime_usec = realtime_usec();
     if (targets_open_all(roster->host, true, &found, &roster->incomplete) == 0)
         roster->incomplete.status = STATUS_OK;
     VEC_FOREACH (target, &found)
         take_target(roster, known, target);
     VEC_SORT(roster, compare_entries);
+}
+
+bool roster_records_changed(const struct roster *roster)
+{
+    VEC_FOREACH (entry, roster) {
+        uint64_t changed =
+            container_record_changed_usec(roster->host, &(*entry)->target->container);
+        if (!roster->borrows_target &&
+            changed + FILE_CLOCK_LAG_USEC > roster->listed_realtime_usec &&
+            changed <= realtime_usec())
+            return true;
+    }
+    return false;
 }
 
 bool roster_refresh_if_due(struct roster *roster)
@@ -98,7 +119,8 @@ bool roster_refresh_if_due(struct roster *roster)
         roster->changed_usec = started;
     roster->fingerprint = fingerprint;
     bool is_due = roster->listed_usec < roster->changed_usec + SETTLING_USEC ||
-                  started > roster->listed_usec + LIST_AGE_MAX_USEC || roster->incomplete.status;
+                  started > roster->listed_usec + LIST_AGE_MAX_USEC || roster->incomplete.status ||
+                  roster_records_changed(roster);
     if (is_due)
         roster_refresh(roster);
     uint64_t cost = monotonic_usec() - started;

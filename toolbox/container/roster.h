@@ -8,7 +8,7 @@
 
 enum roster_change {
     ROSTER_UNCHANGED,
-    ROSTER_CAME,
+    ROSTER_CAME,      /* also the record that a run leaves when it stops */
     ROSTER_RESTARTED, /* a new run of a container that was on the roster; the old run WENT */
     ROSTER_RENAMED,
     ROSTER_WENT, /* the next refresh frees the entry */
@@ -30,6 +30,7 @@ struct roster {
     bool borrows_target;
     uint64_t fingerprint;
     uint64_t changed_usec, listed_usec, next_look_usec;
+    uint64_t listed_realtime_usec;
 };
 
 #define AUTO_ROSTER AUTO(roster_close)
@@ -44,6 +45,8 @@ void roster_refresh(struct roster *roster);
  * something has changed. Returns whether it refreshed.
  */
 bool roster_refresh_if_due(struct roster *roster);
+/* Whether a runtime has rewritten a record since the last refresh, as a rename does. */
+bool roster_records_changed(const struct roster *roster);
 
 /*
  * For a run that has just ended: what its runtime has on record now, such as the exit status and

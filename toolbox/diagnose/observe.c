@@ -6,7 +6,8 @@
 #include "base/units.h"
 #include "container/targets.h"
 #include "diagnose/snapshot.h"
-#include "trace/neighbors/neighbors.h"
+#include "trace/probes/neighbors/neighbors.h"
+#include "trace/session.h"
 
 /* How long an engine gets to write down how a container ended. */
 #define ENGINE_LAG_USEC (200 * USEC_PER_MSEC)
@@ -50,11 +51,11 @@ static void take_identity(const struct target *target, struct identity_facts *id
         VEC_PUSH(&identity->ports, {xstrdup(*port)});
 }
 
-static char *culprit_name(enum cause_kind kind, const char *name)
+static char *culprit_name(enum cause_kind kind, const char *name, const struct host_user *host)
 {
     if (kind == CAUSE_CONTAINER)
         return xasprintf("the container %s", name);
-    return name && !text_equal(name, "/") ? xasprintf("the host's %s", name) : xstrdup("the host");
+    return host->label ? xasprintf("the host's %s", host->label) : xstrdup("the host");
 }
 
 static void take_neighbors(const struct neighbors *measured, struct watched *watched)
@@ -68,7 +69,7 @@ static void take_neighbors(const struct neighbors *measured, struct watched *wat
     facts->waited_usec = figure_of(around->waited_usec);
     const struct cpu_cause *cpu = neighborhood_cpu_culprit(around, measured->window_usec);
     if (cpu) {
-        facts->cpu_culprit = culprit_name(cpu->kind, cpu->name);
+        facts->cpu_culprit = culprit_name(cpu->kind, cpu->name, &cpu->host);
         facts->cpu_culprit_usec = figure_of(cpu->usec);
     }
     struct error err = {0};
@@ -80,19 +81,11 @@ static void take_neighbors(const struct neighbors *measured, struct watched *wat
     if (!io)
         return;
     const struct io_cause *own = neighborhood_own_io(around, io->disk);
-    facts->io_culprit = culprit_name(io->kind, io->name);
+    facts->io_culprit = culprit_name(io->kind, io->name, &io->host);
     facts->io_device = copy_of(io->disk_name);
     facts->io_culprit_usec = figure_of(io->usec);
     facts->io_culprit_bytes = figure_of(io->bytes);
     facts->own_io_usec = own ? figure_of(own->usec) : UNKNOWN_FIGURE;
-}
-
-static void wait_out(const struct target *target, uint64_t deadline_usec)
-{
-    if (target)
-        target_wait_until(target, deadline_usec);
-    else
-        poll_until(NULL, 0, deadline_usec);
 }
 
 static void measure_window(const struct host *host, const struct target *target,
@@ -100,20 +93,20 @@ static void measure_window(const struct host *host, const struct target *target,
 {
     struct error problem = {0};
     AUTO(neighbors_close) struct neighbors measured = {0};
-    int traced = neighbors_start(&measured, host, target, &problem);
+    AUTO(trace_close) struct trace_session trace = {0};
+    trace_add(&trace, neighbors_prepare(&measured));
+    trace_start(&trace, &(struct trace_scope){.host = host, .target = target}, NULL);
     VEC_FOREACH (watched, all)
         if (watched->is_live)
             snapshot_read_counters(watched->target, &watched->probe, &watched->incident.before);
 
-    uint64_t deadline = monotonic_usec() + window_usec;
-    if (traced == 0 && !target)
-        traced = neighbors_wait(&measured, deadline, &problem);
-    wait_out(target, deadline);
+    trace_wait(&trace, monotonic_usec() + window_usec, target, NULL);
 
     VEC_FOREACH (watched, all)
         if (watched->is_live)
             snapshot_read_counters(watched->target, &watched->probe, &watched->incident.after);
-    traced = traced ?: neighbors_stop(&measured, &problem);
+    trace_stop(&trace);
+    int traced = probe_check(&measured.run, &problem);
     VEC_FOREACH (watched, all) {
         if (traced < 0)
             watched->incident.neighbors.problem = xstrdup(problem.message);

@@ -103,6 +103,12 @@ void value_format(struct buffer *out, const char *key, struct value value)
     case VALUE_TEXT:
         escape_text(out, value.text, strlen(value.text));
         break;
+    case VALUE_LIST:
+        VEC_FOREACH (item, value.list) {
+            buffer_add_text(out, item == value.list->items ? "" : " ");
+            escape_text(out, *item, strlen(*item));
+        }
+        break;
     default:
         buffer_add_text(out, (key ? readable_number(key, value) : raw_number(value)).text);
     }
@@ -123,6 +129,14 @@ void value_format_json(struct buffer *out, struct value value)
         break;
     case VALUE_TEXT:
         escape_json(out, value.text, strlen(value.text));
+        break;
+    case VALUE_LIST:
+        buffer_add_char(out, '[');
+        VEC_FOREACH (item, value.list) {
+            buffer_add_text(out, item == value.list->items ? "" : ",");
+            escape_json(out, *item, strlen(*item));
+        }
+        buffer_add_char(out, ']');
         break;
     default:
         buffer_add_text(out, raw_number(value).text);

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/figure.h"
+#include "base/vec.h"
 
 enum value_type {
     VALUE_UNKNOWN,   /* could not be read: "?" or null, and a line on stderr */
@@ -13,6 +14,7 @@ enum value_type {
     VALUE_UINT,
     VALUE_REAL,
     VALUE_TEXT,
+    VALUE_LIST, /* of texts: an array, or words parted by spaces */
 };
 
 struct value {
@@ -23,6 +25,7 @@ struct value {
         uint64_t count;
         double real;
         const char *text; /* borrowed, and not yet escaped */
+        const struct string_list *list;
     };
 };
 
@@ -42,6 +45,11 @@ static inline struct value value_int(int64_t integer)
 static inline struct value value_uint(uint64_t count)
 {
     return (struct value){.type = VALUE_UINT, .count = count};
+}
+
+static inline struct value value_list(const struct string_list *list)
+{
+    return (struct value){.type = VALUE_LIST, .list = list};
 }
 
 /* NAN is unknown and INFINITY is unlimited. */

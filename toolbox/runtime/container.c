@@ -26,8 +26,7 @@ static bool is_same_text(const char *a, const char *b)
 bool container_is_same(const struct container *a, const struct container *b)
 {
     return text_equal(a->runtime, b->runtime) && a->owner_uid == b->owner_uid &&
-           is_same_text(a->namespace, b->namespace) && is_same_text(a->pod, b->pod) &&
-           text_equal(a->name, b->name);
+           is_same_text(a->namespace, b->namespace) && text_equal(a->name, b->name);
 }
 
 bool container_is_same_run(const struct container *a, const struct container *b)
@@ -46,6 +45,7 @@ void container_free(struct container *container)
     free(container->pod);
     free(container->namespace);
     string_list_free(&container->recorded_cgroups);
+    free(container->name_folder);
     free(container->short_name);
     free(container->project);
     free(container->command);

@@ -32,6 +32,9 @@ struct container {
     bool is_pause;    /* it only holds a pod's namespaces */
     /* Not 0 for a rootless container, whose files that user wrote and may have made up. */
     uid_t owner_uid;
+    /* The directory that a rename changes, or NULL; and the daemon in whose view that is, or 0. */
+    char *name_folder;
+    pid_t name_folder_view;
 
     /* What only some engines record. Times are since the epoch. */
     struct figure started_usec, finished_usec;
@@ -53,7 +56,10 @@ struct container_list {
 
 const char *container_state_name(enum container_state state);
 bool container_is_live(const struct container *container);
-/* The same container, in this run or another: its runtime, owner, namespace, pod and name agree. */
+/*
+ * The same container, in this run or another: its runtime, owner, namespace and name agree. Under
+ * Kubernetes the name includes the pod.
+ */
 bool container_is_same(const struct container *a, const struct container *b);
 /* The same run of it, under whatever name. Docker keeps the id over a restart, so that is not all.
  */

@@ -18,7 +18,7 @@ static const char *const usual_folders[] = {
     "/var/snap/microk8s/common/run/containerd" TASKS,
 };
 
-/* In pairs: an id, then its name. */
+/* In pairs: an id, then the path of the file that has its name. */
 static void read_nerdctl_names(const struct store *store, const char *namespace,
                                struct string_list *pairs)
 {
@@ -37,12 +37,12 @@ static void read_nerdctl_names(const struct store *store, const char *namespace,
             if (!store_read(store, path, &id))
                 continue;
             string_list_add(pairs, buffer_text(&id));
-            string_list_add(pairs, *name);
+            string_list_add(pairs, path);
         }
     }
 }
 
-static const char *name_of(const struct string_list *pairs, const char *id)
+static const char *name_file_of(const struct string_list *pairs, const char *id)
 {
     for (size_t i = 0; i + 1 < pairs->count; i += 2)
         if (text_equal(pairs->items[i], id))
@@ -102,7 +102,12 @@ static void scan_namespace(const struct store *store, const char *tasks, const c
         if (**id == '.' ||
             (is_dockers && ((wanted && !strstr(*id, wanted)) || store_knows(store, *id))))
             continue;
-        const char *name = name_of(&names, *id);
+        AUTO_FREE char *name_folder = NULL;
+        string_replace(&name_folder, name_file_of(&names, *id));
+        char *slash = name_folder ? strrchr(name_folder, '/') : NULL;
+        if (slash)
+            *slash = '\0';
+        const char *name = slash ? slash + 1 : NULL;
         AUTO_FREE char *bundle = xasprintf("%s/%s", folder, *id);
         AUTO_FREE char *spec_path = xasprintf("%s/config.json", bundle);
         json_auto_t *spec =
@@ -118,6 +123,7 @@ static void scan_namespace(const struct store *store, const char *tasks, const c
             .namespace = xstrdup(namespace),
             .state = CONTAINER_RUNNING,
         };
+        store_watch_name(store, &container, name_folder);
         container_take_spec(&container, spec);
         count_restarts(store, spec, &container);
         find_process(store, bundle, namespace, &container);

@@ -133,6 +133,8 @@ static void read_container(const struct store *store, const char *folder, const 
         json_auto_t *host_config = store_read_json(store, host_path, NULL);
         container_detect_sandbox(host, &container, json_text(host_config, "Runtime"));
     }
+    *strrchr(path, '/') = '\0';
+    store_watch_name(store, &container, path);
     store_add(store, &container);
 }
 

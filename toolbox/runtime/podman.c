@@ -92,6 +92,7 @@ static void scan_list(const struct store *store, const char *folder, const char 
         struct container container = {.name = xstrdup(name),
                                       .id = xstrdup(id),
                                       .image = json_copy_text(metadata, "image-name")};
+        store_watch_name(store, &container, folder);
         AUTO_FREE char *userdata = xasprintf("%s/%s/userdata", folder, id);
         add_container(store, userdata, run_folder, &container);
     }

@@ -46,6 +46,7 @@ struct store {
     struct discovery *discovery;
     int root_fd;
     uid_t owner; /* not 0: the files are that user's, and may be anything */
+    pid_t view;  /* the process whose root this is; 0 for the host's */
 };
 
 void docker_discover(struct discovery *discovery);
@@ -95,6 +96,8 @@ bool store_first_visit(const struct store *store, const char *path);
 
 /* Whether this owner's containers include that id. One user's record never hides another's. */
 bool store_knows(const struct store *store, const char *id);
+/* Notes the directory that a rename changes. A user's is left out, since a look at it can block. */
+void store_watch_name(const struct store *store, struct container *container, const char *folder);
 /* Takes the container over. */
 void store_add(const struct store *store, struct container *container);
 

@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "base/worker.h"
 #include "kernel/inroot.h"
+#include "runtime/discover.h"
 #include "runtime/runtime.h"
 
 #define STATE_FILE_MAX (16 * MIB)
@@ -62,7 +63,8 @@ static void note_problem(const struct store *store, int result, const char *path
 
 struct store store_of_host(struct discovery *discovery, uid_t owner)
 {
-    return (struct store){discovery, discovery->host->root_fd, owner};
+    return (struct store){
+        .discovery = discovery, .root_fd = discovery->host->root_fd, .owner = owner};
 }
 
 struct store store_of_process(struct discovery *discovery, const struct runtime_process *process)
@@ -70,8 +72,10 @@ struct store store_of_process(struct discovery *discovery, const struct runtime_
     struct store store = store_of_host(discovery, process->uid);
     int fd =
         file_open(discovery->host->proc_fd, short_text_of("%d/root", process->pid).text, O_PATH);
-    if (fd >= 0)
+    if (fd >= 0) {
         store.root_fd = fd;
+        store.view = process->pid;
+    }
     return store;
 }
 
@@ -242,6 +246,27 @@ bool store_knows(const struct store *store, const char *id)
         if (container->owner_uid == store->owner && text_equal(container->id, id))
             return true;
     return false;
+}
+
+void store_watch_name(const struct store *store, struct container *container, const char *folder)
+{
+    string_replace(&container->name_folder, store->owner ? NULL : folder);
+    container->name_folder_view = store->view;
+}
+
+uint64_t container_record_changed_usec(const struct host *host, const struct container *container)
+{
+    if (!container->name_folder)
+        return 0;
+    pid_t view = container->name_folder_view;
+    AUTO_CLOSE int root_fd =
+        view ? file_open(host->proc_fd, short_text_of("%d/root", view).text, O_PATH) : -1;
+    AUTO_CLOSE int fd =
+        inroot_locate(root_fd >= 0 ? root_fd : host->root_fd, container->name_folder, O_DIRECTORY);
+    struct stat folder;
+    if (fd < 0 || fstat(fd, &folder) < 0)
+        return 0;
+    return folder.st_ctim.tv_sec * USEC_PER_SEC + folder.st_ctim.tv_nsec / NSEC_PER_USEC;
 }
 
 void store_add(const struct store *store, struct container *container)

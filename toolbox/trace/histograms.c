@@ -1,5 +1,7 @@
 #include "trace/histograms.h"
 
+#include "trace/session.h"
+
 struct reading {
     const struct trace_names *names;
     struct histogram_set *set;
@@ -58,13 +60,13 @@ static void take_histogram(void *context, const void *map_key, const void *value
         sum->buckets[i] += now->buckets[i] - before->value.buckets[i];
 }
 
-int histograms_read(const struct trace *trace, struct histogram_set *set, struct error *err)
+int histograms_read(const struct probe_run *run, struct histogram_set *set, struct error *err)
 {
-    struct reading reading = {.names = &trace->names, .set = set};
-    int result = program_read_map(&trace->program, "histograms", take_histogram, &reading, err);
+    struct reading reading = {.names = &run->session->names, .set = set};
+    int result = program_read_map(&run->program, "histograms", take_histogram, &reading, err);
     histograms_free(set);
     *set = reading.next;
-    VEC_FOREACH (owner, &trace->names.owners)
+    VEC_FOREACH (owner, &run->session->names.owners)
         if ((*owner)->is_target && set->count == 0)
             row_for(set, *owner, 0);
     VEC_SORT(set, compare_owners);

@@ -1,7 +1,7 @@
 /* The histograms of bpf/histogram.h, added up by container and cut into intervals. */
 #pragma once
 
-#include "trace/trace.h"
+#include "trace/probe.h"
 
 struct owned_histogram {
     const struct trace_owner *owner; /* NULL for the host */
@@ -24,7 +24,7 @@ struct histogram_set {
 };
 
 /* Replaces the set with what was added since the last call. A target is always in it. */
-int histograms_read(const struct trace *trace, struct histogram_set *set, struct error *err);
+int histograms_read(const struct probe_run *run, struct histogram_set *set, struct error *err);
 void histograms_free(struct histogram_set *set);
 
 uint64_t histogram_count(const struct histogram *histogram);

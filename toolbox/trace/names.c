@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "container/resolve.h"
-#include "container/targets.h"
 #include "runtime/top_cgroup.h"
 
 /* A runtime makes the cgroup first and writes its state later, after hooks that can be slow. */
@@ -16,6 +15,9 @@
 #define SECOND_SEARCH_USEC USEC_PER_SEC
 #define SEARCH_GAP_MIN_USEC (2 * USEC_PER_MSEC)
 #define SEARCH_GAP_WITH_EVENTS_USEC (100 * USEC_PER_MSEC)
+/* The kernel knows nothing of a rename. Looking for one gets at most this share of the time. */
+#define RENAME_CHECK_GAP_MIN_USEC (200 * USEC_PER_MSEC)
+#define RENAME_CHECK_SHARE 200
 
 static const enum cgroup_source v1_sources[CGROUP_CONTROLLER_COUNT] = {
     [CGROUP_PIDS] = SOURCE_PIDS,
@@ -35,24 +37,60 @@ static const struct cgroup_mount *mount_of(const struct trace_names *names, enum
     return &names->scope.host->cgroups.mounts[names->controllers[role]];
 }
 
+static void add_namespace_to_name(struct trace_owner *owner)
+{
+    const struct container *identity = &owner->identity;
+    if (owner->is_target || !identity->namespace)
+        return;
+    free(owner->name);
+    owner->name = xasprintf("%s/%s", identity->namespace, identity->name);
+}
+
 static struct trace_owner *owner_for(struct trace_names *names, const struct container *container)
 {
     VEC_FOREACH (owner, &names->owners)
-        if (text_equal((*owner)->name, container->name) &&
-            text_equal((*owner)->runtime, container->runtime))
+        if (container_is_same(&(*owner)->identity, container))
             return *owner;
     struct trace_owner *owner = xcalloc(1, sizeof(*owner));
     owner->name = xstrdup(container->name);
-    owner->runtime = container->runtime;
-    owner->is_pause = container->is_pause;
+    owner->identity = (struct container){
+        .name = xstrdup(container->name),
+        .runtime = container->runtime,
+        .namespace = container->namespace ? xstrdup(container->namespace) : NULL,
+        .owner_uid = container->owner_uid,
+        .is_pause = container->is_pause,
+    };
+    VEC_FOREACH (other, &names->owners) {
+        const struct container *namesake = &(*other)->identity;
+        if (text_equal(namesake->name, container->name) &&
+            !text_equal(namesake->namespace, container->namespace)) {
+            add_namespace_to_name(*other);
+            add_namespace_to_name(owner);
+        }
+    }
     VEC_PUSH(&names->owners, owner);
+    return owner;
+}
+
+/* A target that is renamed stays the target until another container takes its name. */
+static struct trace_owner *owner_of_live(struct trace_names *names,
+                                         const struct container *container, bool name_is_in_use)
+{
+    struct trace_owner *target = names->scope.target ? names->owners.items[0] : NULL;
+    bool is_renamed = !name_is_in_use && text_equal(container->id, names->target_id) && target &&
+                      container->owner_uid == target->identity.owner_uid;
+    struct trace_owner *owner = is_renamed ? target : owner_for(names, container);
+    if (owner == target && names->scope.target->kind == TARGET_CONTAINER) {
+        string_replace(&names->target_id, container->id);
+        string_replace(&owner->name, container->name);
+    }
     return owner;
 }
 
 /* Until its runtime has recorded it, a container that is starting looks like one of no runtime. */
 static bool is_provisional(const struct trace_owner *owner)
 {
-    return !owner || (text_equal(owner->runtime, "unknown") && !owner->is_target);
+    return !owner || (text_equal(owner->identity.runtime, "unknown") && !owner->is_target);
 }
 
 bool traced_cgroup_is_undecided(const struct traced_cgroup *cgroup)
@@ -60,9 +98,16 @@ bool traced_cgroup_is_undecided(const struct traced_cgroup *cgroup)
     return !cgroup->is_settled && is_provisional(cgroup->owner);
 }
 
+static void unsettle(struct trace_names *names, enum cgroup_role role, const char *top)
+{
+    VEC_FOREACH (cgroup, &names->cgroups)
+        if (KEY_ROLE(cgroup->key) == role && cgroup->path && path_is_within(cgroup->path, top))
+            cgroup->is_settled = false;
+}
+
 /* A path has one container at a time. A unit or cgroup target may be a container's too. */
-static void claim_top(struct trace_names *names, struct trace_owner *owner, enum cgroup_role role,
-                      const char *path)
+static void claim_top(struct trace_names *names, struct trace_owner *owner, const char *id,
+                      enum cgroup_role role, const char *path)
 {
     if (!path || string_list_contains(&owner->tops[role], path))
         return;
@@ -75,6 +120,9 @@ static void claim_top(struct trace_names *names, struct trace_owner *owner, enum
                 continue;
             if (is_provisional(owner) && !is_provisional(*other))
                 return;
+            /* No other container can have had a path with this id, so it has been renamed. */
+            if (id && strstr(path, id))
+                unsettle(names, role, path);
             free(tops->items[i]);
             tops->items[i] = tops->items[--tops->count];
         }
@@ -105,7 +153,8 @@ static void adopt(struct trace_names *names, struct trace_owner *owner, const st
     if (target->kind == TARGET_PROCESS)
         return;
     for (int role = 0; role < ROLE_COUNT; role++)
-        claim_top(names, owner, role, target->cgroups.of[names->controllers[role]]);
+        claim_top(names, owner, target->container.id, role,
+                  target->cgroups.of[names->controllers[role]]);
 }
 
 static enum cgroup_controller first_mounted(const struct cgroup_layout *layout)
@@ -149,6 +198,8 @@ void trace_names_open(struct trace_names *names, const struct trace_scope *scope
     struct trace_owner *owner = owner_for(names, &target->container);
     adopt(names, owner, target);
     owner->is_target = true;
+    if (target->kind == TARGET_CONTAINER)
+        string_replace(&names->target_id, target->container.id);
     VEC_PUSH(&names->cgroups, {.key = KEY_PROCESS_TREE, .owner = owner, .is_settled = true});
 }
 
@@ -158,10 +209,13 @@ void trace_names_close(struct trace_names *names)
         for (int role = 0; role < ROLE_COUNT; role++)
             string_list_free(&(*owner)->tops[role]);
         free((*owner)->name);
+        container_free(&(*owner)->identity);
         free(*owner);
     }
     VEC_FOREACH (cgroup, &names->cgroups)
         free(cgroup->path);
+    roster_close(&names->roster);
+    free(names->target_id);
     VEC_FREE(&names->owners);
     VEC_FREE(&names->cgroups);
 }
@@ -215,7 +269,7 @@ static void claim_by_record(struct trace_names *names, const struct traced_cgrou
     *path = xstrdup(cgroup->path);
     top_cgroups_find(&names->scope.host->cgroups, container, &paths);
     if (*path)
-        claim_top(names, owner_for(names, container), role, *path);
+        claim_top(names, owner_for(names, container), container->id, role, *path);
 }
 
 static void find_unit_again(struct trace_names *names)
@@ -230,25 +284,39 @@ static void find_unit_again(struct trace_names *names)
         adopt(names, owner, &again);
 }
 
+static bool is_running(const struct roster_entry *entry)
+{
+    return entry->change != ROSTER_WENT && container_is_live(&entry->target->container);
+}
+
 void trace_names_search(struct trace_names *names)
 {
     bool is_early = names->searched_usec < names->opened_usec + SECOND_SEARCH_USEC;
     names->searched_usec = monotonic_usec();
-    AUTO(target_list_close) struct target_list found = {0};
-    struct error problem = {0};
-    if (targets_open_all(names->scope.host, true, &found, &problem) < 0 && !names->problem.status)
-        names->problem = problem;
-    VEC_FOREACH (target, &found) {
+    struct roster *roster = &names->roster;
+    if (roster->host)
+        roster_refresh(roster);
+    else
+        roster_open(roster, names->scope.host, NULL);
+    if (!names->problem.status)
+        names->problem = roster->incomplete;
+    bool name_is_in_use = false;
+    VEC_FOREACH (entry, roster) {
+        const struct container *container = &(*entry)->target->container;
+        if (is_running(*entry) && names->scope.target)
+            name_is_in_use |= container_is_same(container, &names->owners.items[0]->identity);
         /* An ordinary user's record could lay claim to anyone's cgroup. */
-        if (container_is_live(&target->container) || target->container.owner_uid)
+        if (is_running(*entry) || container->owner_uid)
             continue;
         VEC_FOREACH (cgroup, &names->cgroups)
             if (traced_cgroup_is_undecided(cgroup))
-                claim_by_record(names, cgroup, &target->container);
+                claim_by_record(names, cgroup, container);
     }
-    VEC_FOREACH (target, &found)
-        if (container_is_live(&target->container))
-            adopt(names, owner_for(names, &target->container), target);
+    VEC_FOREACH (entry, roster) {
+        const struct target *target = (*entry)->target;
+        if (is_running(*entry))
+            adopt(names, owner_of_live(names, &target->container, name_is_in_use), target);
+    }
     find_unit_again(names);
     VEC_FOREACH (cgroup, &names->cgroups)
         if (cgroup->path && (!cgroup->is_settled || (is_provisional(cgroup->owner) && is_early)))
@@ -256,7 +324,7 @@ void trace_names_search(struct trace_names *names)
     names->search_cost_usec = monotonic_usec() - names->searched_usec;
 }
 
-uint64_t trace_names_next_search(const struct trace_names *names, bool events_are_waiting)
+static uint64_t next_search(const struct trace_names *names, bool events_are_waiting)
 {
     uint64_t second = names->opened_usec + SECOND_SEARCH_USEC;
     uint64_t due = names->searched_usec < second ? second : NO_DEADLINE;
@@ -272,6 +340,24 @@ uint64_t trace_names_next_search(const struct trace_names *names, bool events_ar
         gap = MIN(gap, SEARCH_GAP_WITH_EVENTS_USEC);
     gap = MAX(gap, MAX(SEARCH_GAP_MIN_USEC, 3 * names->search_cost_usec));
     return MIN(due, names->searched_usec + gap);
+}
+
+void trace_names_keep_up(struct trace_names *names, bool events_are_waiting)
+{
+    uint64_t now = monotonic_usec();
+    if (now >= next_search(names, events_are_waiting)) {
+        trace_names_search(names);
+    } else if (now >= names->next_rename_check_usec) {
+        if (roster_records_changed(&names->roster))
+            trace_names_search(names);
+        uint64_t gap = (monotonic_usec() - now) * RENAME_CHECK_SHARE;
+        names->next_rename_check_usec = now + MAX(gap, RENAME_CHECK_GAP_MIN_USEC);
+    }
+}
+
+uint64_t trace_names_next_look(const struct trace_names *names, bool events_are_waiting)
+{
+    return MIN(next_search(names, events_are_waiting), names->next_rename_check_usec);
 }
 
 char *cgroup_record_path(const struct cgroup_record *record, uint64_t mount_id,

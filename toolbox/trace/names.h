@@ -5,14 +5,14 @@
 #pragma once
 
 #include "bpf/records.h"
-#include "container/target.h"
+#include "container/roster.h"
 
 /* A container by name, over all its restarts. */
 struct trace_owner {
+    /* For people: with its namespace if another has the same name. A search can replace it. */
     char *name;
-    const char *runtime;
+    struct container identity; /* only what container_is_same() compares, and is_pause */
     bool is_target;
-    bool is_pause;
     bool lacks_cgroup; /* of its own, so its tasks cannot be told from others */
     bool lacks_io;     /* trace_check_io() fails; set only if ROLE_IO is asked for */
     struct figure pid_level;
@@ -41,6 +41,8 @@ struct trace_names {
     enum cgroup_controller controllers[ROLE_COUNT];
     uint64_t mount_ids[ROLE_COUNT];
     int muted_fd;
+    struct roster roster;
+    char *target_id; /* of the container that last had the target's name */
     struct {
         VEC_OF(struct trace_owner *);
     } owners;
@@ -50,6 +52,7 @@ struct trace_names {
     uint64_t opened_usec;
     uint64_t searched_usec; /* when the last search for containers began */
     uint64_t search_cost_usec;
+    uint64_t next_rename_check_usec;
     /* Its status is 0 unless some runtime's containers could not be listed. */
     struct error problem;
 };
@@ -60,8 +63,10 @@ void trace_names_close(struct trace_names *names);
 
 /* Reads the runtimes' files, at the cost of a `list`, and looks again at what has no owner. */
 void trace_names_search(struct trace_names *names);
-/* When the next search is due, or NO_DEADLINE. */
-uint64_t trace_names_next_search(const struct trace_names *names, bool events_are_waiting);
+/* Searches if a container may be starting, or has been renamed. */
+void trace_names_keep_up(struct trace_names *names, bool events_are_waiting);
+/* When that call next has something to do. */
+uint64_t trace_names_next_look(const struct trace_names *names, bool events_are_waiting);
 
 void trace_names_add(struct trace_names *names, const struct cgroup_record *record);
 /* Never NULL: a key that was never announced has no path and no owner. Valid until the next add. */

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/file_limit.h"
 #include "cli/options.h"
-#include "container/targets.h"
+#include "container/roster.h"
 #include "kernel/perf/counters.h"
 
 #define DEFAULT_EVENTS                                                                             \
@@ -31,7 +31,7 @@ struct session {
     uint64_t interval_usec;
     struct perf_plan plan;
     struct perf_report report;
-    struct target_list all;
+    struct roster roster;
     struct {
         VEC_OF(struct subject);
     } subjects;
@@ -42,7 +42,7 @@ static void session_close(struct session *session)
     VEC_FOREACH (subject, &session->subjects)
         perf_counters_close(&subject->counters);
     VEC_FREE(&session->subjects);
-    target_list_close(&session->all);
+    roster_close(&session->roster);
     perf_plan_free(&session->plan);
 }
 
@@ -88,15 +88,17 @@ static int open_subjects(struct session *session)
 {
     struct invocation *call = session->call;
     uint64_t limit = file_limit_raise();
-    if (call->target)
-        VEC_PUSH(&session->subjects, {.target = call->target});
-    else if (targets_open_all(call->host, false, &session->all, call->err) < 0 &&
-             session->all.count == 0)
+    roster_open(&session->roster, call->host, call->target);
+    VEC_FOREACH (entry, &session->roster)
+        if (container_is_live(&(*entry)->target->container))
+            VEC_PUSH(&session->subjects, {.target = (*entry)->target});
+    const struct error *incomplete = &session->roster.incomplete;
+    if (incomplete->status && session->subjects.count == 0) {
+        *call->err = *incomplete;
         return -EIO;
-    else if (call->err->status)
-        output_explain_unknown(call->out, "containers may be missing: %s", call->err->message);
-    VEC_FOREACH (target, &session->all)
-        VEC_PUSH(&session->subjects, {.target = target});
+    }
+    if (incomplete->status)
+        output_explain_unknown(call->out, "containers may be missing: %s", incomplete->message);
 
     size_t opened = 0;
     VEC_FOREACH (subject, &session->subjects) {

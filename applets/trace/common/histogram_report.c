@@ -82,7 +82,7 @@ static void write_bars(struct output *out, const struct histogram *histogram, ui
 
 static bool knows_held_time(const struct page *page)
 {
-    return page->tracer->trace.program.probes != PROBES_NONE;
+    return page->tracer->run.program.hooks != HOOKS_NONE;
 }
 
 static void write_json(struct page *page, const struct owned_histogram *row)
@@ -133,7 +133,7 @@ static void write_text(struct page *page, const struct owned_histogram *row)
 static int write_page(struct page *page, struct histogram_set *set)
 {
     struct invocation *call = page->tracer->call;
-    int result = histograms_read(&page->tracer->trace, set, call->err);
+    int result = histograms_read(&page->tracer->run, set, call->err);
     page->time_usec = realtime_usec();
     if (option_given(call, 'T')) {
         output_newline(call->out);
@@ -148,7 +148,7 @@ static int write_page(struct page *page, struct histogram_set *set)
 
 int histogram_report_run(struct tracer *tracer, const struct histogram_report *report)
 {
-    struct trace *trace = &tracer->trace;
+    struct trace_session *trace = &tracer->trace;
     struct page page = {tracer, report, .disks.root_fd = tracer->call->host->root_fd};
     AUTO(histograms_free) struct histogram_set set = {0};
     tracer_announce(tracer);
@@ -158,7 +158,7 @@ int histogram_report_run(struct tracer *tracer, const struct histogram_report *r
         uint64_t end = tracer->deadline_usec, elapsed = monotonic_usec() - trace->started_usec;
         if (step)
             end = MIN(end, trace->started_usec + (elapsed / step + 1) * step);
-        int ran = trace_run_until(trace, end, tracer->call->err);
+        int ran = trace_wait(trace, end, NULL, tracer->call->err);
         uint64_t now = monotonic_usec();
         if (ran < 0 || interrupted() || end == tracer->deadline_usec || written == report->count)
             trace_stop(trace);

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "output/flame_graph.h"
 #include "output/record.h"
-#include "trace/stacks/stacks.h"
+#include "trace/probes/stacks/stacks.h"
 
 enum {
     DEFAULT_TOP = 20,
@@ -33,8 +33,8 @@ static void report_close(struct report *report)
     for (size_t i = 0; i < report->graph.count; i++)
         free(report->graph.stacks[i].frames);
     free(report->graph.stacks);
-    stack_profile_close(&report->profile);
     tracer_close(&report->tracer);
+    stack_profile_close(&report->profile);
     new_file_discard(&report->svg_file);
 }
 
@@ -79,7 +79,7 @@ static uint64_t select_stacks(struct report *report, size_t *matching)
     uint64_t total = 0, only_pid = report->tracer.only_pid;
     size_t kept = 0;
     VEC_FOREACH (stack, profile) {
-        stack->weight /= profile->is_sampled ? 1 : NSEC_PER_USEC;
+        stack->weight /= profile->settings.sample_hertz ? 1 : NSEC_PER_USEC;
         bool matches = stack->weight > 0 && (!only_pid || stack->pid == (pid_t)only_pid);
         total += matches ? stack->weight : 0;
         *matching += matches;
@@ -131,8 +131,8 @@ static void write_frames(struct output *out, const char *key, const char *const 
 static void write_json(const struct report *report, uint64_t total)
 {
     struct output *out = report->call->out;
-    const struct trace *trace = &report->tracer.trace;
-    const char *key = report->profile.is_sampled ? "samples" : "off_cpu_usec";
+    const struct trace_session *trace = &report->tracer.trace;
+    const char *key = report->profile.settings.sample_hertz ? "samples" : "off_cpu_usec";
     record_begin_object(out, NULL);
     record_field(out, "elapsed_usec", value_uint(trace->stopped_usec - trace->started_usec));
     record_field(out, key, value_uint(total));
@@ -157,7 +157,7 @@ static void write_json(const struct report *report, uint64_t total)
 static void fold(struct report *report)
 {
     struct flame_graph *graph = &report->graph;
-    graph->is_time = !report->profile.is_sampled;
+    graph->is_time = !report->profile.settings.sample_hertz;
     graph->stacks = xcalloc(report->profile.count, sizeof(*graph->stacks));
     VEC_FOREACH (stack, &report->profile) {
         struct flame_stack *folded = &graph->stacks[graph->count++];
@@ -231,7 +231,7 @@ static int write_svg(struct report *report, const char *elapsed)
 static int write_report(struct report *report)
 {
     struct invocation *call = report->call;
-    const struct trace *trace = &report->tracer.trace;
+    const struct trace_session *trace = &report->tracer.trace;
     struct short_text elapsed = format_duration(trace->stopped_usec - trace->started_usec);
     size_t matching = 0;
     uint64_t total = select_stacks(report, &matching);
@@ -255,28 +255,29 @@ static int write_report(struct report *report)
         output_warn("some frames have no names: a symbol table or a memory map is too large");
     warn_of_gaps(trace, trace_lost(trace));
     output_warn("%s %s in %s; %zu of %zu stacks shown",
-                report->profile.is_sampled ? short_text_of("%" PRIu64, total).text
-                                           : format_duration(total).text,
-                report->profile.is_sampled ? "samples" : "off the CPU", elapsed.text,
+                report->profile.settings.sample_hertz ? short_text_of("%" PRIu64, total).text
+                                                      : format_duration(total).text,
+                report->profile.settings.sample_hertz ? "samples" : "off the CPU", elapsed.text,
                 report->profile.count, matching);
     return result;
 }
 
-int stack_report_run(struct invocation *call, struct stack_settings settings, unsigned hertz)
+int stack_report_run(struct invocation *call, struct stack_settings settings)
 {
     AUTO(report_close)
     struct report report = {
         .call = call,
-        .tracer = {.call = call, .subject = hertz ? "stacks on the CPU" : "time off the CPU"},
+        .tracer = {.call = call,
+                   .subject = settings.sample_hertz ? "stacks on the CPU" : "time off the CPU"},
         .profile.settings = settings,
     };
     struct tracer *tracer = &report.tracer;
-    struct trace_program program = stack_profile_program(&report.profile, hertz);
-    int result = read_arguments(&report) ?: open_svg(&report) ?: tracer_open(tracer, &program);
+    trace_add(&tracer->trace, stack_profile_prepare(&report.profile, call->host));
+    int result = read_arguments(&report) ?: open_svg(&report) ?: tracer_open(tracer);
     if (result < 0)
         return result;
-    stack_profile_begin(&report.profile, &tracer->trace);
     tracer_announce(tracer);
-    int ran = trace_run_until(&tracer->trace, tracer->deadline_usec, call->err);
-    return stack_profile_finish(&report.profile, call->err) ?: write_report(&report) ?: ran;
+    int ran = trace_wait(&tracer->trace, tracer->deadline_usec, NULL, call->err);
+    trace_stop(&tracer->trace);
+    return probe_check(&report.profile.run, call->err) ?: write_report(&report) ?: ran;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "applets/trace/common/tracer.h"
-#include "trace/stacks/stack_event.h"
+#include "trace/probes/stacks/stack_event.h"
 
 enum {
     OPTION_TOP = FIRST_TRACER_OPTION,
@@ -27,5 +27,5 @@ enum {
 #define STACK_CAPABILITIES                                                                         \
     (TRACE_CAPABILITIES | CAPABILITY(CAP_SYSLOG) | CAPABILITY(CAP_DAC_OVERRIDE))
 
-/* Takes [DURATION]. It samples so often a second; or for 0, it times sleeps. */
-int stack_report_run(struct invocation *call, struct stack_settings settings, unsigned hertz);
+/* Takes [DURATION]. */
+int stack_report_run(struct invocation *call, struct stack_settings settings);

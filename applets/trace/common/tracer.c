@@ -4,14 +4,8 @@
 #include <time.h>
 
 #include "applets/common/survey.h"
-#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "output/record.h"
-
-enum {
-    CONTAINER_WIDTH = 20
-};
 
 struct short_text format_clock(uint64_t usec)
 {
@@ -28,42 +22,48 @@ struct short_text format_precise_timestamp(uint64_t usec)
                          usec % USEC_PER_SEC);
 }
 
-static int read_probes(struct invocation *call, enum probe_kind *probes)
+static int read_hooks(struct invocation *call, enum hook_kind *hooks)
 {
     static const char *const names[] = {"fentry", "kprobe", "none"};
     const char *given = option_value(call, OPTION_PROBES) ?: names[0];
-    for (*probes = 0; *probes < ARRAY_LENGTH(names); (*probes)++)
-        if (text_equal(given, names[*probes]))
+    for (*hooks = 0; *hooks < ARRAY_LENGTH(names); (*hooks)++)
+        if (text_equal(given, names[*hooks]))
             return 0;
     return usage_error(call, "--probes takes fentry, kprobe or none, not '%s'", given);
 }
 
-const struct trace_owner *tracer_owner(const struct tracer *tracer, const struct task_event *event)
+static void write_clock(struct buffer *cell, struct value usec)
 {
-    return trace_names_find(&tracer->trace.names, event->head.cgroup)->owner;
+    buffer_add_text(cell, format_clock(usec.count).text);
 }
 
-/* In a cgroup and a PID namespace of its own, and gone before its runtime had recorded it. */
-static const char *nameless_container(const struct tracer *tracer, const struct task_event *event)
+static void write_seconds(struct buffer *cell, struct value usec)
 {
-    const struct traced_cgroup *cgroup = trace_names_find(&tracer->trace.names, event->head.cgroup);
-    bool looks_like_one = !cgroup->owner && !cgroup->is_settled && event->task.pids.at[1];
-    return looks_like_one && !tracer->call->target ? cgroup->path : NULL;
+    buffer_printf(cell, "%.6f", (double)usec.count / USEC_PER_SEC);
 }
 
-static void on_event(void *context, const struct record_head *head, size_t size)
+void format_milliseconds(struct buffer *cell, struct value usec)
+{
+    buffer_printf(cell, "%.2f", (double)usec.count / USEC_PER_MSEC);
+}
+
+static const struct column event_columns[] = {
+    {.key = "time"},
+    {.key = "container"},
+    {.key = "pid"},
+    {.key = "host_pid"},
+    {.key = "comm"},
+    {.header = "TIME", .min_width = 8, .needs = SHOW_CLOCK, .format = write_clock},
+    {.header = "TIME(s)", .min_width = 11, .needs = SHOW_ELAPSED, .format = write_seconds},
+    {.header = "CONTAINER", .min_width = 20, .needs = SHOW_CONTAINER},
+    {0},
+};
+
+static void on_event(void *context, const struct trace_event *event)
 {
     struct tracer *tracer = context;
-    const struct task_event *event = (const void *)head;
-    const struct trace_owner *owner = tracer_owner(tracer, event);
-    if (!tracer->filters_itself) {
-        bool is_wanted =
-            trace_names_want(&tracer->trace.names, owner) || nameless_container(tracer, event);
-        if (!is_wanted || (pid_t)event->task.pids.at[0] == tracer->own_pid)
-            return;
-    }
-    if (!tracer->only_pid || trace_owner_pid(owner, &event->task.pids) == (pid_t)tracer->only_pid)
-        tracer->print(tracer, event, size);
+    if (!tracer->only_pid || event->pid == (pid_t)tracer->only_pid)
+        tracer->print(tracer, event);
 }
 
 static int on_pause(void *context)
@@ -81,11 +81,11 @@ static int on_pause(void *context)
     return result;
 }
 
-int tracer_open(struct tracer *tracer, struct trace_program *program)
+int tracer_open(struct tracer *tracer)
 {
     struct invocation *call = tracer->call;
     const char *duration = option_value(call, OPTION_DURATION);
-    int result = read_probes(call, &program->best_probes);
+    int result = read_hooks(call, &tracer->trace.best_hooks);
     if (result == 0 && duration)
         result = argument_window(call, "--duration", duration, &tracer->duration_usec);
     if (result < 0)
@@ -94,11 +94,17 @@ int tracer_open(struct tracer *tracer, struct trace_program *program)
                                       option_given(call, OPTION_HOST)};
     if (scope.target && scope.with_host)
         return usage_error(call, "--host is for a trace with no target");
-    if (tracer->print)
-        tracer->trace.consumer = (struct trace_consumer){tracer, on_event, on_pause};
+    if (tracer->print) {
+        tracer->run.on_event = on_event;
+        tracer->trace.on_pause = on_pause;
+        tracer->run.context = tracer->trace.context = tracer;
+    }
+    if (tracer->run.probe)
+        trace_add(&tracer->trace, &tracer->run);
+    tracer->stream = (struct row_stream){
+        .out = call->out, .has = tracer->shows | (call->target ? 0 : SHOW_CONTAINER)};
     tracer->clock_offset_usec = realtime_usec() - monotonic_usec();
-    tracer->own_pid = getpid();
-    return trace_open(&tracer->trace, &scope, program, call->err);
+    return trace_start(&tracer->trace, &scope, call->err);
 }
 
 void tracer_close(struct tracer *tracer)
@@ -141,7 +147,7 @@ static void warn_of_unseen(const struct trace_names *names)
                     without_io.data);
 }
 
-void warn_of_gaps(const struct trace *trace, uint64_t lost)
+void warn_of_gaps(const struct trace_session *trace, uint64_t lost)
 {
     if (!trace->names.scope.target)
         warn_of_unseen(&trace->names);
@@ -151,19 +157,17 @@ void warn_of_gaps(const struct trace *trace, uint64_t lost)
         output_warn("lost %" PRIu64 " events, so the results are incomplete", lost);
 }
 
-int tracer_stream(struct tracer *tracer, const char *header)
+int tracer_stream(struct tracer *tracer)
 {
     struct invocation *call = tracer->call;
-    struct trace *trace = &tracer->trace;
+    struct trace_session *trace = &tracer->trace;
     tracer_announce(tracer);
-    if (header) {
-        output_text(call->out, "%s%s", tracer->shows_clock ? "TIME     " : "",
-                    tracer->shows_elapsed ? "TIME(s)     " : "");
-        if (!call->target)
-            tracer_column(tracer, -CONTAINER_WIDTH, "CONTAINER");
-        output_line(call->out, "%s", header);
+    if (!tracer->hides_header) {
+        stream_add_headers(&tracer->stream, event_columns);
+        stream_add_headers(&tracer->stream, tracer->columns);
+        stream_end_line(&tracer->stream);
     }
-    int result = trace_run_until(trace, tracer->deadline_usec, call->err);
+    int result = trace_wait(trace, tracer->deadline_usec, NULL, call->err);
     if (result < 0 && call->err->status != STATUS_NO_TARGET)
         return result;
     result = trace_stop(trace) ?: result;
@@ -174,77 +178,39 @@ int tracer_stream(struct tracer *tracer, const char *header)
     return result;
 }
 
-struct value tracer_pid(const struct tracer *tracer, const struct task_event *event,
-                        const struct traced_pids *pids)
+struct value event_pid(const struct trace_event *event)
 {
-    if (nameless_container(tracer, event))
-        return value_int(pids->at[1]);
-    return value_int(trace_owner_pid(tracer_owner(tracer, event), pids));
+    return event->has_process ? value_int(event->pid) : NO_VALUE;
 }
 
-struct short_text tracer_comm(const struct traced_task *task)
+struct value event_comm(const struct trace_event *event)
 {
-    return short_text_of("%.*s", TASK_COMM_SIZE, task->comm);
+    return event->has_process ? value_text(event->comm) : NO_VALUE;
 }
 
-struct short_text tracer_cell(struct value value)
+unsigned shown_by(const struct invocation *call, int option, unsigned flag)
 {
-    AUTO_BUFFER struct buffer text = {0};
-    value_format(&text, NULL, value);
-    return short_text_of("%s", buffer_text(&text));
+    return option_given(call, option) ? flag : 0;
 }
 
-void tracer_column(struct tracer *tracer, int width, const char *text)
+void tracer_row(struct tracer *tracer, const struct trace_event *event, const struct value *values)
 {
-    output_padded(tracer->call->out, width, text);
-    output_text(tracer->call->out, " ");
-}
-
-static void begin_row(struct tracer *tracer, const struct task_event *event, const char *name,
-                      bool has_process)
-{
-    struct output *out = tracer->call->out;
-    uint64_t usec = event->head.time_nsec / NSEC_PER_USEC;
+    uint64_t usec = event->time_usec, clock_usec = usec + tracer->clock_offset_usec;
+    struct short_text time = {0};
+    if (stream_uses(&tracer->stream, &event_columns[0]))
+        time = format_precise_timestamp(clock_usec);
+    stream_add(&tracer->stream, event_columns,
+               (struct value[]){
+                   value_text(time.text),
+                   value_optional_text(event->container),
+                   event_pid(event),
+                   event->has_process ? value_int(event->host_pid) : NO_VALUE,
+                   event_comm(event),
+                   value_uint(clock_usec),
+                   value_uint(usec - MIN(usec, tracer->trace.started_usec)),
+                   value_text(event->container ?: trace_owner_name(NULL)),
+               });
+    stream_add(&tracer->stream, tracer->columns, values);
+    stream_end_line(&tracer->stream);
     tracer->rows++;
-    if (!out->json) {
-        if (tracer->shows_clock)
-            tracer_column(tracer, -8, format_clock(usec + tracer->clock_offset_usec).text);
-        if (tracer->shows_elapsed)
-            output_text(out, "%-11.6f ",
-                        (double)(usec - MIN(usec, tracer->trace.started_usec)) / USEC_PER_SEC);
-        if (!tracer->call->target)
-            tracer_column(tracer, -CONTAINER_WIDTH, name ?: trace_owner_name(NULL));
-        return;
-    }
-    const struct traced_task *task = &event->task;
-    record_begin_object(out, NULL);
-    record_field(out, "time",
-                 value_text(format_precise_timestamp(usec + tracer->clock_offset_usec).text));
-    record_field(out, "container", value_optional_text(name));
-    record_field(out, "pid", has_process ? tracer_pid(tracer, event, &task->pids) : NO_VALUE);
-    record_field(out, "host_pid", has_process ? value_int(task->pids.at[0]) : NO_VALUE);
-    record_field(out, "comm", has_process ? value_text(tracer_comm(task).text) : NO_VALUE);
-}
-
-void tracer_begin_row(struct tracer *tracer, const struct task_event *event)
-{
-    const struct trace_owner *owner = tracer_owner(tracer, event);
-    const char *path = nameless_container(tracer, event);
-    AUTO_FREE char *as_target = path ? xasprintf("cgroup:%s", path) : NULL;
-    begin_row(tracer, event, owner ? owner->name : as_target, true);
-}
-
-void tracer_begin_row_of(struct tracer *tracer, const struct task_event *event,
-                         const struct trace_owner *owner)
-{
-    begin_row(tracer, event, owner ? owner->name : NULL,
-              event->task.pids.at[0] && owner == tracer_owner(tracer, event));
-}
-
-void tracer_end_row(struct tracer *tracer)
-{
-    if (tracer->call->out->json)
-        record_end(tracer->call->out);
-    else
-        output_newline(tracer->call->out);
 }

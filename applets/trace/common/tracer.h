@@ -3,7 +3,8 @@
 
 #include "base/units.h"
 #include "cli/options.h"
-#include "trace/trace.h"
+#include "output/stream.h"
+#include "trace/session.h"
 
 enum {
     OPTION_DURATION = LONG_ONLY,
@@ -18,6 +19,22 @@ enum {
 #define PROBES_OPTION {OPTION_PROBES, "probes", "KIND", "the best to try: fentry, kprobe or none"}
 /* clang-format on */
 
+/* What a text column can need. The first two show columns that every tracer has. */
+enum {
+    SHOW_CLOCK = 1 << 0,
+    SHOW_ELAPSED = 1 << 1,
+    SHOW_CONTAINER = 1 << 2,
+    SHOW_UID = 1 << 3,
+    SHOW_EXTRA = 1 << 4,
+};
+
+/* For the text. JSON has the process among the keys that every event starts with. */
+/* clang-format off */
+#define PID_COLUMN {.header = "PID", .min_width = 7}
+#define COMM_COLUMN {.header = "COMM", .min_width = 16}
+#define UID_COLUMN {.key = "host_uid", .header = "UID", .min_width = 6, .needs = SHOW_UID}
+/* clang-format on */
+
 #define TRACER_FLAGS (APPLET_COVERS_ALL | APPLET_ACCEPTS_STOPPED)
 
 struct tracer {
@@ -25,53 +42,45 @@ struct tracer {
     const char *subject;    /* what is traced, for stderr: "execs" */
     uint64_t duration_usec; /* 0 for no end; --duration replaces it */
 
-    /* For a tracer that prints events. */
-    void *context;
-    bool shows_clock, shows_elapsed;
-    uint64_t only_pid; /* as the rows show it; 0 for all */
-    /* Gets the events in the scope, or all of them if `filters_itself`. */
-    void (*print)(struct tracer *tracer, const struct task_event *event, size_t size);
-    bool filters_itself;
+    struct probe_run run; /* the caller sets its probe and settings */
 
-    struct trace trace;
+    /* For a tracer that prints events. */
+    void (*print)(struct tracer *tracer, const struct trace_event *event);
+    void *context;
+    const struct column *columns; /* that follow the time and the container */
+    unsigned shows;
+    bool hides_header;
+    uint64_t only_pid; /* as the rows show it; 0 for all */
+
+    struct trace_session trace;
+    struct row_stream stream;
     uint64_t deadline_usec;
     uint64_t rows;
     uint64_t lost_reported, lost_checked_usec;
     int64_t clock_offset_usec;
-    pid_t own_pid;
 };
 
 #define AUTO_TRACER AUTO(tracer_close)
 
-/* Reads the options above, and attaches. */
-int tracer_open(struct tracer *tracer, struct trace_program *program);
+/* Reads the options above, and starts the session. */
+int tracer_open(struct tracer *tracer);
 void tracer_close(struct tracer *tracer);
 /* Says on stderr that the trace has begun. From here on Ctrl-C ends it with its results. */
 void tracer_announce(struct tracer *tracer);
 void announce_tracing(const struct invocation *call, const char *subject, uint64_t duration_usec);
 /* Warns of what makes the results incomplete. */
-void warn_of_gaps(const struct trace *trace, uint64_t lost);
+void warn_of_gaps(const struct trace_session *trace, uint64_t lost);
 
 /* Announces, prints the header and then events until the end, and sums up on stderr. */
-int tracer_stream(struct tracer *tracer, const char *header);
-
-/* The event's container, or NULL. */
-const struct trace_owner *tracer_owner(const struct tracer *tracer, const struct task_event *event);
-/* The number that the event's container sees. */
-struct value tracer_pid(const struct tracer *tracer, const struct task_event *event,
-                        const struct traced_pids *pids);
-struct short_text tracer_comm(const struct traced_task *task);
-/* A value as a table would show it. */
-struct short_text tracer_cell(struct value value);
-
-/* Writes the time and container columns; or opens the JSON object, with the keys that all have. */
-void tracer_begin_row(struct tracer *tracer, const struct task_event *event);
-/* The same for a row about another container than the event's, and then with no process. */
-void tracer_begin_row_of(struct tracer *tracer, const struct task_event *event,
-                         const struct trace_owner *owner);
-void tracer_end_row(struct tracer *tracer);
-/* A text column and the space after it; negative pads on the right. */
-void tracer_column(struct tracer *tracer, int width, const char *text);
+int tracer_stream(struct tracer *tracer);
+/* Writes what every event has, and then one value for each of the tracer's columns. */
+void tracer_row(struct tracer *tracer, const struct trace_event *event, const struct value *values);
+struct value event_pid(const struct trace_event *event);
+struct value event_comm(const struct trace_event *event);
+/* The flag if the option was given, for `shows`. */
+unsigned shown_by(const struct invocation *call, int option, unsigned flag);
+/* For a column's `format`: microseconds as "12.34" milliseconds. */
+void format_milliseconds(struct buffer *cell, struct value usec);
 
 /* "12:00:05" in local time, of microseconds since the epoch. */
 struct short_text format_clock(uint64_t usec);
