@@ -19,7 +19,7 @@ CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
 
 # Each library by its pkg-config name, with the oldest version that the build accepts.
-LIBRARIES := libcap-ng>=0.8 readline>=7.0 libnl-3.0>=3.2.27 jansson>=2.11 libcares>=1.11 \
+LIBRARIES := libcap-ng>=0.8 readline>=7.0 libnl-3.0>=3.2.27 jansson>=2.13 libcares>=1.11 \
 	libbpf>=1.0 libelf>=0.170
 PACKAGES := $(foreach library,$(LIBRARIES),$(firstword $(subst >=, ,$(library))))
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --silence-errors --cflags $(PACKAGES))))

@@ -3,8 +3,7 @@
 #include <ctype.h>
 #include <sched.h>
 
-#include "applets/common/survey.h"
-#include "applets/diagnose/common/verdict.h"
+#include "applets/diagnose/common/report.h"
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
@@ -13,45 +12,18 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/options.h"
-#include "diagnose/observe.h"
-#include "diagnose/schema.h"
+#include "evidence/observe.h"
 #include "output/record.h"
-
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as the schema, which is fixed. */
-static void write_members(struct output *out, const void *object, const struct field *fields)
-{
-    for (const struct field *field = fields; field->key; field++) {
-        if (!field->members) {
-            record_field(out, field->key, field_value(object, field));
-        } else if (field->type == FIELD_OBJECT) {
-            record_begin_object(out, field->key);
-            write_members(out, field_in(object, field), field->members);
-            record_end(out);
-        } else {
-            struct any_list list = field_list(object, field);
-            record_begin_array(out, field->key);
-            for (size_t i = 0; i < list.count; i++) {
-                record_begin_object(out, NULL);
-                write_members(out, list.items + i * field->item_size, field->members);
-                record_end(out);
-            }
-            record_end(out);
-        }
-    }
-}
 
 static int write_bundle(FILE *stream, const struct incident *incident, struct error *err)
 {
     AUTO(output_free) struct output out = {0};
     AUTO(diagnosis_free) struct diagnosis diagnosis = {0};
     output_init(&out, stream, true, COLOR_NEVER);
-    diagnose(incident, &diagnosis);
+    diagnose(incident, NULL, &diagnosis);
     record_begin_object(&out, NULL);
-    record_field(&out, "format", value_text(BUNDLE_FORMAT));
-    record_field(&out, "version", value_int(BUNDLE_VERSION));
-    record_field(&out, "written_by", value_text("cgdbg " CGDBG_VERSION));
+    bundle_record(&out, incident);
     record_diagnosis(&out, &diagnosis);
-    write_members(&out, incident, incident_fields);
     record_end(&out);
     return output_flush(&out, err);
 }
@@ -72,19 +44,25 @@ static int run(struct invocation *call)
     bool to_stdout = text_equal(named, "-");
     if (!to_stdout && host_is_ephemeral())
         return usage_error(call, "a file would be lost with this pod; use -o -");
-    uint64_t window_usec = OBSERVED_BY_DEFAULT_USEC;
+    struct observation observation = {
+        .host = call->host, .target = call->target, .window_usec = OBSERVED_BY_DEFAULT_USEC};
     AUTO_FREE char *path = named ? xstrdup(named) : default_path(call->target);
     AUTO_NEW_FILE struct new_file file = {0};
     AUTO(incident_list_free) struct incident_list incidents = {0};
     /* The file is opened first, so that a bad path does not cost the evidence. */
-    int result = argument_window(call, "DURATION", operand_at(call, 0), &window_usec)
+    int result = argument_window(call, "DURATION", operand_at(call, 0), &observation.window_usec)
                      ?: to_stdout ? 0
                                   : new_file_open(path, 0600, &file, call->err);
-    result = result ?: incidents_observe(call->host, call->target, window_usec, &incidents, call->err)
+    result = result ?: incidents_observe(&observation, &incidents, call->err)
         ?: write_bundle(to_stdout ? stdout : file.stream, incidents.items, call->err);
     if (result < 0 || to_stdout)
         return result;
-    result = new_file_commit(&file, named != NULL, call->err);
+    bool is_cut_short = incident_was_cut_short(incidents.items);
+    result = new_file_commit(&file, named && !is_cut_short, call->err);
+    if (result == -EEXIST && is_cut_short)
+        return error_set(
+            call->err, STATUS_CANNOT_MEASURE,
+            "the window was interrupted too early to say much, so %s is kept as it was", path);
     if (result < 0)
         return result;
 

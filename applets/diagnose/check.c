@@ -1,13 +1,8 @@
-#include <inttypes.h>
-#include <math.h>
-
-#include "applets/common/survey.h"
-#include "applets/diagnose/common/findings.h"
-#include "base/alloc.h"
-#include "base/cleanup.h"
+#include "applets/diagnose/common/report.h"
 #include "base/clock.h"
 #include "cli/options.h"
-#include "diagnose/throttling.h"
+#include "diagnose/rule.h"
+#include "evidence/observe.h"
 #include "output/record.h"
 
 enum {
@@ -26,16 +21,9 @@ enum verdict {
 
 static const char *const verdict_names[] = {"pass", "unknown", "fail"};
 
-struct criteria {
-    double throttle_pct;
-    uint64_t min_periods;
-    bool is_min_periods_given;
-    uint64_t window_usec; /* 0 for the container's life */
-};
-
 struct assessment {
     const char *name;
-    struct finding_list findings;
+    struct diagnosis diagnosis;
     struct buffer unknown; /* why not everything could be checked */
 };
 
@@ -43,129 +31,41 @@ struct assessments {
     VEC_OF(struct assessment);
 };
 
+static void assessment_free(struct assessment *assessment)
+{
+    diagnosis_free(&assessment->diagnosis);
+    buffer_free(&assessment->unknown);
+}
+
 static void assessments_free(struct assessments *all)
 {
-    VEC_FOREACH (assessment, all) {
-        finding_list_free(&assessment->findings);
-        buffer_free(&assessment->unknown);
-    }
+    VEC_FOREACH (assessment, all)
+        assessment_free(assessment);
     VEC_FREE(all);
 }
 
 static enum verdict verdict_of(const struct assessment *assessment)
 {
-    if (assessment->findings.count > 0)
+    if (assessment->diagnosis.findings.count > 0)
         return VERDICT_FAIL;
     return assessment->unknown.length > 0 ? VERDICT_UNKNOWN : VERDICT_PASS;
 }
 
-static void check_level(const struct criteria *criteria, const struct cpu_level *level,
-                        bool is_ancestor, uint64_t window_usec, struct assessment *assessment)
+static struct assessment assess(const struct criteria *criteria, const struct incident *incident)
 {
-    uint64_t min_periods = criteria->min_periods;
-    if (window_usec) {
-        /* A window that cannot hold that many periods would pass whatever happened in it. */
-        uint64_t possible = window_usec / MAX(level->quota.period_usec.value, 1);
-        if (!criteria->is_min_periods_given)
-            min_periods = MIN(min_periods, possible / 10);
-        if (possible <= min_periods) {
-            buffer_join(&assessment->unknown, "; ",
-                        "the window is too short to hold enough periods");
-            return;
-        }
-    }
-    struct cpu_throttling counted = level->throttling;
-    if (!figure_is_known(counted.periods) || !figure_is_known(counted.throttled_periods)) {
-        buffer_join(&assessment->unknown, "; ", "cpu.stat has no throttling counters");
-        return;
-    }
-    if (counted.periods.value <= min_periods ||
-        cpu_throttled_pct(counted) <= criteria->throttle_pct)
-        return;
-
-    struct buffer summary = {0};
-    throttling_describe(&summary, level->quota, counted, NAN, is_ancestor ? level->path : NULL);
-    const char *sign = window_usec ? "+" : "";
-    VEC_PUSH(&assessment->findings,
-             {"cpu_throttled", SEVERITY_CRITICAL, buffer_take(&summary),
-              xasprintf("cpu.stat: nr_throttled %s%" PRIu64 ", nr_periods %s%" PRIu64, sign,
-                        counted.throttled_periods.value, sign, counted.periods.value),
-              next_command(assessment->name, "throttle 5")});
-}
-
-static void check_throttling(const struct criteria *criteria, const struct subject *subject,
-                             struct assessment *assessment)
-{
-    AUTO(cpu_sample_free) struct cpu_sample delta = {0};
-    const struct cpu_sample *sample = &subject->now.cpu;
-    if (criteria->window_usec) {
-        cpu_sample_delta(&subject->before.cpu, sample, &delta);
-        sample = &delta;
-    }
-    VEC_FOREACH (level, sample)
-        if (cpu_level_has_quota(level))
-            check_level(criteria, level, strlen(level->path) < strlen(sample->items[0].path),
-                        delta.usec, assessment);
-}
-
-static void add_kill(struct assessment *assessment, char *summary, char *evidence)
-{
-    VEC_PUSH(&assessment->findings, {"oom_kill", SEVERITY_CRITICAL, summary, evidence,
-                                     next_command(assessment->name, "mem")});
-}
-
-/* A restart removes the cgroup that counted the kill, so ask what outlives it. */
-static void check_earlier_kills(const struct subject *subject, struct assessment *assessment)
-{
-    const struct container *container = &subject->target->container;
-    const struct cgroup_chain *chain = &subject->probe.memory;
-    if (container->oom_killed.value) {
-        add_kill(assessment, xstrdup("Its engine recorded an OOM kill"),
-                 xasprintf("%s's state: OOMKilled", container->runtime));
-        return;
-    }
-    struct figure kills = target_earlier_oom_kills(subject->target, chain);
-    if (kills.value > 0)
-        add_kill(assessment, xstrdup("An earlier container of its pod was OOM-killed"),
-                 xasprintf("memory.events of %s: oom_kill %" PRIu64 " in removed cgroups",
-                           chain->items[1].path, kills.value));
-}
-
-static void check_kills(const struct criteria *criteria, const struct subject *subject,
-                        struct assessment *assessment)
-{
-    struct figure kills = subject->now.memory_events.oom_kill;
-    if (criteria->window_usec)
-        kills = figure_delta(subject->before.memory_events.oom_kill, kills);
-    if (!figure_is_known(kills) && assessment->unknown.length == 0)
-        buffer_add_text(&assessment->unknown, "this kernel does not count OOM kills");
-    if (kills.value > 0)
-        add_kill(assessment,
-                 xasprintf("The OOM killer ended %" PRIu64 " of its processes", kills.value),
-                 xasprintf("%s: oom_kill %s%" PRIu64,
-                           cgroup_is_v1(subject->probe.memory.items) ? "memory.oom_control"
-                                                                     : "memory.events",
-                           criteria->window_usec ? "+" : "", kills.value));
-    else if (!criteria->window_usec)
-        check_earlier_kills(subject, assessment);
-}
-
-static struct assessment assess(const struct criteria *criteria, const struct subject *subject)
-{
-    struct assessment assessment = {.name = subject->target->container.name};
-    if (subject->is_gone) {
-        bool is_restarting = subject->target->container.state == CONTAINER_RESTARTING;
-        buffer_add_text(&assessment.unknown,
-                        is_restarting ? "it waits to restart" : "it exited during the check");
-        if (is_restarting)
-            check_earlier_kills(subject, &assessment);
-        return assessment;
-    }
-    const char *problem = usage_problem(&subject->now) ?: usage_problem(&subject->before);
-    if (problem)
-        buffer_add_text(&assessment.unknown, problem);
-    check_throttling(criteria, subject, &assessment);
-    check_kills(criteria, subject, &assessment);
+    struct assessment assessment = {.name = incident->identity.name};
+    diagnose(incident, criteria, &assessment.diagnosis);
+    struct buffer *unknown = &assessment.unknown;
+    if (sample_is_empty(&incident->window.after))
+        buffer_add_text(unknown, incident->identity.exited_in_window.value
+                                     ? "it exited during the check"
+                                     : "it waits to restart");
+    else
+        VEC_FOREACH (outcome, &assessment.diagnosis.outcomes)
+            if (outcome->unchecked && !strstr(buffer_text(unknown), outcome->unchecked))
+                buffer_join(unknown, "; ", outcome->unchecked);
+    if (incident->identity.was_interrupted.value)
+        buffer_join(unknown, "; ", "the window was cut short");
     return assessment;
 }
 
@@ -184,10 +84,9 @@ static void print_line(struct output *out, enum style style, const char *label, 
 static void print_verdicts(struct output *out, const struct assessments *all, enum verdict verdict)
 {
     VEC_FOREACH (assessment, all) {
-        VEC_FOREACH (finding, &assessment->findings)
-            print_line(out, STYLE_BAD,
-                       strcmp(finding->code, "oom_kill") ? "THROTTLED" : "OOM-KILLED",
-                       assessment->name, finding->summary, finding->evidence);
+        VEC_FOREACH (finding, &assessment->diagnosis.findings)
+            print_line(out, STYLE_BAD, finding->rule->check_label, assessment->name,
+                       finding->summary, finding->evidence);
         if (assessment->unknown.length > 0)
             print_line(out, STYLE_WARNING, "UNKNOWN", assessment->name, assessment->unknown.data,
                        NULL);
@@ -209,7 +108,7 @@ static void record_verdicts(struct output *out, const struct assessments *all, e
         record_begin_object(out, NULL);
         record_field(out, "name", value_text(assessment->name));
         record_field(out, "verdict", value_text(verdict_names[verdict_of(assessment)]));
-        record_findings(out, &assessment->findings);
+        record_findings(out, &assessment->diagnosis.findings);
         record_field(out, "reason", value_optional_text(assessment->unknown.data));
         record_end(out);
     }
@@ -217,20 +116,21 @@ static void record_verdicts(struct output *out, const struct assessments *all, e
     record_end(out);
 }
 
-static int parse_criteria(struct invocation *call, struct criteria *criteria)
+static int parse_criteria(struct invocation *call, struct criteria *criteria, uint64_t *window_usec)
 {
     *criteria = (struct criteria){
-        .throttle_pct = 5,
+        .throttled_pct = 5,
         .min_periods = 100,
         .is_min_periods_given = option_given(call, OPTION_MIN_PERIODS),
+        .covers_life = !option_given(call, OPTION_WINDOW),
     };
     int result = argument_decimal(call, "--throttle", option_value(call, OPTION_THROTTLE),
-                                  &criteria->throttle_pct)
+                                  &criteria->throttled_pct)
         ?: argument_number(call, "--min-periods", option_value(call, OPTION_MIN_PERIODS), 0,
                            INT64_MAX, &criteria->min_periods)
         ?: argument_window(call, "--window", option_value(call, OPTION_WINDOW),
-                           &criteria->window_usec);
-    if (result == 0 && criteria->throttle_pct > 100)
+                           window_usec);
+    if (result == 0 && criteria->throttled_pct > 100)
         return usage_error(call, "--throttle is a percentage, from 0 to 100");
     return result;
 }
@@ -238,34 +138,43 @@ static int parse_criteria(struct invocation *call, struct criteria *criteria)
 static int run(struct invocation *call)
 {
     struct criteria criteria;
-    AUTO_SURVEY struct survey survey = {0};
-    int result =
-        parse_criteria(call, &criteria)
-            ?: survey_open(call, PART(USAGE_THROTTLING) | PART(USAGE_MEMORY_EVENTS), &survey);
-    if (result == 0 && survey.count == 0 && !option_given(call, OPTION_ALLOW_EMPTY))
+    struct evidence_kinds needs = {0};
+    struct observation observation = {.host = call->host, .target = call->target, .kinds = &needs};
+    int result = parse_criteria(call, &criteria, &observation.window_usec);
+    if (result < 0)
+        return result;
+    AUTO(incident_list_free) struct incident_list incidents = {0};
+    struct error incomplete = {0};
+    diagnosis_list_needs(&criteria, &needs);
+    result = incidents_observe(&observation, &incidents, &incomplete);
+    VEC_FREE(&needs);
+    if (incidents.count == 0 && result < 0) {
+        *call->err = incomplete;
+        return error_context(call->err, result, "some containers may be missing");
+    }
+    if (incidents.count == 0 && !option_given(call, OPTION_ALLOW_EMPTY))
         return error_set(
             call->err, STATUS_NO_TARGET,
             "no container is running, so nothing was checked; --allow-empty accepts that");
-    if (result == 0 && criteria.window_usec)
-        result = survey_advance(&survey, criteria.window_usec);
-    if (result < 0)
+    if (call->target && (result = target_check_alive(call->target, call->err)) < 0)
         return result;
 
     AUTO(assessments_free) struct assessments all = {0};
-    enum verdict verdict = survey.incomplete.status ? VERDICT_UNKNOWN : VERDICT_PASS;
-    VEC_FOREACH (subject, &survey) {
-        struct assessment assessment = assess(&criteria, subject);
-        if (interrupted())
-            buffer_join(&assessment.unknown, "; ", "the window was cut short");
-        verdict = MAX(verdict, verdict_of(&assessment));
+    enum verdict verdict = incomplete.status ? VERDICT_UNKNOWN : VERDICT_PASS;
+    VEC_FOREACH (incident, &incidents) {
+        struct assessment assessment = assess(&criteria, incident);
         VEC_PUSH(&all, assessment);
+        if (incident_is_finished_job(incident) && assessment.diagnosis.findings.count == 0)
+            assessment_free(&all.items[--all.count]);
+        else
+            verdict = MAX(verdict, verdict_of(&assessment));
     }
     if (call->out->json)
         record_verdicts(call->out, &all, verdict);
     else
         print_verdicts(call->out, &all, verdict);
-    if (survey.incomplete.status)
-        output_warn("some containers may be missing: %s", survey.incomplete.message);
+    if (incomplete.status)
+        output_warn("some containers may be missing: %s", incomplete.message);
     if (verdict == VERDICT_FAIL)
         return STATUS_FAILED;
     return verdict == VERDICT_PASS ? STATUS_OK : STATUS_CANNOT_MEASURE;

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cli/options.h"
 #include "diagnose/diagnosis.h"
-#include "diagnose/schema.h"
+#include "evidence/evidence.h"
 #include "output/record.h"
 #include "store/bundle.h"
 
@@ -30,27 +30,27 @@ static char *item_path(const char *prefix, const struct field *list, const void 
                        const char *key)
 {
     AUTO_BUFFER struct buffer name = {0};
-    for (const struct field *field = list->members; field->key; field++)
-        if (text_equal(field->key, key))
-            value_format(&name, NULL, field_value(item, field));
+    value_format(&name, NULL, field_value(item, field_named(list->members(), key)));
     return xasprintf("%s%s[%s]", prefix, list->key, buffer_text(&name));
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as the schema, which is fixed. */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the structs, which are fixed. */
 static void flatten(struct entries *entries, int side, const char *prefix, const void *object,
                     const struct field *fields)
 {
     for (const struct field *field = fields; field->key; field++) {
-        if (text_list_has("monotonic_usec start_ticks", " ", field->key))
+        if (field->is_incidental)
             continue;
         if (!field->members) {
             VEC_PUSH(entries, {xasprintf("%s%s", prefix, field->key), side,
                                field_value(object, field), false});
             continue;
         }
-        if (field->type == FIELD_OBJECT) {
-            AUTO_FREE char *inner = xasprintf("%s%s.", prefix, field->key);
-            flatten(entries, side, inner, field_in(object, field), field->members);
+        if (field->kind != FIELD_LIST) {
+            AUTO_FREE char *inner = field->kind == FIELD_INLINE
+                                        ? xstrdup(prefix)
+                                        : xasprintf("%s%s.", prefix, field->key);
+            flatten(entries, side, inner, field_in(object, field), field->members());
             continue;
         }
         struct any_list list = field_list(object, field);
@@ -60,7 +60,7 @@ static void flatten(struct entries *entries, int side, const char *prefix, const
             VEC_PUSH(entries, {path, side, NO_VALUE, true});
             AUTO_FREE char *inner = xasprintf("%s.", path);
             if (field->named_by)
-                flatten(entries, side, inner, item, field->members);
+                flatten(entries, side, inner, item, field->members());
         }
     }
 }
@@ -68,18 +68,27 @@ static void flatten(struct entries *entries, int side, const char *prefix, const
 static void add_bundle(struct entries *entries, int side, const struct incident *incident)
 {
     AUTO(diagnosis_free) struct diagnosis diagnosis = {0};
-    diagnose(incident, &diagnosis);
-    /* Worst first, and the first of a path is the one that is kept. */
-    for (size_t i = 0; i < diagnosis.findings.count; i++) {
-        const struct finding *finding = &diagnosis.findings.items[i];
-        if (i == 0 || !text_equal(finding->code, finding[-1].code))
-            VEC_PUSH(entries, {xasprintf("findings.%s", finding->code), side,
-                               value_text(severity_name(finding->severity)), false});
+    diagnose(incident, NULL, &diagnosis);
+    /* The worst comes first, and speaks for its code. */
+    AUTO(string_list_free) struct string_list codes = {0};
+    VEC_FOREACH (finding, &diagnosis.findings) {
+        if (string_list_contains(&codes, finding->code))
+            continue;
+        string_list_add(&codes, finding->code);
+        VEC_PUSH(entries, {xasprintf("findings.%s", finding->code), side,
+                           value_text(severity_name(finding->severity)), false});
     }
-    flatten(entries, side, "identity.", &incident->identity, identity_fields);
-    /* A container that exited during its window has only the first snapshot. */
-    bool has_last = figure_is_known(incident->after.monotonic_usec);
-    flatten(entries, side, "", has_last ? &incident->after : &incident->before, snapshot_fields);
+    flatten(entries, side, "identity.", &incident->identity, identity_fields());
+    /* A container that exited during its window has only the first sample. */
+    enum window_end end = sample_is_empty(&incident->window.after) ? AT_START : AT_END;
+    flatten(entries, side, "", incident_sample(incident, end), sample_fields());
+    VEC_FOREACH (slot, &incident->evidence) {
+        const struct evidence_kind *kind = slot->kind;
+        const char *within = kind->stored_within ?: kind->name;
+        AUTO_FREE char *prefix = xasprintf("%s%s", within, *within ? "." : "");
+        if (kind->is_at_both_ends)
+            flatten(entries, side, prefix, incident_evidence(incident, kind, end), kind->fields());
+    }
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -174,8 +183,10 @@ static int run(struct invocation *call)
     add_bundle(&entries, 1, &b);
     VEC_SORT(&entries, compare_entries);
 
-    bool is_same_run = a.identity.host_pid.value == b.identity.host_pid.value &&
-                       a.identity.start_ticks.value == b.identity.start_ticks.value;
+    /* A stopped container has neither figure, and an unknown one equals nothing. */
+    bool is_same_run =
+        figure_to_double(a.identity.host_pid) == figure_to_double(b.identity.host_pid) &&
+        figure_to_double(a.identity.start_ticks) == figure_to_double(b.identity.start_ticks);
     if (out->json) {
         record_begin_object(out, NULL);
         record_field(out, "same_run", value_bool(is_same_run));

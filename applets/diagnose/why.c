@@ -1,16 +1,17 @@
 #include <sched.h>
 
-#include "applets/common/survey.h"
-#include "applets/diagnose/common/verdict.h"
+#include "applets/diagnose/common/report.h"
 #include "base/cleanup.h"
 #include "base/units.h"
 #include "cli/options.h"
-#include "diagnose/observe.h"
+#include "diagnose/rule.h"
+#include "evidence/observe.h"
 #include "output/record.h"
 #include "store/bundle.h"
 
 enum {
-    OPTION_FROM = LONG_ONLY
+    OPTION_FROM = LONG_ONLY,
+    OPTION_RULES,
 };
 
 struct verdict {
@@ -46,8 +47,7 @@ static int compare_verdicts(const void *left, const void *right)
 static void write_verdict(struct output *out, const struct verdict *verdict, bool is_one_of_many)
 {
     const struct incident *incident = verdict->incident;
-    struct figure window =
-        figure_delta(incident->before.monotonic_usec, incident->after.monotonic_usec);
+    struct figure window = incident->window.moved.monotonic_usec;
     if (out->json) {
         record_begin_object(out, NULL);
         record_field(out, "name", value_text(incident->identity.name));
@@ -74,9 +74,9 @@ static int report(struct output *out, const struct incident_list *incidents, boo
     VEC_FOREACH (incident, incidents) {
         struct verdict *verdict = VEC_ADD(&verdicts);
         verdict->incident = incident;
-        diagnose(incident, &verdict->diagnosis);
+        diagnose(incident, NULL, &verdict->diagnosis);
         has_warning |= diagnosis_has_warning(&verdict->diagnosis);
-        is_blind |= diagnosis_is_blind(&verdict->diagnosis);
+        is_blind |= verdict->diagnosis.is_blind;
     }
     VEC_SORT(&verdicts, compare_verdicts);
     if (covers_all && out->json)
@@ -93,8 +93,25 @@ static int report(struct output *out, const struct incident_list *incidents, boo
     return is_blind ? STATUS_CANNOT_MEASURE : STATUS_OK;
 }
 
+static int list_rules(struct output *out)
+{
+    static const struct column columns[] = {
+        {.key = "code", .header = "CODE"}, {.key = "summary", .header = "FINDS THAT"}, {0}};
+    size_t count;
+    const struct rule *const *rules = rules_in_order(&count);
+    struct table table;
+    table_begin(&table, out, NULL, columns);
+    for (size_t i = 0; i < count; i++)
+        table_add(&table,
+                  (struct value[]){value_text(rules[i]->code), value_text(rules[i]->summary)});
+    table_end(&table);
+    return STATUS_OK;
+}
+
 static int run(struct invocation *call)
 {
+    if (option_given(call, OPTION_RULES))
+        return list_rules(call->out);
     AUTO(incident_list_free) struct incident_list incidents = {0};
     const char *path = option_value(call, OPTION_FROM);
     if (path && (call->target_spec || call->operands.count > 0))
@@ -103,12 +120,13 @@ static int run(struct invocation *call)
         return bundle_load(path, VEC_ADD(&incidents), call->err)
                    ?: report(call->out, &incidents, false);
 
-    uint64_t window_usec = OBSERVED_BY_DEFAULT_USEC;
-    int result = argument_window(call, "DURATION", operand_at(call, 0), &window_usec);
+    struct observation observation = {
+        .host = call->host, .target = call->target, .window_usec = OBSERVED_BY_DEFAULT_USEC};
+    int result = argument_window(call, "DURATION", operand_at(call, 0), &observation.window_usec);
     if (result < 0)
         return result;
-    output_progress("Watching for %s...", format_duration(window_usec).text);
-    result = incidents_observe(call->host, call->target, window_usec, &incidents, call->err);
+    output_progress("Watching for %s...", format_duration(observation.window_usec).text);
+    result = incidents_observe(&observation, &incidents, call->err);
     output_progress_clear();
     if (incidents.count == 0)
         return result ?: error_set(call->err, STATUS_NO_TARGET, "no container is running");
@@ -124,15 +142,16 @@ DEFINE_APPLET(why) = {
     .group = GROUP_DIAGNOSE,
     .summary = "what is wrong with it, worst first, and what to run next",
     .operands = "[DURATION]",
-    .description = "Takes two snapshots, 3 s apart by default, and lists what it found, what it "
+    .description = "Takes two samples, 3 s apart by default, and lists what it found, what it "
                    "checked and what it could not. With no target it covers every container. "
                    "Status 1 on a warning or worse; status 4 if there is none, but CPU or memory "
-                   "could not be read.",
+                   "could not be checked.",
     .examples = EXAMPLES({"api why", "start here"}, {"why 10", "every container, over ten seconds"},
                          {"why --from api.json", "a bundle from another machine; needs no root"}),
     .options =
         (const struct option_spec[]){
             {OPTION_FROM, "from", "FILE", "read a bundle instead of a container; - is stdin"},
+            {OPTION_RULES, "rules", NULL, "list what it can find, causes first"},
             {0},
         },
     .max_operands = 1,

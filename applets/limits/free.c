@@ -3,7 +3,7 @@
 #include "applets/common/survey.h"
 #include "base/cleanup.h"
 #include "base/units.h"
-#include "cli/options.h"
+#include "collect/resources/memory.h"
 #include "output/record.h"
 
 enum {
@@ -17,22 +17,20 @@ struct amounts {
     struct figure swap_total, swap_used, swap_free;
 };
 
-static struct amounts amounts_of(const struct usage *usage, const struct host_memory *host)
+static struct amounts amounts_of(const struct memory_sample *memory, const struct host_memory *host)
 {
-    const struct memory_usage *memory = &usage->memory;
-    const struct memory_limits *limits = &usage->memory_limits;
     struct amounts amounts = {
-        .total = figure_min(limits->max.limit, host->total),
-        .shared = memory->shmem,
-        .cache = memory->file,
-        .swap_total = figure_min(limits->swap.limit, host->swap_total),
-        .swap_used = memory->swap,
+        .total = figure_min(memory->tightest_max.limit, host->total),
+        .shared = memory->shmem_bytes,
+        .cache = memory->file_bytes,
+        .swap_total = figure_min(memory->tightest_swap.limit, host->swap_total),
+        .swap_used = memory->swap_bytes,
     };
-    struct figure reclaimable = figure_add(memory->active_file, memory->inactive_file);
+    struct figure reclaimable = figure_add(memory->active_file_bytes, memory->inactive_file_bytes);
     /* A pod's other containers, or the rest of the host, may have taken what the limit leaves. */
-    struct figure room =
-        figure_min(limits->max.headroom, figure_subtract(amounts.total, memory->current));
-    amounts.used = figure_subtract(memory->current, reclaimable);
+    struct figure room = figure_min(memory->tightest_max.headroom,
+                                    figure_subtract(amounts.total, memory->current_bytes));
+    amounts.used = figure_subtract(memory->current_bytes, reclaimable);
     amounts.free = figure_min(room, host->free);
     amounts.available = figure_min(figure_add(room, reclaimable), host->available);
     if (figure_is_known(host->swap_total) && host->swap_total.value == 0)
@@ -106,12 +104,12 @@ static int run(struct invocation *call)
         1)
         return usage_error(call, "give only one of -b, -k, -m and -g");
     AUTO_SURVEY struct survey survey = {0};
-    int result = survey_open(call, PART(USAGE_MEMORY) | PART(USAGE_MEMORY_DETAIL), &survey)
-                     ?: subject_require(survey.items, USAGE_MEMORY, call->err);
+    int result = survey_begin(call, SAMPLE_MEMORY | SAMPLE_MEMORY_DETAIL, &survey)
+                     ?: fail_if_problem(call, survey.items->window.after.memory.problem);
     if (result < 0)
         return result;
     struct host_memory host = host_memory_read(call->host);
-    struct amounts is = amounts_of(&survey.items->now, &host);
+    struct amounts is = amounts_of(&survey.items->window.after.memory, &host);
     if (call->out->json) {
         record_amounts(call->out, &is);
         return STATUS_OK;

@@ -38,45 +38,37 @@ static const struct column columns[] = {
     {0},
 };
 
-static struct value rate_value(const struct subject *subject, struct figure moved)
+static struct value rate_value(const struct window *window, struct figure moved)
 {
-    if (!subject_has_window(subject))
-        return NO_VALUE;
-    if (subject->before.problems[USAGE_IO])
-        return UNKNOWN_VALUE;
-    return value_real(usage_rate(&subject->before, &subject->now, figure_of(0), moved));
+    return window_has_length(window) ? value_real(window_rate(window, moved)) : NO_VALUE;
 }
 
-static void add_device(struct table *table, const struct subject *subject,
-                       const struct io_device *device, struct block_devices *known)
+static void add_device(struct table *table, const struct window *window, size_t index)
 {
-    struct value values[COLUMN_COUNT] = {value_text(block_device_name(known, device->number))};
+    const struct device_sample *device = &window->after.io.devices.items[index];
+    struct value values[COLUMN_COUNT] = {value_text(device->device)};
     const char *limited_by = NULL;
     for (int i = 0; i < IO_COUNTER_COUNT; i++) {
-        values[FIRST_COUNTER + i] = value_figure(device->counters[i]);
+        struct device_column column = device_column(device, i);
+        values[FIRST_COUNTER + i] = value_figure(*column.count);
         values[FIRST_RATE + i] =
-            rate_value(subject, io_device_delta(&subject->before.io, device, i));
-        values[FIRST_LIMIT + i] = subject->now.problems[USAGE_IO_LIMITS]
-                                      ? UNKNOWN_VALUE
-                                      : value_figure(device->limits[i]);
-        limited_by = limited_by ?: device->limited_by[i];
+            rate_value(window, *device_column(&window->moved.io.devices.items[index], i).count);
+        values[FIRST_LIMIT + i] = value_figure(*column.limit);
+        limited_by = limited_by ?: *column.set_by;
     }
-    const struct io_device *above = io_device_above(&subject->now.io, device, known);
     values[LIMITED_BY] = value_optional_text(limited_by);
-    values[BENEATH] = above ? value_text(block_device_name(known, above->number)) : NO_VALUE;
+    values[BENEATH] = value_optional_text(device->beneath);
     table_add(table, values);
 }
 
-static void add_total(struct table *table, const struct subject *subject,
-                      struct block_devices *known)
+static void add_total(struct table *table, const struct window *window)
 {
     struct value values[COLUMN_COUNT] = {value_text("total")};
     for (int i = FIRST_LIMIT; i < COLUMN_COUNT; i++)
         values[i] = NO_VALUE;
     for (int i = 0; i < IO_COUNTER_COUNT; i++) {
-        values[FIRST_COUNTER + i] = value_figure(io_total(NULL, &subject->now.io, i, known));
-        values[FIRST_RATE + i] =
-            rate_value(subject, io_total(&subject->before.io, &subject->now.io, i, known));
+        values[FIRST_COUNTER + i] = value_figure(io_total(&window->after.io, i));
+        values[FIRST_RATE + i] = rate_value(window, io_total(&window->moved.io, i));
     }
     table_add(table, values);
 }
@@ -84,13 +76,14 @@ static void add_total(struct table *table, const struct subject *subject,
 static int run(struct invocation *call)
 {
     AUTO_SURVEY struct survey survey = {0};
-    int result = survey_take(call, PART(USAGE_IO) | PART(USAGE_IO_LIMITS), &survey)
-                     ?: subject_require(survey.items, USAGE_IO, call->err);
+    int result = survey_take(call, SAMPLE_IO | SAMPLE_IO_LIMITS, &survey)
+                     ?: fail_if_problem(call, survey.items->window.after.io.counters_problem);
     if (result < 0)
         return result;
-    const struct subject *subject = survey.items;
-    subject_explain(subject, call->out);
-    if (subject->now.io.count == 0 && !call->out->json) {
+    const struct window *window = &survey.items->window;
+    size_t count = window->after.io.devices.count;
+    window_explain(window, call->out);
+    if (count == 0 && !call->out->json) {
         output_line(call->out, "%s has done no block I/O, and has no I/O limit.",
                     call->target->container.name);
         return STATUS_OK;
@@ -99,15 +92,13 @@ static int run(struct invocation *call)
     struct column shown[ARRAY_LENGTH(columns)];
     memcpy(shown, columns, sizeof(columns));
     for (int i = 0; i < IO_COUNTER_COUNT; i++)
-        shown[(subject_has_window(subject) ? FIRST_COUNTER : FIRST_RATE) + i].header = NULL;
-
-    AUTO(block_devices_free) struct block_devices known = {.root_fd = call->host->root_fd};
+        shown[(window_has_length(window) ? FIRST_COUNTER : FIRST_RATE) + i].header = NULL;
     struct table table;
     table_begin(&table, call->out, NULL, shown);
-    VEC_FOREACH (device, &subject->now.io)
-        add_device(&table, subject, device, &known);
-    if (subject->now.io.count > 1 && !call->out->json)
-        add_total(&table, subject, &known);
+    for (size_t i = 0; i < count; i++)
+        add_device(&table, window, i);
+    if (count > 1 && !call->out->json)
+        add_total(&table, window);
     table_end(&table);
     return STATUS_OK;
 }

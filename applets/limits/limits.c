@@ -4,9 +4,8 @@
 #include "applets/common/survey.h"
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/text.h"
 #include "collect/processes.h"
-#include "collect/resources/capacity.h"
-#include "diagnose/throttling.h"
 #include "output/record.h"
 
 /* Writes each limit as a row of text or as keys of one JSON object. */
@@ -66,14 +65,14 @@ static void add_setting(struct sheet *sheet, const char *label, const char *key,
 }
 
 /* A shared limit is as near as everything beneath it makes it, whatever this container uses. */
-static void add_tightest(struct sheet *sheet, struct row row, const struct tightest_limit *limit)
+static void add_tightest(struct sheet *sheet, struct row row, const struct tightest *limit)
 {
     AUTO_BUFFER struct buffer note = {0};
     if (figure_is_known(limit->limit) && figure_is_known(limit->headroom)) {
         buffer_printf(&note, "%s (", limit->set_by ?: "an ancestor");
         value_format(&note, row.unit, value_figure(limit->headroom));
         buffer_add_text(&note, " left");
-        if (limit->headroom_at && limit->headroom_at != limit->set_by)
+        if (limit->headroom_at && !text_equal(limit->headroom_at, limit->set_by))
             buffer_printf(&note, " in %s", limit->headroom_at);
         buffer_add_char(&note, ')');
     }
@@ -86,98 +85,87 @@ static void add_tightest(struct sheet *sheet, struct row row, const struct tight
                      value_figure(limit->headroom));
 }
 
-static void add_cpu(struct sheet *sheet, const struct subject *subject)
+static void add_cpu(struct sheet *sheet, const struct window *window)
 {
-    AUTO(cpu_capacity_free) struct cpu_capacity capacity = {0};
-    cpu_capacity_read(subject->target, &subject->now, &capacity);
+    const struct cpu_sample *cpu = &window->after.cpu;
+    const char *limited_by;
+    double cores = cpu_capacity(cpu, &limited_by);
     struct value used = NO_VALUE;
-    if (subject_has_window(subject))
-        used = value_real(usage_cores(&subject->before, &subject->now));
-    add_row(sheet, (struct row){"cpu", "cpu", "_cores", value_real(capacity.cores), used,
-                                capacity.limited_by, NULL});
+    if (window_has_length(window))
+        used = value_real(window_share(window, window->moved.cpu.usage_usec));
+    add_row(sheet, (struct row){"cpu", "cpu", "_cores", value_real(cores), used, limited_by, NULL});
 
-    struct cpu_level level = {0};
-    struct figure burst = UNKNOWN_FIGURE;
-    struct figure weight = UNKNOWN_FIGURE;
-    const struct cgroup *own = subject->probe.cpu.levels.items;
-    if (subject->now.cpu.count > 0) {
-        const struct cpu_level *tightest = cpu_tightest_level(&subject->now.cpu);
-        level = *tightest;
-        burst = cpu_burst_limit_usec(&own[tightest - subject->now.cpu.items]);
-        weight = cpu_weight(own);
-    }
-    const char *quota_by = cpu_level_has_quota(&level) ? level.path : NULL;
-    add_setting(sheet, "  quota", "cpu_quota_usec", value_figure(level.quota.quota_usec), quota_by);
+    const struct cpu_level *level = cpu_tightest_level(cpu);
+    const char *quota_by = figure_is_known(level->quota_usec) ? level->cgroup : NULL;
+    add_setting(sheet, "  quota", "cpu_quota_usec", value_figure(level->quota_usec), quota_by);
     add_setting(sheet, "  period", "cpu_period_usec",
-                value_optional(value_figure(level.quota.period_usec)), quota_by);
-    add_setting(sheet, "  burst", "cpu_burst_usec", value_optional(value_figure(burst)),
-                burst.value ? quota_by : NULL);
-    bool is_v1 = own && cgroup_is_v1(own);
-    add_setting(sheet, is_v1 ? "  shares" : "  weight", is_v1 ? "cpu_shares" : "cpu_weight",
-                value_optional(value_figure(weight)),
-                own && figure_is_known(weight) ? own->path : NULL);
-    add_setting(sheet, "  cpuset", "cpuset", value_optional_text(capacity.cpus),
-                capacity.cpuset_by);
+                value_optional(value_figure(level->period_usec)), quota_by);
+    add_setting(sheet, "  burst", "cpu_burst_usec",
+                value_optional(value_figure(level->burst_limit_usec)),
+                level->burst_limit_usec.value ? quota_by : NULL);
+    const struct cpu_level *own = cpu_level_of(cpu, cpu->cgroup);
+    struct figure weight = own ? own->weight : UNKNOWN_FIGURE;
+    add_setting(sheet, cpu->is_v1.value ? "  shares" : "  weight",
+                cpu->is_v1.value ? "cpu_shares" : "cpu_weight",
+                value_optional(value_figure(weight)), figure_is_known(weight) ? cpu->cgroup : NULL);
+    add_setting(sheet, "  cpuset", "cpuset", value_optional_text(cpu->cpuset), cpu->cpuset_by);
 }
 
-static void add_memory(struct sheet *sheet, const struct subject *subject)
+static void add_memory(struct sheet *sheet, const struct memory_sample *memory)
 {
-    const struct memory_limits *limits = &subject->now.memory_limits;
-    struct value current = value_figure(subject->now.memory.current);
-    add_tightest(sheet, (struct row){"memory", "memory", "_bytes", .used = current}, &limits->max);
+    struct value current = value_figure(memory->current_bytes);
+    add_tightest(sheet, (struct row){"memory", "memory", "_bytes", .used = current},
+                 &memory->tightest_max);
     add_tightest(sheet, (struct row){"  high", "memory_high", "_bytes", .used = current},
-                 &limits->high);
-    add_setting(sheet, "  low", "memory_low_bytes", value_optional(value_figure(limits->low)),
-                limits->low.value ? subject->probe.memory.items[0].path : NULL);
+                 &memory->tightest_high);
+    add_setting(sheet, "  low", "memory_low_bytes", value_optional(value_figure(memory->low_bytes)),
+                memory->low_bytes.value ? memory->cgroup : NULL);
     add_tightest(sheet,
                  (struct row){"  swap", "swap", "_bytes",
-                              .used = value_optional(value_figure(subject->now.memory.swap))},
-                 &limits->swap);
+                              .used = value_optional(value_figure(memory->swap_bytes))},
+                 &memory->tightest_swap);
 }
 
-static void add_io_limit(struct sheet *sheet, const struct subject *subject, const char *name,
-                         const struct io_device *device, enum io_counter counter)
+/* Takes a device of window->moved. */
+static void add_io_limit(struct sheet *sheet, const struct window *window,
+                         const struct device_sample *device, enum io_counter counter)
 {
-    static const char *const kinds[] = {"rbps", "wbps", "riops", "wiops"};
+    struct device_column column = device_column(device, counter);
     struct value rate = NO_VALUE;
-    if (subject_has_window(subject)) {
-        double moved = usage_rate(&subject->before, &subject->now, figure_of(0),
-                                  io_device_delta(&subject->before.io, device, counter));
+    if (window_has_length(window)) {
+        double moved = window_rate(window, *column.count);
         rate = isnan(moved) ? UNKNOWN_VALUE : value_uint((uint64_t)moved);
     }
-    struct value limit = value_figure(device->limits[counter]);
+    struct value limit = value_figure(*column.limit);
     if (!sheet->out->json) {
-        AUTO_FREE char *label = xasprintf("io %s %s", name, kinds[counter]);
+        AUTO_FREE char *label = xasprintf("io %s %s", device->device, io_limit_name(counter));
         add_row(sheet, (struct row){label, NULL, counter <= IO_WRITE_BYTES ? "_bytes" : "", limit,
-                                    rate, device->limited_by[counter], NULL});
+                                    rate, *column.set_by, NULL});
         return;
     }
     record_begin_object(sheet->out, NULL);
-    record_field(sheet->out, "device", value_text(name));
-    record_field(sheet->out, "kind", value_text(kinds[counter]));
+    record_field(sheet->out, "device", value_text(device->device));
+    record_field(sheet->out, "kind", value_text(io_limit_name(counter)));
     record_field(sheet->out, "limit", limit);
     record_field(sheet->out, "used", rate);
-    record_field(sheet->out, "limited_by", value_optional_text(device->limited_by[counter]));
+    record_field(sheet->out, "limited_by", value_optional_text(*column.set_by));
     record_end(sheet->out);
 }
 
-static void add_io(struct sheet *sheet, const struct subject *subject)
+static void add_io(struct sheet *sheet, const struct window *window)
 {
-    if (subject->now.problems[USAGE_IO_LIMITS]) {
+    if (window->after.io.problem) {
         add_setting(sheet, "io", "io", UNKNOWN_VALUE, NULL);
         return;
     }
-    AUTO(block_devices_free)
-    struct block_devices known = {.root_fd = subject->target->host->root_fd};
     size_t count = 0;
     if (sheet->out->json)
         record_begin_array(sheet->out, "io");
-    VEC_FOREACH (device, &subject->now.io) {
+    VEC_FOREACH (device, &window->moved.io.devices) {
         for (int counter = 0; counter < IO_COUNTER_COUNT; counter++) {
-            if (device->limits[counter].state == FIGURE_UNLIMITED)
+            if (device_column(device, counter).limit->state == FIGURE_UNLIMITED)
                 continue;
-            add_io_limit(sheet, subject, block_device_name(&known, device->number), device,
-                         counter);
+            add_io_limit(sheet, window, device, counter);
             count++;
         }
     }
@@ -218,29 +206,31 @@ static void add_open_files(struct sheet *sheet, const struct target *target)
 static int run(struct invocation *call)
 {
     AUTO_SURVEY struct survey survey = {0};
-    unsigned parts =
-        ALL_USAGE_PARTS & ~(PART(USAGE_MEMORY_EVENTS) | PART(USAGE_PRESSURE) | PART(USAGE_TRAFFIC));
-    int result = survey_take(call, parts, &survey);
+    int result = survey_take(call,
+                             SAMPLE_THROTTLING | SAMPLE_CPU_TIME | SAMPLE_CPU_SETTINGS |
+                                 SAMPLE_MEMORY | SAMPLE_MEMORY_DETAIL | SAMPLE_IO |
+                                 SAMPLE_IO_LIMITS | SAMPLE_PIDS | SAMPLE_PIDS_LIMITS,
+                             &survey);
     if (result < 0)
         return result;
-    struct subject *subject = survey.items;
+    struct window *window = &survey.items->window;
     /* Only I/O rates need the counters, which cgroup v1 does not keep until there is a limit. */
-    free(subject->now.problems[USAGE_IO]);
-    free(subject->before.problems[USAGE_IO]);
-    subject->now.problems[USAGE_IO] = subject->before.problems[USAGE_IO] = NULL;
-    subject_explain(subject, call->out);
+    window->moved.io.counters_problem = NULL;
+    string_replace(&window->before.io.counters_problem, NULL);
+    string_replace(&window->after.io.counters_problem, NULL);
+    window_explain(window, call->out);
 
     struct sheet sheet = {.out = call->out};
     if (call->out->json)
         record_begin_object(call->out, NULL);
     else
         table_begin(&sheet.table, call->out, NULL, columns);
-    add_cpu(&sheet, subject);
-    add_memory(&sheet, subject);
+    add_cpu(&sheet, window);
+    add_memory(&sheet, &window->after.memory);
     add_tightest(&sheet,
-                 (struct row){"pids", "pids", "", .used = value_figure(subject->now.pids.current)},
-                 &subject->now.pids.max);
-    add_io(&sheet, subject);
+                 (struct row){"pids", "pids", "", .used = value_figure(window->after.pids.current)},
+                 &window->after.pids.tightest);
+    add_io(&sheet, window);
     add_open_files(&sheet, call->target);
     if (call->out->json)
         record_end(call->out);

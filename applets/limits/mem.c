@@ -2,20 +2,21 @@
 
 #include "applets/common/survey.h"
 #include "base/cleanup.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "output/record.h"
 
 struct line {
     const char *key;
     const char *label;
-    size_t offset; /* in struct memory_usage */
+    size_t offset; /* in struct memory_sample */
     bool is_optional;
     const char *note;
 };
 
 #define LINE(field, label, ...)                                                                    \
     {                                                                                              \
-#field "_bytes", label, offsetof(struct memory_usage, field), __VA_ARGS__                  \
+#field "_bytes", label, offsetof(struct memory_sample, field##_bytes), __VA_ARGS__         \
     }
 
 static const struct line totals[] = {
@@ -45,22 +46,22 @@ static const struct column columns[] = {
     {0},
 };
 
-static struct figure figure_at(const struct usage *usage, const struct line *line)
+static struct figure figure_at(const struct sample *sample, const struct line *line)
 {
-    return *(const struct figure *)((const char *)&usage->memory + line->offset);
+    return *(const struct figure *)((const char *)&sample->memory + line->offset);
 }
 
-static struct value line_value(const struct usage *usage, const struct line *line)
+static struct value line_value(const struct sample *sample, const struct line *line)
 {
-    struct value value = value_figure(figure_at(usage, line));
+    struct value value = value_figure(figure_at(sample, line));
     return line->is_optional ? value_optional(value) : value;
 }
 
 /* Bytes each second, of either sign. */
-static double growth(const struct subject *subject, struct figure before, struct figure now)
+static double growth(const struct window *window, struct figure before, struct figure now)
 {
     return (figure_to_double(now) - figure_to_double(before)) * (double)USEC_PER_SEC /
-           (double)(subject->now.usec - subject->before.usec);
+           (double)window_usec(window);
 }
 
 static struct short_text format_signed_bytes(double bytes, const char *plus)
@@ -69,21 +70,21 @@ static struct short_text format_signed_bytes(double bytes, const char *plus)
                          format_bytes((uint64_t)(bytes < 0 ? -bytes : bytes)).text);
 }
 
-static void add_lines(struct table *table, const struct subject *subject, const struct line *lines,
+static void add_lines(struct table *table, const struct window *window, const struct line *lines,
                       size_t count)
 {
     for (const struct line *line = lines; line < lines + count; line++) {
-        struct figure before = figure_at(&subject->before, line);
-        struct figure now = figure_at(&subject->now, line);
+        struct figure before = figure_at(&window->before, line);
+        struct figure now = figure_at(&window->after, line);
         struct short_text change = {""};
         if (figure_is_known(before) && figure_is_known(now))
-            change = format_signed_bytes(growth(subject, before, now), "+");
-        table_add(table, (struct value[]){value_text(line->label), line_value(&subject->now, line),
+            change = format_signed_bytes(growth(window, before, now), "+");
+        table_add(table, (struct value[]){value_text(line->label), line_value(&window->after, line),
                                           value_text(change.text), value_text(line->note ?: "")});
     }
 }
 
-static void add_limit(struct table *table, const char *label, const struct tightest_limit *limit)
+static void add_limit(struct table *table, const char *label, const struct tightest *limit)
 {
     AUTO_BUFFER struct buffer note = {0};
     if (figure_is_known(limit->limit))
@@ -94,22 +95,22 @@ static void add_limit(struct table *table, const char *label, const struct tight
                                       value_text(buffer_text(&note))});
 }
 
-static void print_sizes(struct output *out, const struct subject *subject)
+static void print_sizes(struct output *out, const struct window *window)
 {
     struct column shown[ARRAY_LENGTH(columns)];
     memcpy(shown, columns, sizeof(columns));
-    if (!subject_has_window(subject))
+    if (!window_has_length(window))
         shown[2].header = NULL;
-    const struct memory_limits *limits = &subject->now.memory_limits;
+    const struct memory_sample *memory = &window->after.memory;
     struct table table;
     table_begin(&table, out, NULL, shown);
-    add_limit(&table, "limit", &limits->max);
-    if (figure_is_known(limits->high.limit))
-        add_limit(&table, "high", &limits->high);
-    add_lines(&table, subject, totals, ARRAY_LENGTH(totals));
-    add_lines(&table, subject, parts, ARRAY_LENGTH(parts));
+    add_limit(&table, "limit", &memory->tightest_max);
+    if (figure_is_known(memory->tightest_high.limit))
+        add_limit(&table, "high", &memory->tightest_high);
+    add_lines(&table, window, totals, ARRAY_LENGTH(totals));
+    add_lines(&table, window, parts, ARRAY_LENGTH(parts));
     int64_t remainder = 0;
-    bool is_known = memory_remainder(&subject->now.memory, &remainder);
+    bool is_known = memory_remainder(memory, &remainder);
     struct short_text size = format_signed_bytes((double)remainder, "");
     table_add(&table, (struct value[]){
                           value_text("remainder"), is_known ? value_text(size.text) : UNKNOWN_VALUE,
@@ -131,11 +132,11 @@ static void write_events(struct output *out, struct table *table, const char *la
                          struct memory_events events)
 {
     struct value values[] = {value_text(label),
-                             value_optional(value_figure(events.high)),
-                             value_optional(value_figure(events.max)),
-                             value_optional(value_figure(events.oom)),
-                             value_figure(events.oom_kill),
-                             value_optional(value_figure(events.oom_group_kill))};
+                             value_optional(value_figure(events.high_events)),
+                             value_optional(value_figure(events.max_events)),
+                             value_optional(value_figure(events.oom_events)),
+                             value_figure(events.oom_kills),
+                             value_optional(value_figure(events.oom_group_kills))};
     if (table)
         table_add(table, values);
     else
@@ -143,67 +144,58 @@ static void write_events(struct output *out, struct table *table, const char *la
 }
 
 /* The kernel counts `oom` and `max` where the limit is, so a pod's never show in its container. */
-static bool is_limited_ancestor(const struct subject *subject, const struct cgroup *level)
+static bool is_limited_ancestor(const struct memory_sample *memory,
+                                const struct memory_level *level)
 {
-    const struct cgroup_chain *chain = &subject->probe.memory;
-    return level != chain->items && figure_is_known(memory_level_limit(chain, level));
+    return !text_equal(level->cgroup, memory->cgroup) && figure_is_known(level->limit_bytes);
 }
 
-static struct memory_events window_events(const struct subject *subject)
+static void print_events(struct output *out, const struct window *window)
 {
-    return memory_events_delta(subject->before.memory_events, subject->now.memory_events);
-}
-
-static void print_events(struct output *out, const struct subject *subject)
-{
+    const struct memory_sample *memory = &window->after.memory;
     struct table table;
     table_begin(&table, out, NULL, event_columns);
-    write_events(out, &table, "lifetime", subject->now.memory_events);
-    if (subject_has_window(subject))
-        write_events(out, &table, "window", window_events(subject));
-    VEC_FOREACH (level, &subject->probe.memory)
-        if (is_limited_ancestor(subject, level))
-            write_events(out, &table, level->path, memory_local_events(level));
+    write_events(out, &table, "lifetime", memory->events);
+    if (window_has_length(window))
+        write_events(out, &table, "window", window->moved.memory.events);
+    VEC_FOREACH (level, &memory->levels)
+        if (is_limited_ancestor(memory, level))
+            write_events(out, &table, level->cgroup, level->local_events);
     table_end(&table);
 
-    if (subject->now.memory_limits.oom_group.value == 1)
+    if (memory->kills_whole_group.value == 1)
         output_line(out, "memory.oom.group is set: one OOM kill takes every process.");
-    VEC_FOREACH (level, &subject->probe.memory) {
-        if (!is_limited_ancestor(subject, level))
-            continue;
-        struct figure kills = memory_kills_in_removed_children(level);
-        if (figure_is_known(kills) && kills.value > 0)
+    VEC_FOREACH (level, &memory->levels)
+        if (is_limited_ancestor(memory, level) && level->kills_in_removed_cgroups.value > 0)
             output_line(out, "%s counts %" PRIu64 " OOM kills in cgroups that have been removed.",
-                        level->path, kills.value);
-    }
+                        level->cgroup, level->kills_in_removed_cgroups.value);
 }
 
-static void record_window(struct output *out, const struct subject *subject)
+static void record_window(struct output *out, const struct window *window)
 {
-    const struct usage *before = &subject->before;
-    const struct usage *now = &subject->now;
+    const struct memory_sample *moved = &window->moved.memory;
     record_begin_object(out, "window");
-    record_field(out, "elapsed_usec", value_uint(now->usec - before->usec));
-    record_field(out, "growth_bytes_per_sec",
-                 value_real(growth(subject, before->memory.current, now->memory.current)));
-    record_field(out, "major_faults_per_sec",
-                 value_real(USAGE_RATE(before, now, memory.major_faults)));
+    record_field(out, "elapsed_usec", value_uint(window_usec(window)));
+    record_field(
+        out, "growth_bytes_per_sec",
+        value_real(growth(window, window->before.memory.current_bytes, moved->current_bytes)));
+    record_field(out, "major_faults_per_sec", value_real(window_rate(window, moved->major_faults)));
     record_field(out, "refaults_per_sec",
-                 value_optional(value_real(USAGE_RATE(before, now, memory.refaults))));
+                 value_optional(value_real(window_rate(window, moved->refaults))));
     record_begin_object(out, "events");
-    write_events(out, NULL, "", window_events(subject));
+    write_events(out, NULL, "", moved->events);
     record_end(out);
     record_end(out);
 }
 
-static void record_memory(struct output *out, const struct subject *subject)
+static void record_memory(struct output *out, const struct window *window)
 {
-    const struct usage *now = &subject->now;
+    const struct sample *now = &window->after;
     record_begin_object(out, NULL);
-    record_field(out, "limit_bytes", value_figure(now->memory_limits.max.limit));
-    record_field(out, "limited_by", value_optional_text(now->memory_limits.max.set_by));
-    record_field(out, "headroom_bytes", value_figure(now->memory_limits.max.headroom));
-    record_field(out, "high_bytes", value_figure(now->memory_limits.high.limit));
+    record_field(out, "limit_bytes", value_figure(now->memory.tightest_max.limit));
+    record_field(out, "limited_by", value_optional_text(now->memory.tightest_max.set_by));
+    record_field(out, "headroom_bytes", value_figure(now->memory.tightest_max.headroom));
+    record_field(out, "high_bytes", value_figure(now->memory.high_bytes));
     for (size_t i = 0; i < ARRAY_LENGTH(totals); i++)
         record_field(out, totals[i].key, line_value(now, &totals[i]));
     for (size_t i = 0; i < ARRAY_LENGTH(parts); i++)
@@ -211,27 +203,27 @@ static void record_memory(struct output *out, const struct subject *subject)
     int64_t remainder = 0;
     record_field(out, "remainder_bytes",
                  memory_remainder(&now->memory, &remainder) ? value_int(remainder) : UNKNOWN_VALUE);
-    struct figure oom_group = now->memory_limits.oom_group;
+    struct figure oom_group = now->memory.kills_whole_group;
     record_field(out, "oom_group",
                  figure_is_known(oom_group) ? value_bool(oom_group.value) : NO_VALUE);
     record_begin_object(out, "events");
-    write_events(out, NULL, "", now->memory_events);
+    write_events(out, NULL, "", now->memory.events);
     record_end(out);
 
     record_begin_array(out, "ancestors");
-    VEC_FOREACH (level, &subject->probe.memory) {
-        if (!is_limited_ancestor(subject, level))
+    VEC_FOREACH (level, &now->memory.levels) {
+        if (!is_limited_ancestor(&now->memory, level))
             continue;
         record_begin_object(out, NULL);
-        record_field(out, "cgroup", value_text(level->path));
-        write_events(out, NULL, "", memory_local_events(level));
+        record_field(out, "cgroup", value_text(level->cgroup));
+        write_events(out, NULL, "", level->local_events);
         record_field(out, "oom_kill_in_removed",
-                     value_optional(value_figure(memory_kills_in_removed_children(level))));
+                     value_optional(value_figure(level->kills_in_removed_cgroups)));
         record_end(out);
     }
     record_end(out);
-    if (subject_has_window(subject))
-        record_window(out, subject);
+    if (window_has_length(window))
+        record_window(out, window);
     else
         record_field(out, "window", NO_VALUE);
     record_end(out);
@@ -240,23 +232,25 @@ static void record_memory(struct output *out, const struct subject *subject)
 static int run(struct invocation *call)
 {
     AUTO_SURVEY struct survey survey = {0};
-    int result = survey_take(
-        call, PART(USAGE_MEMORY) | PART(USAGE_MEMORY_DETAIL) | PART(USAGE_MEMORY_EVENTS), &survey);
+    int result = survey_take(call,
+                             SAMPLE_MEMORY | SAMPLE_MEMORY_DETAIL | SAMPLE_MEMORY_LEVELS |
+                                 SAMPLE_OOM_KILLS | SAMPLE_MEMORY_EVENTS,
+                             &survey);
     if (result < 0)
         return result;
-    const struct subject *subject = survey.items;
-    if (!figure_is_known(subject->now.memory.current) &&
-        (result = subject_require(subject, USAGE_MEMORY, call->err)) < 0)
+    const struct window *window = &survey.items->window;
+    if (!figure_is_known(window->after.memory.current_bytes) &&
+        (result = fail_if_problem(call, window->after.memory.problem)) < 0)
         return result;
-    subject_explain(subject, call->out);
+    window_explain(window, call->out);
 
     if (call->out->json) {
-        record_memory(call->out, subject);
+        record_memory(call->out, window);
         return STATUS_OK;
     }
-    print_sizes(call->out, subject);
+    print_sizes(call->out, window);
     output_newline(call->out);
-    print_events(call->out, subject);
+    print_events(call->out, window);
     return STATUS_OK;
 }
 

@@ -1,11 +1,11 @@
 #include <inttypes.h>
 #include <math.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include "applets/common/survey.h"
 #include "base/cleanup.h"
 #include "cli/options.h"
-#include "collect/resources/capacity.h"
 #include "output/record.h"
 
 enum {
@@ -13,25 +13,37 @@ enum {
     OPTION_IGNORE,
 };
 
+enum {
+    CPUS_MAX = 8192
+};
+
+/* The CPUs that the scheduler lets its first process run on. */
+static struct figure count_affinity(const struct target *target)
+{
+    cpu_set_t sets[CPUS_MAX / CPU_SETSIZE];
+    if (sched_getaffinity(target->container.host_pid, sizeof(sets), sets) < 0 ||
+        target_check_alive(target, NULL) < 0)
+        return UNKNOWN_FIGURE;
+    return figure_of((uint64_t)CPU_COUNT_S(sizeof(sets), sets));
+}
+
 static int count_usable(struct invocation *call, uint64_t *count)
 {
     AUTO_SURVEY struct survey survey = {0};
-    int result = survey_open(call, PART(USAGE_THROTTLING), &survey);
+    int result = survey_begin(call, SAMPLE_THROTTLING | SAMPLE_CPU_SETTINGS, &survey);
     if (result < 0)
         return result;
-    AUTO(cpu_capacity_free) struct cpu_capacity capacity = {0};
-    cpu_capacity_read(call->target, &survey.items->now, &capacity);
-    if (isnan(capacity.cores))
-        return subject_require(survey.items, USAGE_THROTTLING, call->err)
-                   ?: error_set(call->err, STATUS_CANNOT_MEASURE, "cannot read its CPU quota");
-
+    const struct cpu_sample *cpu = &survey.items->window.after.cpu;
+    double cores = cpu_capacity(cpu, &(const char *){NULL});
+    if (isnan(cores))
+        return fail_if_problem(call, cpu->problem ?: "cannot read its CPU quota");
     /* A first process that pins itself to one CPU says nothing of what the others may use. */
-    struct figure allowed = capacity.cpu_count;
+    struct figure allowed = cpu->cpuset_count;
     if (call->target->kind != TARGET_CONTAINER || !figure_is_known(allowed))
-        allowed = target_affinity_count(call->target);
+        allowed = count_affinity(call->target);
     if (!figure_is_known(allowed))
         return error_set(call->err, STATUS_CANNOT_MEASURE, "cannot tell which CPUs it may run on");
-    *count = (uint64_t)ceil(fmin(capacity.cores, figure_to_double(allowed)));
+    *count = (uint64_t)ceil(fmin(cores, figure_to_double(allowed)));
     return 0;
 }
 

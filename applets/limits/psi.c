@@ -20,47 +20,54 @@ static const struct column columns[] = {
     {0},
 };
 
-static void add_row(struct table *table, const struct subject *subject,
-                    enum pressure_resource resource, bool is_full)
+static struct value average_value(struct figure hundredths)
 {
-    const struct pressure *before = &subject->before.pressure[resource];
-    const struct pressure *now = &subject->now.pressure[resource];
-    struct stall stall = is_full ? now->full : now->some;
-    struct value window = NO_VALUE;
-    if (subject_has_window(subject))
-        window = value_real(stall_pct(is_full ? before->full : before->some, stall,
-                                      subject->now.usec - subject->before.usec));
-    table_add(table,
-              (struct value[]){value_text(pressure_resource_name(resource)),
-                               value_text(is_full ? "full" : "some"), value_real(stall.avg10),
-                               value_real(stall.avg60), value_real(stall.avg300),
-                               value_figure(stall.total_usec), window});
+    return value_real(figure_to_double(hundredths) / 100);
+}
+
+static void add_rows(struct table *table, const struct window *window)
+{
+    const struct pressure_sample *now = &window->after.pressure;
+    size_t row = 0;
+    for (const struct field *field = pressure_sample_fields(); field->key; field++) {
+        if (field->kind != FIELD_COUNTER)
+            continue;
+        struct stall_averages averages =
+            row < now->averages.count ? now->averages.items[row] : (struct stall_averages){0};
+        struct value share = NO_VALUE;
+        if (window_has_length(window))
+            share =
+                value_real(window_stall_pct(window, *field_figure(&window->moved.pressure, field)));
+        table_add(table,
+                  (struct value[]){value_text(field->resource), value_text(field->v2.key),
+                                   average_value(averages.avg10), average_value(averages.avg60),
+                                   average_value(averages.avg300),
+                                   value_figure(*field_figure(now, field)), share});
+        row++;
+    }
 }
 
 static int run(struct invocation *call)
 {
     AUTO_SURVEY struct survey survey = {0};
-    int result = survey_take(call, PART(USAGE_PRESSURE), &survey);
+    int result = survey_take(call, SAMPLE_PRESSURE | SAMPLE_PRESSURE_AVERAGES, &survey);
     if (result < 0)
         return result;
-    const struct subject *subject = survey.items;
-    bool has_any = false;
-    for (int resource = 0; resource < PRESSURE_RESOURCE_COUNT; resource++)
-        has_any |= figure_is_known(subject->now.pressure[resource].some.total_usec);
-    if (!has_any && (result = subject_require(subject, USAGE_PRESSURE, call->err)) < 0)
+    const struct window *window = &survey.items->window;
+    const struct pressure_sample *now = &window->after.pressure;
+    bool has_any = figure_is_known(now->cpu_some_usec) || figure_is_known(now->memory_some_usec) ||
+                   figure_is_known(now->io_some_usec);
+    if (!has_any && (result = fail_if_problem(call, now->problem)) < 0)
         return result;
-    subject_explain(subject, call->out);
+    window_explain(window, call->out);
 
     struct column shown[ARRAY_LENGTH(columns)];
     memcpy(shown, columns, sizeof(columns));
-    if (!subject_has_window(subject))
+    if (!window_has_length(window))
         shown[WINDOW_COLUMN].header = NULL;
     struct table table;
     table_begin(&table, call->out, NULL, shown);
-    for (int resource = 0; resource < PRESSURE_RESOURCE_COUNT; resource++) {
-        add_row(&table, subject, resource, false);
-        add_row(&table, subject, resource, true);
-    }
+    add_rows(&table, window);
     table_end(&table);
     return STATUS_OK;
 }

@@ -3,23 +3,21 @@
 #include "applets/common/survey.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "cli/options.h"
-#include "diagnose/throttling.h"
+#include "base/text.h"
+#include "diagnose/phrases.h"
 #include "output/record.h"
 
 /* One level's counters over the container's life or over the window. */
 struct span {
-    struct cpu_throttling throttling;
+    const struct cpu_level *level;
     double used_cores;
-    uint64_t usec;
 };
 
 struct report {
-    const struct subject *subject;
-    struct cpu_quota quota;
+    const char *name;
+    const struct window *window;
     const char *limited_by; /* NULL without a quota */
-    bool is_ancestor;
-    struct span lifetime, window;
+    struct span lifetime, recent;
 };
 
 static const struct column span_columns[] = {
@@ -46,82 +44,56 @@ static const struct column ranking_columns[] = {
     {0},
 };
 
-static double lifetime_cores(const struct subject *subject, const struct cpu_level *level)
+static struct report report_of(const char *name, const struct window *window)
 {
-    /* Only a container's own cgroup is known to be as old as its first process. */
-    if (level != subject->now.cpu.items || subject->target->kind != TARGET_CONTAINER)
-        return NAN;
-    uint64_t age = boottime_usec() - ticks_to_usec(subject->target->container.start_ticks);
-    return figure_ratio(level->usage_usec, figure_of(age));
-}
-
-static struct report report_of(const struct subject *subject)
-{
-    struct report report = {.subject = subject};
-    report.lifetime.used_cores = report.window.used_cores = NAN;
-    const struct cpu_sample *now = &subject->now.cpu;
-    if (now->count == 0 || subject->now.problems[USAGE_THROTTLING])
+    static const struct cpu_level unknown;
+    struct report report = {name, window, NULL, {&unknown, NAN}, {&unknown, NAN}};
+    const struct cpu_sample *now = &window->after.cpu;
+    if (now->problem)
         return report;
-
-    AUTO(cpu_sample_free) struct cpu_sample delta = {0};
-    cpu_sample_delta(&subject->before.cpu, now, &delta);
-    const struct cpu_level *level = cpu_throttling_level(now);
-    if (delta.count == now->count) {
-        const struct cpu_level *recent = cpu_throttling_level(&delta);
-        if (recent->throttling.throttled_periods.value > 0)
-            level = &now->items[recent - delta.items];
-        recent = &delta.items[level - now->items];
-        report.window =
-            (struct span){recent->throttling,
-                          figure_ratio(recent->usage_usec, figure_of(delta.usec)), delta.usec};
-    }
-    report.quota = level->quota;
-    report.lifetime = (struct span){level->throttling, lifetime_cores(subject, level), 0};
-    if (cpu_level_has_quota(level)) {
-        report.limited_by = level->path;
-        report.is_ancestor = strlen(level->path) < strlen(now->items[0].path);
-    }
+    const struct cpu_level *recent = cpu_throttling_level(&window->moved.cpu);
+    const struct cpu_level *level = recent->throttled_periods.value > 0
+                                        ? cpu_level_of(now, recent->cgroup)
+                                        : cpu_throttling_level(now);
+    recent = cpu_level_of(&window->moved.cpu, level->cgroup) ?: &unknown;
+    report.recent = (struct span){recent, window_share(window, recent->usage_usec)};
+    bool is_own = text_equal(level->cgroup, now->cgroup);
+    report.lifetime = (struct span){
+        level, is_own ? figure_ratio(level->usage_usec, window->after.age_usec) : NAN};
+    report.limited_by = figure_is_known(level->quota_usec) ? level->cgroup : NULL;
     return report;
 }
 
 static const struct span *latest_span(const struct report *report)
 {
-    return subject_has_window(report->subject) ? &report->window : &report->lifetime;
-}
-
-/* With no period there is no share, which is neither 0% nor a failure to read. */
-static struct value share_value(struct cpu_throttling throttling)
-{
-    if (figure_is_known(throttling.periods) && throttling.periods.value == 0)
-        return NO_VALUE;
-    return value_real(cpu_throttled_pct(throttling));
+    return window_has_length(report->window) ? &report->recent : &report->lifetime;
 }
 
 #define SPAN_VALUES(label, span)                                                                   \
-    ((struct value[]){value_text(label), value_figure((span)->throttling.periods),                 \
-                      value_figure((span)->throttling.throttled_periods),                          \
-                      share_value((span)->throttling),                                             \
-                      value_figure((span)->throttling.throttled_usec),                             \
+    ((struct value[]){value_text(label), value_figure((span)->level->periods),                     \
+                      value_figure((span)->level->throttled_periods),                              \
+                      throttled_share_value((span)->level),                                        \
+                      value_figure((span)->level->throttled_usec),                                 \
                       value_optional(value_real((span)->used_cores)),                              \
-                      value_optional(value_figure((span)->throttling.bursts)),                     \
-                      value_optional(value_figure((span)->throttling.burst_usec))})
+                      value_optional(value_figure((span)->level->bursts)),                         \
+                      value_optional(value_figure((span)->level->burst_usec))})
 
 static void record_report(struct output *out, const struct report *report)
 {
     record_begin_object(out, NULL);
-    record_field(out, "name", value_text(report->subject->target->container.name));
-    record_field(out, "quota_cores", value_real(cpu_quota_cores(report->quota)));
-    record_field(out, "quota_usec", value_figure(report->quota.quota_usec));
-    record_field(out, "period_usec", value_optional(value_figure(report->quota.period_usec)));
+    record_field(out, "name", value_text(report->name));
+    record_field(out, "quota_cores", value_real(cpu_level_cores(report->lifetime.level)));
+    record_field(out, "quota_usec", value_figure(report->lifetime.level->quota_usec));
+    record_field(out, "period_usec",
+                 value_optional(value_figure(report->lifetime.level->period_usec)));
     record_field(out, "limited_by", value_optional_text(report->limited_by));
     record_begin_object(out, "lifetime");
     record_fields(out, span_columns, SPAN_VALUES("", &report->lifetime));
     record_end(out);
-    if (subject_has_window(report->subject)) {
+    if (window_has_length(report->window)) {
         record_begin_object(out, "window");
-        record_fields(out, span_columns, SPAN_VALUES("", &report->window));
-        record_field(out, "elapsed_usec",
-                     value_uint(report->subject->now.usec - report->subject->before.usec));
+        record_fields(out, span_columns, SPAN_VALUES("", &report->recent));
+        record_field(out, "elapsed_usec", value_uint(window_usec(report->window)));
         record_end(out);
     } else {
         record_field(out, "window", NO_VALUE);
@@ -132,18 +104,17 @@ static void record_report(struct output *out, const struct report *report)
 static void print_meaning(struct output *out, const struct report *report)
 {
     const struct span *span = latest_span(report);
-    bool is_window = span == &report->window;
-    if (span->throttling.throttled_periods.value > 0) {
+    bool is_window = span == &report->recent;
+    if (span->level->throttled_periods.value > 0) {
         AUTO_BUFFER struct buffer sentence = {0};
-        throttling_describe(&sentence, report->quota, span->throttling, span->used_cores,
-                            report->is_ancestor ? report->limited_by : NULL);
+        throttling_describe(&sentence, span->level, span->used_cores, !is_window);
         output_line(out, "%s.%s", buffer_text(&sentence),
                     is_window ? "" : " That is over its life; add a DURATION to see the present.");
-    } else if (!figure_is_known(span->throttling.throttled_periods)) {
+    } else if (!figure_is_known(span->level->throttled_periods)) {
         output_line(out, "Whether it was throttled is unknown.");
     } else if (is_window) {
         output_line(out, "Not throttled in this window%s.",
-                    span->throttling.periods.value ? "" : ": it had nothing to run");
+                    span->level->periods.value ? "" : ": it had nothing to run");
     } else {
         output_line(out, "It has never been throttled.");
     }
@@ -151,7 +122,7 @@ static void print_meaning(struct output *out, const struct report *report)
 
 static void print_report(struct output *out, const struct report *report, bool is_first)
 {
-    const char *name = report->subject->target->container.name;
+    const char *name = report->name;
     if (!report->limited_by) {
         output_line(out, "%s has no CPU quota, and no ancestor has one, so nothing throttles it.",
                     name);
@@ -159,16 +130,17 @@ static void print_report(struct output *out, const struct report *report, bool i
     }
     if (is_first)
         output_line(out, "%s: quota %s CPU (%s), set by %s%s", name,
-                    format_decimal(cpu_quota_cores(report->quota), 2).text,
-                    format_quota(report->quota).text, report->is_ancestor ? "the ancestor " : "",
+                    format_decimal(cpu_level_cores(report->lifetime.level), 2).text,
+                    format_quota(report->lifetime.level).text,
+                    report->lifetime.level->is_ancestor.value ? "the ancestor " : "",
                     report->limited_by);
     struct table table;
     table_begin(&table, out, NULL, span_columns);
     table_add(&table, SPAN_VALUES("lifetime", &report->lifetime));
-    if (subject_has_window(report->subject)) {
+    if (window_has_length(report->window)) {
         struct short_text label =
-            short_text_of("last %s", format_duration(report->window.usec).text);
-        table_add(&table, SPAN_VALUES(label.text, &report->window));
+            short_text_of("last %s", format_duration(window_usec(report->window)).text);
+        table_add(&table, SPAN_VALUES(label.text, &report->recent));
     }
     table_end(&table);
     print_meaning(out, report);
@@ -178,21 +150,20 @@ static int compare_reports(const void *left, const void *right)
 {
     const struct report *a = left;
     const struct report *b = right;
-    return value_compare(value_real(cpu_throttled_pct(latest_span(b)->throttling)),
-                         value_real(cpu_throttled_pct(latest_span(a)->throttling)))
-               ?: strcmp(a->subject->target->container.name, b->subject->target->container.name);
+    return value_compare(value_real(cpu_throttled_pct(latest_span(b)->level)),
+                         value_real(cpu_throttled_pct(latest_span(a)->level)))
+               ?: strcmp(a->name, b->name);
 }
 
 static void add_ranking_row(struct table *table, const struct report *report)
 {
     const struct span *span = latest_span(report);
-    table_add(table, (struct value[]){value_text(report->subject->target->container.name),
-                                      value_real(cpu_quota_cores(report->quota)),
-                                      value_optional(value_real(span->used_cores)),
-                                      value_figure(span->throttling.periods),
-                                      share_value(span->throttling),
-                                      value_figure(span->throttling.throttled_usec),
-                                      value_optional_text(report->limited_by)});
+    table_add(table,
+              (struct value[]){
+                  value_text(report->name), value_real(cpu_level_cores(report->lifetime.level)),
+                  value_optional(value_real(span->used_cores)), value_figure(span->level->periods),
+                  throttled_share_value(span->level), value_figure(span->level->throttled_usec),
+                  value_optional_text(report->limited_by)});
 }
 
 static void print_ranking(struct output *out, const struct survey *survey)
@@ -205,8 +176,8 @@ static void print_ranking(struct output *out, const struct survey *survey)
             output_warn("%s is left out: it is not running", subject->target->container.name);
             continue;
         }
-        subject_explain(subject, out);
-        VEC_PUSH(&reports, report_of(subject));
+        window_explain(&subject->window, out);
+        VEC_PUSH(&reports, report_of(subject->target->container.name, &subject->window));
     }
     VEC_SORT(&reports, compare_reports);
     if (out->json) {
@@ -232,10 +203,10 @@ static int print_round(struct invocation *call, const struct survey *survey, boo
         print_ranking(call->out, survey);
         return output_flush(call->out, call->err);
     }
-    int result = subject_require(survey->items, USAGE_THROTTLING, call->err);
+    int result = fail_if_problem(call, survey->items->window.after.cpu.problem);
     if (result < 0)
         return result;
-    struct report report = report_of(survey->items);
+    struct report report = report_of(call->target->container.name, &survey->items->window);
     if (call->out->json)
         record_report(call->out, &report);
     else
@@ -245,23 +216,25 @@ static int print_round(struct invocation *call, const struct survey *survey, boo
 
 static int run(struct invocation *call)
 {
-    uint64_t window_usec = 0;
+    uint64_t length_usec = 0;
     uint64_t count = 1;
     AUTO_SURVEY struct survey survey = {0};
-    int result = argument_window(call, "DURATION", operand_at(call, 0), &window_usec)
+    int result = argument_window(call, "DURATION", operand_at(call, 0), &length_usec)
         ?: argument_number(call, "COUNT", operand_at(call, 1), 1, UINT32_MAX, &count)
-        ?: survey_open(call, PART(USAGE_THROTTLING) | PART(USAGE_CPU_TIME), &survey);
+        ?: survey_begin(call, SAMPLE_THROTTLING | SAMPLE_CPU_TIME, &survey);
     if (result == 0 && call->target)
-        result = subject_require(survey.items, USAGE_THROTTLING, call->err);
+        result = fail_if_problem(call, survey.items->window.after.cpu.problem);
 
     for (uint64_t round = 0; result == 0 && round < count && !interrupted(); round++) {
-        if (round > 0 && !call->target)
-            survey_refresh(&survey);
-        if (window_usec)
-            result = survey_advance(&survey, window_usec);
+        if (round > 0 && !call->target) {
+            roster_refresh(&survey.roster);
+            survey_follow_roster(&survey);
+        }
+        if (length_usec)
+            result = survey_advance(call, &survey, length_usec);
         result = result ?: print_round(call, &survey, round == 0);
     }
-    return result ?: survey_status(&survey, STATUS_OK);
+    return result ?: survey_status(call, &survey, STATUS_OK);
 }
 
 DEFINE_APPLET(throttle) = {

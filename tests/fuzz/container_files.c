@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "diagnose/secrets.h"
+#include "evidence/secrets.h"
 #include "kernel/ids.h"
 #include "kernel/net/port_names.h"
 #include "kernel/net/resolver_files.h"

@@ -11,8 +11,8 @@
 #include "kernel/process.h"
 #include "kernel/resources/cpu.h"
 #include "kernel/resources/io.h"
-#include "kernel/resources/memory.h"
-#include "kernel/resources/pressure.h"
+#include "sample/figures.h"
+#include "sample/sources.h"
 
 static void parse_counters(const char *text)
 {
@@ -82,11 +82,17 @@ FUZZ_TARGET(cgroup)
 {
     cpu_quota_cores(cpu_max_parse(input->data));
     cgroup_parse_limit(input->data);
-    memory_events_parse(input->data);
-    pressure_parse(input->data);
     for (int version = 1; version <= 2; version++) {
-        cpu_throttled_pct(cpu_throttling_parse(version, input->data));
-        memory_stat_parse(version, input->data, &(struct memory_usage){.current = figure_of(1)});
+        struct cpu_level level = {0};
+        struct sample sample = {0};
+        sources_parse(cpu_level_fields(), ~0U, version, "cpu.stat", input->data, &level);
+        cpu_throttled_pct(&level);
+        sources_parse(memory_sample_fields(), ~0U, version, "memory.stat", input->data,
+                      &sample.memory);
+        sources_parse(memory_events_fields(), ~0U, version, "memory.events", input->data,
+                      &sample.memory.events);
+        sources_parse(pressure_sample_fields(), ~0U, version, "io.pressure", input->data,
+                      &sample.pressure);
     }
     AUTO(io_devices_free) struct io_devices devices = {0};
     io_stat_parse(input->data, &devices);

@@ -5,7 +5,7 @@
 #include <jansson.h>
 #include <sys/stat.h>
 
-#include "applets/diagnose/common/verdict.h"
+#include "applets/diagnose/common/report.h"
 #include "base/file.h"
 #include "container/match.h"
 #include "container/targets.h"
@@ -133,7 +133,7 @@ FUZZ_TARGET(bundle)
     AUTO(diagnosis_free) struct diagnosis diagnosis = {0};
     if (bundle_parse(input->data, input->length, &incident, &(struct error){0}) < 0)
         return;
-    diagnose(&incident, &diagnosis);
+    diagnose(&incident, NULL, &diagnosis);
     AUTO_SINK struct sink sink = {0};
     sink_open(&sink, input->length % 2);
     record_begin_object(&sink.out, NULL);

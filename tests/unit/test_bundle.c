@@ -3,7 +3,7 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "diagnose/diagnosis.h"
-#include "diagnose/secrets.h"
+#include "evidence/secrets.h"
 #include "store/bundle.h"
 
 static void assert_masked(const char *command, const char *expected)
@@ -60,7 +60,7 @@ UNIT_TEST(a_damaged_bundle_is_refused_or_diagnosed)
             continue;
         }
         opened++;
-        diagnose(&incident, &diagnosis);
+        diagnose(&incident, NULL, &diagnosis);
         for (size_t i = 1; i < diagnosis.findings.count; i++)
             assert_true(diagnosis.findings.items[i - 1].severity <=
                         diagnosis.findings.items[i].severity);

@@ -11,6 +11,7 @@
 #include "kernel/resources/cpu.h"
 #include "kernel/resources/memory.h"
 #include "kernel/resources/pids.h"
+#include "sample/sampler.h"
 
 /* Holds /pod/app/inner, and the chain of /pod/app. */
 struct tree {
@@ -117,12 +118,15 @@ UNIT_TEST(the_nearest_pid_limit_need_not_be_the_smallest)
     put(&tree, "pod/pids.current", "199\n");
     put(&tree, "pod/app/pids.max", "100\n");
     put(&tree, "pod/app/pids.current", "10\n");
-    struct pids_usage pids;
-    assert_int_equal(pids_read(&tree.chain, &pids, NULL), 0);
-    struct tightest_limit nearest = pids_nearest_limit(&tree.chain, &pids);
-    assert_figure(nearest.limit, 200);
-    assert_figure(nearest.used, 199);
-    assert_string_equal(nearest.set_by, "/pod");
+    AUTO(sample_free) struct sample sample = {0};
+    sampler_read_pids(
+        &(struct sampler){.parts = SAMPLE_PIDS | SAMPLE_PIDS_LIMITS, .pids.levels = tree.chain},
+        &sample.pids);
+    assert_figure(sample.pids.current, 10);
+    assert_figure(sample.pids.smallest_limit, 100);
+    assert_figure(sample.pids.limit, 200);
+    assert_figure(sample.pids.used_at_limit, 199);
+    assert_string_equal(sample.pids.limited_by, "/pod");
 }
 
 UNIT_TEST(a_v1_swap_limit_that_was_met_and_never_counted_is_unknown)
@@ -134,9 +138,66 @@ UNIT_TEST(a_v1_swap_limit_that_was_met_and_never_counted_is_unknown)
     put(&tree, "pod/app/memory.memsw.failcnt", "0\n");
     put(&tree, "pod/app/memory.memsw.limit_in_bytes", "33554432\n");
     put(&tree, "pod/app/memory.memsw.max_usage_in_bytes", "4096\n");
-    assert_figure(memory_local_events(own).max, 0);
+    assert_figure(memory_v1_limit_hits(own), 0);
     put(&tree, "pod/app/memory.memsw.max_usage_in_bytes", "33554432\n");
-    assert_unknown(memory_local_events(own).max);
+    assert_unknown(memory_v1_limit_hits(own));
     put(&tree, "pod/app/memory.memsw.failcnt", "7\n");
-    assert_figure(memory_local_events(own).max, 7);
+    assert_figure(memory_v1_limit_hits(own), 7);
+}
+
+static void read_memory(const struct tree *tree, struct sample *sample)
+{
+    sample_free(sample);
+    sampler_read_memory(&(struct sampler){.parts = SAMPLE_MEMORY | SAMPLE_MEMORY_DETAIL,
+                                          .memory.levels = tree->chain},
+                        &sample->memory);
+}
+
+UNIT_TEST(working_set_keeps_shmem_and_an_older_kernel_gets_a_total_of_kernel_memory)
+{
+    AUTO(tree_remove) struct tree tree;
+    AUTO(sample_free) struct sample sample = {0};
+    tree_make(&tree, 2, "rw");
+    put(&tree, "pod/app/memory.current", "1020\n");
+    put(&tree, "pod/app/memory.stat",
+        "anon 100\nfile 900\nshmem 600\ninactive_file 200\nslab 5\nkernel_stack "
+        "7\nworkingset_refault 3\n");
+    read_memory(&tree, &sample);
+    assert_null(sample.memory.problem);
+    assert_figure(sample.memory.working_set_bytes, 820);
+    assert_figure(sample.memory.kernel_bytes, 12);
+    assert_figure(sample.memory.refaults, 3);
+
+    put(&tree, "pod/app/memory.stat", "");
+    read_memory(&tree, &sample);
+    assert_non_null(
+        strstr(sample.memory.problem ?: "", "memory.stat does not hold the expected figures"));
+    assert_figure(sample.memory.current_bytes, 1020);
+    assert_unknown(sample.memory.working_set_bytes);
+}
+
+UNIT_TEST(working_set_counts_descendants_on_v1_and_has_a_floor)
+{
+    AUTO(tree_remove) struct tree tree;
+    AUTO(sample_free) struct sample sample = {0};
+    tree_make(&tree, 1, "rw,memory");
+    put(&tree, "pod/app/memory.usage_in_bytes", "50\n");
+    put(&tree, "pod/app/memory.stat", "inactive_file 1\ntotal_inactive_file 60\n");
+    read_memory(&tree, &sample);
+    assert_figure(sample.memory.working_set_bytes, 0);
+}
+
+UNIT_TEST(pressure_averages_keep_their_two_decimals)
+{
+    AUTO(tree_remove) struct tree tree;
+    AUTO(sample_free) struct sample sample = {0};
+    tree_make(&tree, 2, "rw");
+    put(&tree, "pod/app/cpu.pressure", "some avg10=49.05 avg60=1.5 avg300=0.00 total=860000\n");
+    sampler_read_pressure(&(struct sampler){.parts = SAMPLE_PRESSURE | SAMPLE_PRESSURE_AVERAGES,
+                                            .unified.levels = tree.chain},
+                          &sample.pressure);
+    assert_figure(sample.pressure.cpu_some_usec, 860000);
+    assert_figure(sample.pressure.averages.items[0].avg10, 4905);
+    assert_unknown(sample.pressure.averages.items[0].avg60);
+    assert_unknown(sample.pressure.averages.items[1].avg10);
 }

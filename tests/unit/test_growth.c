@@ -10,6 +10,10 @@
 #include "base/units.h"
 #include "collect/files/mounts.h"
 #include "diagnose/diagnosis.h"
+#include "evidence/files.h"
+#include "evidence/mounts.h"
+#include "evidence/processes.h"
+#include "evidence/sockets.h"
 
 enum {
     LINE_BYTES = 1000 * 1000,
@@ -64,27 +68,31 @@ UNIT_TEST(growth_of_a_stack_of_mounts)
 }
 
 /* A stuck process with a full mount, and an exposed port that is on loopback and full. */
-static void add_trouble(struct snapshot *snapshot, uint64_t number)
+static void add_trouble(struct incident *incident, enum window_end end, uint64_t number)
 {
+    struct processes_evidence *processes = incident_add(incident, &evidence_processes, end);
+    struct mounts_evidence *mounts = incident_add(incident, &evidence_mounts, end);
+    struct sockets_evidence *sockets = incident_add(incident, &evidence_sockets, end);
+    incident_add(incident, &evidence_files, end);
     struct figure id = figure_of(number);
-    VEC_PUSH(&snapshot->processes, {.pid = id, .host_pid = id});
-    VEC_PUSH(&snapshot->blocked, {.pid = id, .tid = id});
-    VEC_PUSH(&snapshot->mounts, {.device = id, .used_bytes = id, .available_bytes = figure_of(0)});
-    VEC_PUSH(&snapshot->network.sockets, {.netid = xstrdup("tcp"),
-                                          .state = xstrdup("LISTEN"),
-                                          .local_address = xstrdup("127.0.0.1"),
-                                          .local_port = id,
-                                          .inode = id,
-                                          .pid = id,
-                                          .recv_q = figure_of(2),
-                                          .send_q = figure_of(1)});
+    VEC_PUSH(&processes->processes, {.pid = id, .host_pid = id});
+    VEC_PUSH(&processes->blocked, {.pid = id, .tid = id, .cpu_usec = id});
+    VEC_PUSH(&mounts->mounts, {.device = id, .used_bytes = id, .available_bytes = figure_of(0)});
+    VEC_PUSH(&sockets->sockets, {.netid = xstrdup("tcp"),
+                                 .state = xstrdup("LISTEN"),
+                                 .local_address = xstrdup("127.0.0.1"),
+                                 .local_port = id,
+                                 .inode = id,
+                                 .pid = id,
+                                 .recv_q = figure_of(2),
+                                 .send_q = figure_of(1)});
 }
 
-static size_t count_findings(const struct diagnosis *diagnosis, enum code code)
+static size_t count_findings(const struct diagnosis *diagnosis, const char *code)
 {
     size_t count = 0;
     VEC_FOREACH (finding, &diagnosis->findings)
-        count += text_equal(finding->code, code_name(code));
+        count += text_equal(finding->code, code);
     return count;
 }
 
@@ -92,19 +100,20 @@ UNIT_TEST(growth_of_a_diagnosis)
 {
     AUTO(incident_free)
     struct incident incident = {.identity.name = xstrdup("api"),
-                                .before.monotonic_usec = figure_of(0),
-                                .after.monotonic_usec = figure_of(10 * USEC_PER_SEC)};
+                                .window.before.monotonic_usec = figure_of(0),
+                                .window.after.monotonic_usec = figure_of(10 * USEC_PER_SEC)};
     for (int port = 1; port <= PORTS; port++) {
-        add_trouble(&incident.before, port);
-        add_trouble(&incident.after, port);
+        add_trouble(&incident, AT_START, port);
+        add_trouble(&incident, AT_END, port);
         VEC_PUSH(&incident.identity.ports, {xasprintf("%d/tcp", port)});
     }
     AUTO(diagnosis_free) struct diagnosis diagnosis = {0};
+    window_subtract(&incident.window);
     alarm(PATIENCE_SECONDS);
-    diagnose(&incident, &diagnosis);
+    diagnose(&incident, NULL, &diagnosis);
     alarm(0);
-    assert_int_equal(count_findings(&diagnosis, CODE_FS_FULL), PORTS);
-    assert_int_equal(count_findings(&diagnosis, CODE_LISTEN_OVERFLOW), PORTS);
-    assert_int_equal(count_findings(&diagnosis, CODE_LOOPBACK_ONLY), PORTS);
-    assert_int_equal(count_findings(&diagnosis, CODE_STUCK_PROCESS), 1);
+    assert_int_equal(count_findings(&diagnosis, "fs_full"), PORTS);
+    assert_int_equal(count_findings(&diagnosis, "listen_overflow"), PORTS);
+    assert_int_equal(count_findings(&diagnosis, "loopback_only"), PORTS);
+    assert_int_equal(count_findings(&diagnosis, "stuck_process"), 1);
 }

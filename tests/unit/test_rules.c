@@ -1,37 +1,139 @@
-/* Findings whose cause no test may bring about on a real machine. */
+/*
+ * Runs each rule's cases, which are in tests/fixtures/rules/CODE.json. A case is what differs from
+ * healthy.json, in the keys of a bundle; `both` is for both ends of the window. It expects one
+ * finding of a severity, or `quiet`, or `unchecked`. `says` is a part of the summary or of the
+ * reason.
+ */
 #include "unit.h"
 
-#include "base/cleanup.h"
-#include "base/text.h"
-#include "diagnose/diagnosis.h"
+#include <jansson.h>
 
-static void diagnose_conntrack(struct figure hosts, struct diagnosis *diagnosis)
+#include "base/file.h"
+#include "diagnose/rule.h"
+#include "store/bundle.h"
+
+static json_t *load(const char *name)
 {
-    static char name[] = "api";
-    struct snapshot snapshot = {.monotonic_usec = figure_of(1),
-                                .network = {.is_hosts = figure_of(false),
-                                            .tracks_connections = figure_of(true),
-                                            .conntrack_count = figure_of(0),
-                                            .conntrack_max = figure_of(1000),
-                                            .host_conntrack_count = hosts}};
-    static char problem[] = "not read";
-    snapshot.network.host_conntrack_problem = figure_is_known(hosts) ? NULL : problem;
-    struct incident incident = {.identity.name = name, .before = snapshot, .after = snapshot};
-    incident.after.monotonic_usec = figure_of(1000001);
-    diagnosis_free(diagnosis);
-    diagnose(&incident, diagnosis);
+    AUTO_CLOSE int folder = open_fixture("rules");
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO_FREE char *file = xasprintf("%s.json", name);
+    if (file_read(folder, file, MIB, &text) < 0)
+        fail_msg("write the cases of this rule in tests/fixtures/rules/%s", file);
+    json_error_t problem;
+    json_t *json = json_loads(buffer_text(&text), 0, &problem);
+    if (!json)
+        fail_msg("%s, line %d: %s", file, problem.line, problem.text);
+    return json;
 }
 
-UNIT_TEST(the_hosts_conntrack_table_counts_for_a_container)
+static void merge_copy(json_t *into, const json_t *from)
+{
+    json_auto_t *copy = json_deep_copy(from);
+    json_object_update_recursive(into, copy);
+}
+
+static void diagnose_case(const json_t *test, struct diagnosis *diagnosis)
+{
+    json_auto_t *bundle = load("healthy");
+    merge_copy(bundle, test);
+    for (const char *const *key = CODES("before", "after"); *key; key++) {
+        json_t *end = json_deep_copy(json_object_get(bundle, "both"));
+        merge_copy(end, json_object_get(bundle, *key));
+        json_object_set_new(bundle, *key, end);
+    }
+    AUTO_FREE char *text = json_dumps(bundle, 0);
+    AUTO(incident_free) struct incident incident = {0};
+    struct error err = {0};
+    if (bundle_parse(text, strlen(text), &incident, &err) < 0)
+        fail_msg("%s", err.message);
+    diagnose(&incident, NULL, diagnosis);
+}
+
+/* Adds what the rule made of it: each finding, and then why it is unchecked. */
+static void describe(const struct diagnosis *diagnosis, const struct rule *rule,
+                     struct buffer *verdict, struct buffer *words)
+{
+    VEC_FOREACH (finding, &diagnosis->findings) {
+        if (finding->rule != rule)
+            continue;
+        buffer_join(verdict, " ", severity_name(finding->severity));
+        buffer_join(words, "; ", finding->summary);
+    }
+    VEC_FOREACH (outcome, &diagnosis->outcomes) {
+        if (outcome->rule != rule || !outcome->unchecked)
+            continue;
+        buffer_join(verdict, " ", "unchecked");
+        buffer_join(words, "; ", outcome->unchecked);
+    }
+    if (verdict->length == 0)
+        buffer_add_text(verdict, "quiet");
+}
+
+static bool passes(const struct rule *rule, const json_t *test)
 {
     AUTO(diagnosis_free) struct diagnosis diagnosis = {0};
-    diagnose_conntrack(figure_of(950), &diagnosis);
-    assert_int_equal(diagnosis.findings.count, 1);
-    assert_non_null(text_after(diagnosis.findings.items[0].summary,
-                               "The host's connection-tracking table is 95% full"));
-    diagnose_conntrack(figure_of(10), &diagnosis);
+    AUTO_BUFFER struct buffer verdict = {0};
+    AUTO_BUFFER struct buffer words = {0};
+    diagnose_case(test, &diagnosis);
+    describe(&diagnosis, rule, &verdict, &words);
+    AUTO_FREE char *expected =
+        xasprintf("%s%s", json_string_value(json_object_get(test, "expect")),
+                  json_object_get(test, "also_unchecked") ? " unchecked" : "");
+    const char *says = json_string_value(json_object_get(test, "says")) ?: "";
+    if (text_equal(buffer_text(&verdict), expected) && strstr(buffer_text(&words), says))
+        return true;
+    print_error("%s, \"%s\": expected %s (%s), got %s (%s)\n", rule->code,
+                json_string_value(json_object_get(test, "case")), expected, says,
+                buffer_text(&verdict), buffer_text(&words));
+    return false;
+}
+
+UNIT_TEST(each_rule_fires_stays_quiet_and_says_when_it_cannot_look)
+{
+    size_t count;
+    const struct rule *const *rules = rules_in_order(&count);
+    int failures = 0;
+    assert_true(count >= 22);
+    for (size_t r = 0; r < count; r++) {
+        json_auto_t *cases = load(rules[r]->code);
+        int fires = 0, quiet = 0, blind = 0;
+        size_t i;
+        json_t *test;
+        json_array_foreach (cases, i, test) {
+            const char *expect = json_string_value(json_object_get(test, "expect"));
+            fires += text_list_has("critical warning", " ", expect);
+            quiet += text_equal(expect, "quiet");
+            blind += text_equal(expect, "unchecked");
+            failures += !passes(rules[r], test);
+        }
+        if (!fires || !quiet || !blind)
+            fail_msg("%s needs a case that fires, one that is quiet and one that is unchecked",
+                     rules[r]->code);
+    }
+    assert_int_equal(failures, 0);
+}
+
+UNIT_TEST(the_healthy_case_is_checked_whole_and_finds_nothing)
+{
+    json_auto_t *unchanged = json_object();
+    AUTO(diagnosis_free) struct diagnosis diagnosis = {0};
+    diagnose_case(unchanged, &diagnosis);
     assert_int_equal(diagnosis.findings.count, 0);
-    assert_null(diagnosis.unchecked[CODE_CONNTRACK_FULL]);
-    diagnose_conntrack(UNKNOWN_FIGURE, &diagnosis);
-    assert_non_null(diagnosis.unchecked[CODE_CONNTRACK_FULL]);
+    assert_false(diagnosis.is_blind);
+    VEC_FOREACH (outcome, &diagnosis.outcomes)
+        assert_string_equal(outcome->unchecked ?: "checked", "checked");
+}
+
+UNIT_TEST(each_cause_is_ranked_above_what_it_explains)
+{
+    size_t count;
+    const struct rule *const *rules = rules_in_order(&count);
+    for (size_t cause = 0; cause < count; cause++) {
+        for (const char *const *code = rules[cause]->explains; code && *code; code++) {
+            size_t symptom = 0;
+            while (symptom < count && !text_equal(rules[symptom]->code, *code))
+                symptom++;
+            assert_in_range(symptom, cause + 1, count - 1);
+        }
+    }
 }

@@ -14,6 +14,11 @@ NEVER_NULL char *xstrdup(const char *text);
 NEVER_NULL char *xstrndup(const char *text, size_t length);
 NEVER_NULL char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2);
 
+static inline char *copy_of(const char *text_or_null)
+{
+    return text_or_null ? xstrdup(text_or_null) : NULL;
+}
+
 /* Frees *slot and stores a copy of text, which may be NULL or point into the old string. */
 void string_replace(char **slot, const char *text);
 

@@ -34,6 +34,12 @@ static inline bool figure_is_known(struct figure figure)
     return figure.state == FIGURE_KNOWN;
 }
 
+/* Only for a part of a sum that this kernel does not break out. */
+static inline struct figure figure_or_zero(struct figure figure)
+{
+    return figure_is_known(figure) ? figure : figure_of(0);
+}
+
 /* Anything unknown makes the result unknown. */
 struct figure figure_add(struct figure a, struct figure b);
 struct figure figure_min(struct figure a, struct figure b);

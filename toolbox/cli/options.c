@@ -203,6 +203,14 @@ int argument_duration(struct invocation *call, const char *what, const char *tex
     return 0;
 }
 
+int argument_window(struct invocation *call, const char *what, const char *text, uint64_t *usec)
+{
+    int result = argument_duration(call, what, text, usec);
+    if (result == 0 && text && *usec == 0)
+        return usage_error(call, "%s must be longer than 0", what);
+    return result;
+}
+
 int argument_size(struct invocation *call, const char *what, const char *text, uint64_t *bytes)
 {
     if (text && parse_size(text, bytes) < 0)

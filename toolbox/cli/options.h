@@ -30,6 +30,8 @@ const char *operand_at(const struct invocation *call, size_t index);
  * error that names `what` ("DURATION", "--delay") when text is wrong.
  */
 int argument_duration(struct invocation *call, const char *what, const char *text, uint64_t *usec);
+/* A duration that must be longer than 0. */
+int argument_window(struct invocation *call, const char *what, const char *text, uint64_t *usec);
 int argument_size(struct invocation *call, const char *what, const char *text, uint64_t *bytes);
 int argument_decimal(struct invocation *call, const char *what, const char *text, double *number);
 int argument_number(struct invocation *call, const char *what, const char *text, uint64_t least,

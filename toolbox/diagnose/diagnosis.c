@@ -1,164 +1,135 @@
-#include "base/text.h"
-#include "diagnose/rules/rules.h"
+#include "diagnose/inquiry.h"
 
-const char *code_name(enum code code)
+/* Just under 0.1 s, which is the usual CPU period and the shortest window that people ask for. */
+#define WINDOW_MIN_USEC (90 * USEC_PER_MSEC)
+
+static bool is_asked(const struct rule *rule, const struct criteria *criteria)
 {
-    static const char *const names[CODE_COUNT] = {
-        [CODE_FROZEN] = "frozen",
-        [CODE_OOM_KILL] = "oom_kill",
-        [CODE_MEMORY_NEAR_LIMIT] = "memory_near_limit",
-        [CODE_DELETED_OPEN] = "deleted_open",
-        [CODE_FS_FULL] = "fs_full",
-        [CODE_CRASH_LOOP] = "crash_loop",
-        [CODE_CPU_THROTTLED] = "cpu_throttled",
-        [CODE_CPU_NEIGHBOR] = "cpu_neighbor",
-        [CODE_MEMORY_RECLAIM] = "memory_reclaim",
-        [CODE_IO_LIMITED] = "io_limited",
-        [CODE_IO_NEIGHBOR] = "io_neighbor",
-        [CODE_ZOMBIES] = "zombies",
-        [CODE_PIDS_LIMIT] = "pids_limit",
-        [CODE_CLOSE_WAIT_LEAK] = "close_wait_leak",
-        [CODE_FD_EXHAUSTION] = "fd_exhaustion",
-        [CODE_STUCK_PROCESS] = "stuck_process",
-        [CODE_LOOPBACK_ONLY] = "loopback_only",
-        [CODE_CONNTRACK_FULL] = "conntrack_full",
-        [CODE_PORT_EXHAUSTION] = "port_exhaustion",
-        [CODE_LISTEN_OVERFLOW] = "listen_overflow",
-        [CODE_TCP_RETRANSMITS] = "tcp_retransmits",
-    };
-    return names[code];
+    return !criteria || rule->check_label;
 }
 
-void raise_finding(const struct inquiry *inquiry, enum code code, enum severity severity,
-                   char *summary, char *evidence, const char *next)
+void diagnosis_list_needs(const struct criteria *criteria, struct evidence_kinds *kinds)
 {
-    VEC_PUSH(&inquiry->diagnosis->findings, {code_name(code), severity, summary, evidence,
-                                             next_command(inquiry->incident->identity.name, next)});
+    size_t count;
+    const struct rule *const *rules = rules_in_order(&count);
+    for (size_t i = 0; i < count; i++)
+        for (const struct evidence_kind *const *need = rules[i]->needs;
+             need && *need && is_asked(rules[i], criteria); need++)
+            evidence_list_add(kinds, *need);
 }
 
-bool cannot_check(const struct inquiry *inquiry, enum code code, const char *reason)
+/* Marks the rule unchecked for what it lacks. Returns whether it can still run on the rest. */
+static bool has_evidence(const struct inquiry *inquiry, const struct evidence_kind *kind)
 {
-    if (reason && !inquiry->diagnosis->unchecked[code])
-        inquiry->diagnosis->unchecked[code] = xstrdup(reason);
-    return reason != NULL;
+    const struct incident *incident = inquiry->incident;
+    const char *problem = evidence_problem(incident, kind, AT_END);
+    const char *in_hand =
+        inquiry->now_end == AT_END ? problem : evidence_problem(incident, kind, AT_START);
+    if (!problem && inquiry->rule->needs_window && window_has_length(inquiry->window))
+        problem = in_hand = evidence_problem(incident, kind, AT_START);
+    bool is_alive = !sample_is_empty(&inquiry->window->after);
+    AUTO_FREE char *reason = problem && is_alive && kind->consequence
+                                 ? xasprintf("%s: %s", kind->consequence, problem)
+                                 : copy_of(problem);
+    cannot_check(inquiry, reason);
+    if (sample_is_empty(inquiry->now))
+        return kind->outlives_process;
+    return !in_hand || kind->is_usable_in_part;
 }
 
-bool has_finding(const struct inquiry *inquiry, enum code code)
+static bool has_window(const struct inquiry *inquiry)
 {
-    VEC_FOREACH (finding, &inquiry->diagnosis->findings)
-        if (text_equal(finding->code, code_name(code)) && finding->severity != SEVERITY_INFO)
-            return true;
-    return false;
+    if (!inquiry->rule->needs_window)
+        return true;
+    if (sample_is_empty(&inquiry->window->after))
+        return !cannot_check(inquiry, "no process is alive");
+    if (inquiry->criteria && inquiry->criteria->covers_life)
+        return true;
+    bool is_too_short =
+        window_usec(inquiry->window) < WINDOW_MIN_USEC || incident_was_cut_short(inquiry->incident);
+    return !cannot_check(inquiry, is_too_short ? "the window was too short" : NULL);
 }
 
-static int compare_processes(const void *a, const void *b)
+static void ask(const struct inquiry *inquiry)
 {
-    return COMPARE(((const struct process_facts *)a)->pid.value,
-                   ((const struct process_facts *)b)->pid.value);
+    const struct rule *rule = inquiry->rule;
+    if (rule->unless && diagnosis_warns_of(inquiry->diagnosis, rule->unless))
+        return;
+    bool can_run = true;
+    for (const struct evidence_kind *const *need = rule->needs; need && *need; need++)
+        can_run &= has_evidence(inquiry, *need);
+    if (has_window(inquiry) && can_run)
+        rule->check(inquiry);
 }
 
-const char *comm_of(const struct inquiry *inquiry, struct figure pid)
+/* A cause is as bad as its symptom, and so stays ahead of it. Symptoms are taken first. */
+static void promote_causes(struct diagnosis *diagnosis)
 {
-    const struct process_facts *process =
-        VEC_SEARCH(&inquiry->by_pid, &(struct process_facts){.pid = pid}, compare_processes);
-    return process && process->comm ? process->comm : "?";
-}
-
-static int compare_pids(const void *a, const void *b)
-{
-    return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
-}
-
-struct tally commonest_pid(struct pid_list *pids)
-{
-    VEC_SORT(pids, compare_pids);
-    struct tally best = {0};
-    struct tally run = {0};
-    VEC_FOREACH (pid, pids) {
-        run = (struct tally){*pid, run.pid == *pid ? run.count + 1 : 1};
-        if (run.count > best.count)
-            best = run;
-    }
-    return best;
-}
-
-static int rank_of(const struct finding *finding)
-{
-    int code = 0;
-    while (code + 1 < CODE_COUNT && !text_equal(finding->code, code_name(code)))
-        code++;
-    return (int)finding->severity * CODE_COUNT + code;
-}
-
-static int compare_findings(const void *a, const void *b)
-{
-    return COMPARE(rank_of(a), rank_of(b))
-               ?: strcmp(((const struct finding *)a)->summary,
-                         ((const struct finding *)b)->summary);
-}
-
-/* A cause is as bad as its symptom, and so stays ahead of it. */
-static void promote_causes(struct finding_list *findings)
-{
-    static const enum code pairs[][2] = {
-        {CODE_DELETED_OPEN, CODE_FS_FULL},          {CODE_ZOMBIES, CODE_PIDS_LIMIT},
-        {CODE_CLOSE_WAIT_LEAK, CODE_FD_EXHAUSTION}, {CODE_FD_EXHAUSTION, CODE_LISTEN_OVERFLOW},
-        {CODE_OOM_KILL, CODE_CRASH_LOOP},           {CODE_MEMORY_NEAR_LIMIT, CODE_MEMORY_RECLAIM},
-        {CODE_CPU_THROTTLED, CODE_LISTEN_OVERFLOW},
-    };
-    for (size_t i = ARRAY_LENGTH(pairs); i-- > 0;) {
+    for (size_t i = diagnosis->outcomes.count; i-- > 0;) {
+        const struct rule *rule = diagnosis->outcomes.items[i].rule;
         bool is_critical = false;
-        VEC_FOREACH (symptom, findings)
-            is_critical |= symptom->severity == SEVERITY_CRITICAL &&
-                           text_equal(symptom->code, code_name(pairs[i][1]));
-        VEC_FOREACH (cause, findings)
-            if (is_critical && cause->severity == SEVERITY_WARNING &&
-                text_equal(cause->code, code_name(pairs[i][0])))
+        VEC_FOREACH (symptom, &diagnosis->findings)
+            is_critical |=
+                symptom->severity == SEVERITY_CRITICAL && rule_explains(rule, symptom->rule);
+        VEC_FOREACH (cause, &diagnosis->findings)
+            if (is_critical && cause->rule == rule && cause->severity == SEVERITY_WARNING)
                 cause->severity = SEVERITY_CRITICAL;
     }
 }
 
-void diagnose(const struct incident *incident, struct diagnosis *diagnosis)
+static int compare_findings(const void *left, const void *right)
 {
-    struct figure window =
-        figure_delta(incident->before.monotonic_usec, incident->after.monotonic_usec);
-    struct inquiry inquiry = {incident,     &incident->before, &incident->after,
-                              window.value, diagnosis,         {0}};
-    VEC_FOREACH (process, &incident->after.processes)
-        VEC_PUSH(&inquiry.by_pid, *process);
-    VEC_SORT(&inquiry.by_pid, compare_processes);
-    if (window.value > 0) {
-        check_cpu(&inquiry);
-        check_memory(&inquiry);
-        check_io(&inquiry);
-        check_processes(&inquiry);
-        check_files(&inquiry);
-        check_sockets(&inquiry);
-        check_network(&inquiry);
-    } else {
-        for (int code = 0; code < CODE_COUNT; code++)
-            if (code != CODE_FROZEN && code != CODE_CRASH_LOOP && code != CODE_OOM_KILL)
-                cannot_check(&inquiry, code, "no process is alive");
+    const struct finding *a = left, *b = right;
+    return COMPARE(a->severity, b->severity) ?: COMPARE(a->rank, b->rank) ?: strcmp(a->summary, b->summary);
+}
+
+void diagnose(const struct incident *incident, const struct criteria *criteria,
+              struct diagnosis *diagnosis)
+{
+    const struct window *window = &incident->window;
+    bool has_exited = sample_is_empty(&window->after) && !sample_is_empty(&window->before);
+    struct process_index processes = {0};
+    struct inquiry inquiry = {.criteria = criteria,
+                              .incident = incident,
+                              .identity = &incident->identity,
+                              .window = window,
+                              .now = has_exited ? &window->before : &window->after,
+                              .now_end = has_exited ? AT_START : AT_END,
+                              .moved = &window->moved,
+                              .diagnosis = diagnosis,
+                              .processes = &processes};
+    /* What a job was near to before it succeeded is no longer anyone's problem. */
+    bool is_finished = incident_is_finished_job(incident);
+    if (is_finished) {
+        inquiry.now = &window->after;
+        inquiry.now_end = AT_END;
     }
-    check_lifecycle(&inquiry);
-    VEC_FREE(&inquiry.by_pid);
-    promote_causes(&diagnosis->findings);
+    size_t count;
+    const struct rule *const *rules = rules_in_order(&count);
+    for (size_t i = 0; i < count; i++) {
+        if (!is_asked(rules[i], criteria))
+            continue;
+        inquiry.rule = rules[i];
+        struct outcome *outcome = VEC_ADD(&diagnosis->outcomes);
+        *outcome = (struct outcome){.rule = rules[i], .code = rules[i]->code};
+        ask(&inquiry);
+        diagnosis->is_blind |= rules[i]->is_essential && outcome->unchecked && !is_finished;
+    }
+    VEC_FREE(&processes);
+    promote_causes(diagnosis);
     VEC_SORT(&diagnosis->findings, compare_findings);
 }
 
 void diagnosis_free(struct diagnosis *diagnosis)
 {
     finding_list_free(&diagnosis->findings);
-    for (int code = 0; code < CODE_COUNT; code++)
-        string_replace(&diagnosis->unchecked[code], NULL);
+    VEC_FOREACH (outcome, &diagnosis->outcomes)
+        free(outcome->unchecked);
+    VEC_FREE(&diagnosis->outcomes);
+    diagnosis->is_blind = false;
 }
 
 bool diagnosis_has_warning(const struct diagnosis *diagnosis)
 {
     return diagnosis->findings.count > 0 && diagnosis->findings.items[0].severity != SEVERITY_INFO;
-}
-
-bool diagnosis_is_blind(const struct diagnosis *diagnosis)
-{
-    return diagnosis->unchecked[CODE_CPU_THROTTLED] || diagnosis->unchecked[CODE_MEMORY_NEAR_LIMIT];
 }

@@ -2,45 +2,37 @@
 #pragma once
 
 #include "diagnose/finding.h"
-#include "diagnose/incident.h"
+#include "evidence/evidence.h"
 
-/* Causes come before their symptoms, which is how findings of one severity are ranked. */
-enum code {
-    CODE_FROZEN,
-    CODE_OOM_KILL,
-    CODE_MEMORY_NEAR_LIMIT,
-    CODE_DELETED_OPEN,
-    CODE_FS_FULL,
-    CODE_CRASH_LOOP,
-    CODE_CPU_THROTTLED,
-    CODE_CPU_NEIGHBOR,
-    CODE_MEMORY_RECLAIM,
-    CODE_IO_LIMITED,
-    CODE_IO_NEIGHBOR,
-    CODE_ZOMBIES,
-    CODE_PIDS_LIMIT,
-    CODE_CLOSE_WAIT_LEAK,
-    CODE_FD_EXHAUSTION,
-    CODE_STUCK_PROCESS,
-    CODE_LOOPBACK_ONLY,
-    CODE_CONNTRACK_FULL,
-    CODE_PORT_EXHAUSTION,
-    CODE_LISTEN_OVERFLOW,
-    CODE_TCP_RETRANSMITS,
-    CODE_COUNT,
+/* How `check` differs from `why`: it runs only some rules, and each either fails or passes. */
+struct criteria {
+    double throttled_pct; /* a container fails above this share of periods, */
+    uint64_t min_periods; /* once there are more periods than this */
+    bool is_min_periods_given;
+    bool covers_life; /* there is one sample, and its counters are judged as they stand */
 };
 
-const char *code_name(enum code code);
+struct outcome {
+    const struct rule *rule;
+    const char *code;
+    char *unchecked; /* why; NULL if it was checked */
+};
 
 struct diagnosis {
     struct finding_list findings; /* worst first */
-    char *unchecked[CODE_COUNT];  /* why; NULL for a code that was checked */
+    struct {
+        VEC_OF(struct outcome);
+    } outcomes;    /* one for each rule that was asked */
+    bool is_blind; /* CPU or memory could not be checked, so "nothing found" says little */
 };
 
-void diagnose(const struct incident *incident, struct diagnosis *diagnosis);
+/* The criteria are NULL for `why`. */
+void diagnose(const struct incident *incident, const struct criteria *criteria,
+              struct diagnosis *diagnosis);
 void diagnosis_free(struct diagnosis *diagnosis);
+
+/* Adds the evidence that diagnose() needs with these criteria. */
+void diagnosis_list_needs(const struct criteria *criteria, struct evidence_kinds *kinds);
 
 /* Whether some finding is a warning or worse. */
 bool diagnosis_has_warning(const struct diagnosis *diagnosis);
-/* Whether CPU or memory could not be read, without which "nothing found" says little. */
-bool diagnosis_is_blind(const struct diagnosis *diagnosis);

@@ -10,9 +10,13 @@ enum severity {
     SEVERITY_INFO,
 };
 
+struct rule;
+
 /* Owns its strings, except `code`. */
 struct finding {
+    const struct rule *rule;
     const char *code;
+    size_t rank; /* its rule's place in the order */
     enum severity severity;
     char *summary;  /* one plain sentence */
     char *evidence; /* the figures, and the file that they came from */

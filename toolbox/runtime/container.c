@@ -18,6 +18,12 @@ bool container_is_live(const struct container *container)
     return container->state == CONTAINER_RUNNING || container->state == CONTAINER_PAUSED;
 }
 
+bool container_may_be_restarting(const struct container *container)
+{
+    return container->state == CONTAINER_EXITED && !figure_is_known(container->exit_status) &&
+           container->restarts.value > 0;
+}
+
 static bool is_same_text(const char *a, const char *b)
 {
     return a == b || text_equal(a, b);

@@ -53,6 +53,8 @@ struct container_list {
 
 const char *container_state_name(enum container_state state);
 bool container_is_live(const struct container *container);
+/* Its process is gone, its runtime has not yet recorded how, and it has been restarted before. */
+bool container_may_be_restarting(const struct container *container);
 /* The same container, in this run or another: its runtime, owner, namespace, pod and name agree. */
 bool container_is_same(const struct container *a, const struct container *b);
 /* The same run of it, under whatever name. Docker keeps the id over a restart, so that is not all.

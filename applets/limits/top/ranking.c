@@ -5,7 +5,6 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "collect/resources/capacity.h"
 
 const struct ranking_order ranking_orders[] = {
     {"cpu", 'c', "cpu_pct", "cpu_pct"},
@@ -99,74 +98,56 @@ static struct value whole_number(double rate)
     return isnan(rate) ? UNKNOWN_VALUE : value_uint((uint64_t)rate);
 }
 
-static struct value throttled_share(const struct subject *subject)
+static struct value io_rate(const struct window *window)
 {
-    AUTO(cpu_sample_free) struct cpu_sample delta = {0};
-    cpu_sample_delta(&subject->before.cpu, &subject->now.cpu, &delta);
-    if (delta.count == 0 || subject->now.problems[USAGE_THROTTLING])
+    const struct io_sample *moved = &window->moved.io;
+    if (window->before.io.counters_problem)
         return UNKNOWN_VALUE;
-    struct cpu_throttling throttling = cpu_throttling_level(&delta)->throttling;
-    if (figure_is_known(throttling.periods) && throttling.periods.value == 0)
+    return whole_number(window_rate(
+        window, figure_add(io_total(moved, IO_READ_BYTES), io_total(moved, IO_WRITE_BYTES))));
+}
+
+static struct value network_rate(const struct window *window)
+{
+    const struct network_sample *moved = &window->moved.network;
+    if (moved->is_hosts.value)
         return NO_VALUE;
-    return value_real(cpu_throttled_pct(throttling));
+    return whole_number(window_rate(window, figure_add(moved->received_bytes, moved->sent_bytes)));
 }
 
-static struct value io_rate(const struct subject *subject, struct block_devices *known)
+static struct value worst_stall(const struct window *window)
 {
-    const struct usage *before = &subject->before;
-    const struct usage *now = &subject->now;
-    if (before->problems[USAGE_IO] || now->problems[USAGE_IO])
-        return UNKNOWN_VALUE;
-    struct figure moved = figure_add(io_total(&before->io, &now->io, IO_READ_BYTES, known),
-                                     io_total(&before->io, &now->io, IO_WRITE_BYTES, known));
-    return whole_number(usage_rate(before, now, figure_of(0), moved));
-}
-
-static struct value network_rate(const struct subject *subject)
-{
-    if (!subject->probe.has_network && !subject->now.problems[USAGE_TRAFFIC])
-        return NO_VALUE;
-    return whole_number(USAGE_RATE(&subject->before, &subject->now, traffic.received_bytes) +
-                        USAGE_RATE(&subject->before, &subject->now, traffic.sent_bytes));
-}
-
-static struct value worst_stall(const struct subject *subject)
-{
-    double worst = 0;
-    for (int resource = 0; resource < PRESSURE_RESOURCE_COUNT; resource++) {
-        double share =
-            stall_pct(subject->before.pressure[resource].some, subject->now.pressure[resource].some,
-                      subject->now.usec - subject->before.usec);
-        if (isnan(share))
-            return UNKNOWN_VALUE;
-        worst = fmax(worst, share);
-    }
-    return value_real(worst);
+    const struct pressure_sample *moved = &window->moved.pressure;
+    double cpu = window_stall_pct(window, moved->cpu_some_usec);
+    double memory = window_stall_pct(window, moved->memory_some_usec);
+    double io = window_stall_pct(window, moved->io_some_usec);
+    return isnan(cpu + memory + io) ? UNKNOWN_VALUE : value_real(fmax(cpu, fmax(memory, io)));
 }
 
 void ranking_write_containers(struct output *out, const struct survey *survey,
                               const struct ranking_order *order, size_t max_rows)
 {
-    AUTO(block_devices_free) struct block_devices known = {.root_fd = survey->call->host->root_fd};
     struct rows rows = {0};
     VEC_FOREACH (subject, survey) {
-        if (subject->is_gone || !subject_has_window(subject))
+        const struct window *window = &subject->window;
+        if (!window_has_length(window))
             continue;
-        subject_explain(subject, out);
-        const struct usage *now = &subject->now;
-        double quota = now->cpu.count ? cpu_quota_cores(cpu_tightest_level(&now->cpu)->quota) : NAN;
-        VEC_PUSH(&rows, {.cells = {
-                             value_text(subject->target->container.name),
-                             value_real(100 * usage_cores(&subject->before, now)),
-                             value_real(quota),
-                             throttled_share(subject),
-                             value_figure(now->memory.working_set),
-                             value_figure(now->memory_limits.max.limit),
-                             io_rate(subject, &known),
-                             network_rate(subject),
-                             value_figure(now->pids.current),
-                             worst_stall(subject),
-                         }});
+        window_explain(window, out);
+        const struct sample *moved = &window->moved;
+        VEC_PUSH(&rows,
+                 {.cells = {
+                      value_text(subject->target->container.name),
+                      value_real(100 * window_share(window, moved->cpu.usage_usec)),
+                      value_real(cpu_level_cores(cpu_tightest_level(&moved->cpu))),
+                      moved->cpu.problem ? UNKNOWN_VALUE
+                                         : throttled_share_value(cpu_throttling_level(&moved->cpu)),
+                      value_figure(moved->memory.working_set_bytes),
+                      value_figure(moved->memory.limit_bytes),
+                      io_rate(window),
+                      network_rate(window),
+                      value_figure(moved->pids.current),
+                      worst_stall(window),
+                  }});
     }
     write_rows(out, "containers", container_ranking_columns, &rows, order->of_containers, max_rows);
 }
@@ -176,13 +157,12 @@ static struct value share_of_limit(double used, double limit)
     return isinf(limit) ? NO_VALUE : value_real(100 * used / limit);
 }
 
-void ranking_write_processes(struct output *out, const struct subject *subject,
+void ranking_write_processes(struct output *out, const struct sample *sample,
                              const struct process_list *processes,
                              const struct ranking_order *order, size_t max_rows)
 {
-    AUTO(cpu_capacity_free) struct cpu_capacity cpu = {0};
-    cpu_capacity_read(subject->target, &subject->now, &cpu);
-    double memory = figure_to_double(subject->now.memory_limits.max.limit);
+    double cores = cpu_capacity(&sample->cpu, &(const char *){NULL});
+    double memory = figure_to_double(sample->memory.limit_bytes);
     AUTO(string_list_free) struct string_list texts = {0};
     struct rows rows = {0};
     VEC_FOREACH (process, processes) {
@@ -195,7 +175,7 @@ void ranking_write_processes(struct output *out, const struct subject *subject,
                              value_int(process->host_pid),
                              value_text(state),
                              value_real(process->cpu_pct),
-                             share_of_limit(process->cpu_pct / 100, cpu.cores),
+                             share_of_limit(process->cpu_pct / 100, cores),
                              value_figure(process->rss_bytes),
                              share_of_limit(figure_to_double(process->rss_bytes), memory),
                              value_int(process->stat.threads),

@@ -18,6 +18,6 @@ extern const struct column container_ranking_columns[];
 /* Both write at most `max_rows`, as a table or as an array of the open record. */
 void ranking_write_containers(struct output *out, const struct survey *survey,
                               const struct ranking_order *order, size_t max_rows);
-void ranking_write_processes(struct output *out, const struct subject *subject,
+void ranking_write_processes(struct output *out, const struct sample *sample,
                              const struct process_list *processes,
                              const struct ranking_order *order, size_t max_rows);

@@ -4,22 +4,13 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/options.h"
-#include "container/targets.h"
 #include "output/record.h"
 #include "output/screen.h"
 
 #define FIRST_WINDOW_USEC (300 * USEC_PER_MSEC)
-/* Finding containers costs more than reading them, so it gets at most this share of the time. */
-#define DISCOVERY_SHARE 1000
-#define DISCOVERY_PAUSE_MAX_USEC (10 * USEC_PER_SEC)
-/* By then an engine has written the files of a container that has started. */
-#define SETTLING_USEC (3 * USEC_PER_SEC)
-/* For a container that the fingerprint does not show. */
-#define LIST_AGE_MAX_USEC (60 * USEC_PER_SEC)
 
-static const unsigned SHOWN_PARTS = PART(USAGE_THROTTLING) | PART(USAGE_CPU_TIME) |
-                                    PART(USAGE_MEMORY) | PART(USAGE_IO) | PART(USAGE_PIDS) |
-                                    PART(USAGE_PRESSURE) | PART(USAGE_TRAFFIC);
+static const unsigned SHOWN_PARTS = SAMPLE_THROTTLING | SAMPLE_CPU_TIME | SAMPLE_MEMORY |
+                                    SAMPLE_IO | SAMPLE_PIDS | SAMPLE_PRESSURE | SAMPLE_TRAFFIC;
 
 struct view {
     struct invocation *call;
@@ -29,8 +20,6 @@ struct view {
     bool is_live;
     struct survey survey;
     struct process_list processes;
-    uint64_t fingerprint;
-    uint64_t changed_usec, listed_usec, next_discovery_usec;
 };
 
 static void view_close(struct view *view)
@@ -113,8 +102,8 @@ static int draw(const struct view *view)
     ranking_write_containers(out, &view->survey, view->order, lines_left(height, 3));
     if (view->call->target) {
         output_newline(out);
-        ranking_write_processes(out, view->survey.items, &view->processes, view->order,
-                                lines_left(height, 6));
+        ranking_write_processes(out, &view->survey.items->window.after, &view->processes,
+                                view->order, lines_left(height, 6));
     }
     if (out->json)
         record_end(out);
@@ -138,50 +127,16 @@ static bool wait_on_screen(struct view *view, uint64_t window_usec)
     }
 }
 
-static void schedule_discovery(struct view *view, uint64_t started)
-{
-    uint64_t cost = monotonic_usec() - started;
-    view->next_discovery_usec = started + MIN(cost * DISCOVERY_SHARE, DISCOVERY_PAUSE_MAX_USEC);
-}
-
-static int open_survey(struct view *view)
-{
-    uint64_t started = monotonic_usec();
-    view->changed_usec = view->listed_usec = started;
-    if (!view->call->target)
-        view->fingerprint = containers_fingerprint(view->call->host);
-    int result = survey_open(view->call, SHOWN_PARTS, &view->survey);
-    schedule_discovery(view, started);
-    return result;
-}
-
-static void look_for_new_containers(struct view *view)
-{
-    uint64_t started = monotonic_usec();
-    if (view->call->target || started < view->next_discovery_usec)
-        return;
-    uint64_t fingerprint = containers_fingerprint(view->call->host);
-    if (fingerprint != view->fingerprint)
-        view->changed_usec = started;
-    view->fingerprint = fingerprint;
-    if (view->listed_usec < view->changed_usec + SETTLING_USEC ||
-        started > view->listed_usec + LIST_AGE_MAX_USEC || view->survey.incomplete.status) {
-        survey_refresh(&view->survey);
-        view->listed_usec = started;
-    }
-    schedule_discovery(view, started);
-}
-
 static int watch(struct view *view)
 {
     int result = read_processes(view);
     for (uint64_t sample = 0; result == 0 && sample < view->samples; sample++) {
         uint64_t window = sample == 0 ? MIN(view->delay_usec, FIRST_WINDOW_USEC) : view->delay_usec;
-        if (sample > 0)
-            look_for_new_containers(view);
+        if (sample > 0 && roster_refresh_if_due(&view->survey.roster))
+            survey_follow_roster(&view->survey);
         if (view->is_live && !wait_on_screen(view, window))
             break;
-        result = view->is_live ? survey_read(&view->survey) : survey_advance(&view->survey, window);
+        result = survey_advance(view->call, &view->survey, view->is_live ? 0 : window);
         if (interrupted())
             break;
         if (sample > 0 && !view->is_live)
@@ -198,13 +153,13 @@ static int run(struct invocation *call)
     int result = parse_order(&view)
         ?: argument_window(call, "--delay", option_value(call, 'd'), &view.delay_usec)
         ?: argument_number(call, "--samples", option_value(call, 'n'), 1, UINT32_MAX, &view.samples)
-        ?: open_survey(&view);
+        ?: survey_begin(call, SHOWN_PARTS | (call->target ? SAMPLE_CPU_SETTINGS : 0), &view.survey);
     /* With -n the last sample must stay in view, which it would not on the alternate screen. */
     view.is_live =
         screen_is_available(call->out) && !option_given(call, 'b') && !option_given(call, 'n');
     if (result == 0 && view.is_live)
         result = screen_open(call->out, call->err);
-    return result ?: watch(&view) ?: survey_status(&view.survey, STATUS_OK);
+    return result ?: watch(&view) ?: survey_status(call, &view.survey, STATUS_OK);
 }
 
 DEFINE_APPLET(top) = {

@@ -34,11 +34,3 @@ struct figure target_memory_capacity(const struct target *target)
         return UNKNOWN_FIGURE;
     return figure_min(total, memory_max_read(&chain).limit);
 }
-
-struct figure target_earlier_oom_kills(const struct target *target,
-                                       const struct cgroup_chain *levels)
-{
-    return target->container.pod && levels->count > 2
-               ? memory_kills_in_removed_children(&levels->items[1])
-               : UNKNOWN_FIGURE;
-}

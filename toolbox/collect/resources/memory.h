@@ -22,10 +22,3 @@ struct host_memory host_memory_read(const struct host *host);
  * there is no limit, or if the target has no memory cgroup of its own.
  */
 struct figure target_memory_capacity(const struct target *target);
-
-/*
- * A restart removes the cgroup that counted a kill, but its pod's still has it. `levels` is the
- * target's memory chain. Unknown outside a pod.
- */
-struct figure target_earlier_oom_kills(const struct target *target,
-                                       const struct cgroup_chain *levels);

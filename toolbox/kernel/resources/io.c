@@ -216,14 +216,6 @@ int io_limits_read(const struct cgroup_chain *chain, struct io_devices *devices,
     return 0;
 }
 
-struct figure io_device_delta(const struct io_devices *before, const struct io_device *after,
-                              enum io_counter counter)
-{
-    const struct io_device *earlier = io_devices_find(before, after->number);
-    return figure_delta(earlier ? earlier->counters[counter] : figure_of(0),
-                        after->counters[counter]);
-}
-
 static bool has_traffic(const struct io_device *device)
 {
     return device->counters[IO_READ_BYTES].value > 0 || device->counters[IO_WRITE_BYTES].value > 0;
@@ -237,15 +229,4 @@ const struct io_device *io_device_above(const struct io_devices *devices,
             block_device_rests_on(known, other->number, device->number))
             return other;
     return NULL;
-}
-
-struct figure io_total(const struct io_devices *before, const struct io_devices *after,
-                       enum io_counter counter, struct block_devices *known)
-{
-    struct figure total = figure_of(0);
-    VEC_FOREACH (device, after)
-        if (!io_device_above(after, device, known))
-            total = figure_add(total, before ? io_device_delta(before, device, counter)
-                                             : device->counters[counter]);
-    return total;
 }

@@ -44,13 +44,7 @@ int io_counters_read(const struct cgroup *cgroup, struct io_devices *devices, st
 /* Adds the tightest limits, and the devices that have a limit and no traffic. */
 int io_limits_read(const struct cgroup_chain *chain, struct io_devices *devices, struct error *err);
 
-/* How far a counter has moved since an earlier reading, which may not have had the device. */
-struct figure io_device_delta(const struct io_devices *before, const struct io_device *after,
-                              enum io_counter counter);
 /* The listed device that passes its I/O on to this one, as LVM does to a disk; else NULL. */
 const struct io_device *io_device_above(const struct io_devices *devices,
                                         const struct io_device *device,
                                         struct block_devices *known);
-/* The sum over the top layer of devices; since `before`, unless that is NULL. */
-struct figure io_total(const struct io_devices *before, const struct io_devices *after,
-                       enum io_counter counter, struct block_devices *known);

@@ -3,30 +3,18 @@
 #include "base/file.h"
 #include "base/text.h"
 
-int pids_read(const struct cgroup_chain *chain, struct pids_usage *pids, struct error *err)
-{
-    const struct cgroup *own = &chain->items[0];
-    *pids = (struct pids_usage){.max = tightest_limit_read(chain, "pids.max", "pids.current")};
-    AUTO_BUFFER struct buffer text = {0};
-    int result = cgroup_read_controller_file(own, "pids", "pids.current", &text, err);
-    if (result < 0)
-        return result;
-    pids->current = figure_parse(text.data);
-    return figure_is_known(pids->current) ? 0 : cgroup_fail_malformed(own, "pids.current", err);
-}
-
 struct tightest_limit pids_nearest_limit(const struct cgroup_chain *chain,
-                                         const struct pids_usage *pids)
+                                         struct tightest_limit smallest)
 {
     VEC_FOREACH (level, chain) {
-        if (level->path != pids->max.headroom_at || level->path == pids->max.set_by)
+        if (level->path != smallest.headroom_at || level->path == smallest.set_by)
             continue;
         struct tightest_limit nearest = NO_LIMIT;
         tightest_limit_add(&nearest, level->path, cgroup_read_limit(level, "pids.max"),
                            cgroup_read_figure(level, "pids.current"));
         return nearest;
     }
-    return pids->max;
+    return smallest;
 }
 
 /* The root, and a cgroup that is gone or whose controller is off, have no file and add nothing. */

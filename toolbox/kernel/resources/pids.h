@@ -3,18 +3,10 @@
 
 #include "kernel/resources/limit.h"
 
-struct pids_usage {
-    struct figure current;
-    struct tightest_limit max;
-};
-
-/* -EOPNOTSUPP if the controller is off. An ancestor's limit is filled in even then. */
-int pids_read(const struct cgroup_chain *chain, struct pids_usage *pids, struct error *err);
-
 /* Of the limits, the one with the least room left: a pod's can be larger, and yet be the full one.
  */
 struct tightest_limit pids_nearest_limit(const struct cgroup_chain *chain,
-                                         const struct pids_usage *pids);
+                                         struct tightest_limit smallest);
 /*
  * Forks that any limit on it turned down. Where the kernel counts them at the limit, those of an
  * ancestor's other containers are among them.

@@ -35,6 +35,13 @@ static bool count_misses(const struct perf_plan *plan, struct consumer *consumer
     return consumer->counters.count > 0;
 }
 
+static void take_sample(struct consumer *consumer)
+{
+    struct sample sample = {0};
+    sampler_read(&consumer->sampler, &sample);
+    window_advance(&consumer->window, &sample);
+}
+
 void consumers_start(struct consumers *consumers, const struct host *host)
 {
     targets_open_all(host, false, &consumers->targets, NULL);
@@ -43,8 +50,8 @@ void consumers_start(struct consumers *consumers, const struct host *host)
     VEC_FOREACH (target, &consumers->targets)
         VEC_PUSH(consumers, {.target = target});
     VEC_FOREACH (consumer, consumers) {
-        usage_probe_open(consumer->target, PART(USAGE_TRAFFIC), &consumer->probe);
-        usage_read(consumer->target, &consumer->probe, &consumer->before);
+        sampler_open(&consumer->sampler, consumer->target, SAMPLE_TRAFFIC);
+        take_sample(consumer);
         has_counters = has_counters && count_misses(&consumers->plan, consumer);
     }
 }
@@ -57,12 +64,9 @@ void consumers_stop(struct consumers *consumers)
             consumer->cache_misses = perf_sample_total(
                 &consumer->counters.sample, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES);
         }
-        AUTO(usage_free) struct usage after = {0};
-        usage_read(consumer->target, &consumer->probe, &after);
-        const struct traffic *before = &consumer->before.traffic;
-        consumer->received_bytes =
-            figure_delta(before->received_bytes, after.traffic.received_bytes);
-        consumer->sent_bytes = figure_delta(before->sent_bytes, after.traffic.sent_bytes);
+        take_sample(consumer);
+        consumer->received_bytes = consumer->window.moved.network.received_bytes;
+        consumer->sent_bytes = consumer->window.moved.network.sent_bytes;
     }
     VEC_FOREACH (consumer, consumers)
         if (figure_add(consumer->received_bytes, consumer->sent_bytes).value > 0 &&
@@ -74,8 +78,8 @@ void consumers_close(struct consumers *consumers)
 {
     VEC_FOREACH (consumer, consumers) {
         perf_counters_close(&consumer->counters);
-        usage_free(&consumer->before);
-        usage_probe_close(&consumer->probe);
+        window_free(&consumer->window);
+        sampler_close(&consumer->sampler);
     }
     perf_plan_free(&consumers->plan);
     target_list_close(&consumers->targets);

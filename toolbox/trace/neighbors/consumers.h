@@ -1,8 +1,9 @@
 /* Which containers use the network and miss the cache most. No delay is measured for either. */
 #pragma once
 
-#include "collect/resources/usage.h"
 #include "kernel/perf/counters.h"
+#include "sample/sampler.h"
+#include "sample/window.h"
 
 struct consumer {
     const struct target *target;
@@ -10,8 +11,8 @@ struct consumer {
     struct figure received_bytes, sent_bytes;
     struct figure cache_misses; /* unknown without hardware counters */
 
-    struct usage_probe probe;
-    struct usage before;
+    struct sampler sampler;
+    struct window window;
     struct perf_counters counters;
 };
 

@@ -1,0 +1,81 @@
+/* What rules call. */
+#include "diagnose/inquiry.h"
+
+void raise_finding(const struct inquiry *inquiry, enum severity severity, char *summary,
+                   char *evidence, const char *next)
+{
+    struct diagnosis *diagnosis = inquiry->diagnosis;
+    if (inquiry->now_end == AT_START && inquiry->rule->needs &&
+        !inquiry->rule->needs[0]->outlives_process) {
+        AUTO_FREE char *present = summary;
+        summary = xasprintf("%s (seen before it exited)", present);
+    }
+    VEC_PUSH(&diagnosis->findings, {.rule = inquiry->rule,
+                                    .code = inquiry->rule->code,
+                                    .rank = diagnosis->outcomes.count,
+                                    .severity = inquiry->criteria ? SEVERITY_CRITICAL : severity,
+                                    .summary = summary,
+                                    .evidence = evidence,
+                                    .next = next_command(inquiry->identity->name, next)});
+}
+
+bool cannot_check(const struct inquiry *inquiry, const char *reason)
+{
+    struct outcome *outcome =
+        &inquiry->diagnosis->outcomes.items[inquiry->diagnosis->outcomes.count - 1];
+    if (!outcome->unchecked)
+        outcome->unchecked = copy_of(reason);
+    return reason != NULL;
+}
+
+bool diagnosis_warns_of(const struct diagnosis *diagnosis, const char *code)
+{
+    VEC_FOREACH (finding, &diagnosis->findings)
+        if (text_equal(finding->code, code) && finding->severity != SEVERITY_INFO)
+            return true;
+    return false;
+}
+
+bool has_warned(const struct inquiry *inquiry)
+{
+    return diagnosis_warns_of(inquiry->diagnosis, inquiry->rule->code);
+}
+
+static int compare_processes(const void *a, const void *b)
+{
+    return COMPARE(((const struct process_facts *)a)->pid.value,
+                   ((const struct process_facts *)b)->pid.value);
+}
+
+const char *comm_of(const struct inquiry *inquiry, struct figure pid)
+{
+    struct process_index *index = inquiry->processes;
+    if (index->count == 0) {
+        VEC_FOREACH (process, &NOW(inquiry, processes)->processes)
+            VEC_PUSH(index, *process);
+        VEC_SORT(index, compare_processes);
+    }
+    const struct process_facts *process =
+        figure_is_known(pid)
+            ? VEC_SEARCH(index, &(struct process_facts){.pid = pid}, compare_processes)
+            : NULL;
+    return process && process->comm ? process->comm : "?";
+}
+
+static int compare_pids(const void *a, const void *b)
+{
+    return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
+}
+
+struct tally commonest_pid(struct pid_list *pids)
+{
+    VEC_SORT(pids, compare_pids);
+    struct tally best = {0};
+    struct tally run = {0};
+    VEC_FOREACH (pid, pids) {
+        run = (struct tally){*pid, run.pid == *pid ? run.count + 1 : 1};
+        if (run.count > best.count)
+            best = run;
+    }
+    return best;
+}

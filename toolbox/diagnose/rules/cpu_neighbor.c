@@ -1,0 +1,48 @@
+#include "diagnose/rule.h"
+#include "evidence/neighbors.h"
+#include "evidence/usage.h"
+
+/* Without BPF. "full" leaves out waits behind its own tasks, and the quota's part is taken off. */
+static void check_stall(const struct inquiry *inquiry)
+{
+    struct figure throttled = figure_of(0);
+    VEC_FOREACH (level, &inquiry->moved->cpu.levels)
+        throttled = figure_add(throttled, level->throttled_usec);
+    struct figure stalled = inquiry->moved->pressure.cpu_full_usec;
+    double share = pct_of_window(inquiry, figure_subtract(stalled, throttled));
+    if (share >= STALL_WARNING_PCT &&
+        !evidence_problem(inquiry->incident, &evidence_throttling, AT_START) &&
+        !evidence_problem(inquiry->incident, &evidence_throttling, AT_END))
+        raise_finding(
+            inquiry, critical_if(share >= STALL_CRITICAL_PCT),
+            xasprintf("Waited for CPU %s of the time, behind something outside it", SHARE(share)),
+            xasprintf("cpu.pressure: full +%s; cpu.stat: throttled +%s", DURATION(stalled),
+                      DURATION(throttled)),
+            "psi 5");
+}
+
+static void check(const struct inquiry *inquiry)
+{
+    const struct neighbors_evidence *neighbors = NOW(inquiry, neighbors);
+    if (neighbors->problem)
+        check_stall(inquiry);
+    else if (neighbors->cpu_culprit)
+        raise_finding(
+            inquiry,
+            critical_if(pct_of_window(inquiry, neighbors->cpu_culprit_usec) >= STALL_CRITICAL_PCT),
+            xasprintf("Its threads waited %s for CPU in %s, behind %s",
+                      DURATION(neighbors->cpu_culprit_usec),
+                      DURATION(inquiry->moved->monotonic_usec), neighbors->cpu_culprit),
+            xasprintf("BPF sched_switch: %s of %s on run queues",
+                      DURATION(neighbors->cpu_culprit_usec), DURATION(neighbors->waited_usec)),
+            "neighbors");
+}
+
+DEFINE_RULE(cpu_neighbor) = {
+    .code = "cpu_neighbor",
+    .summary = "another container, or the host, takes the CPU from it",
+    .order = 80,
+    .needs = NEEDS(&evidence_neighbors),
+    .needs_window = true,
+    .check = check,
+};

@@ -1,0 +1,69 @@
+#include "diagnose/rule.h"
+#include "evidence/files.h"
+#include "evidence/mounts.h"
+
+#define DELETED_MIN_BYTES (32 * MIB)
+
+enum {
+    OF_MOUNT_PCT = 25
+};
+
+static int compare_inodes(const void *left, const void *right)
+{
+    const struct file_facts *a = left;
+    const struct file_facts *b = right;
+    return COMPARE(a->device.value, b->device.value) ?: COMPARE(a->inode.value, b->inode.value);
+}
+
+static bool fills_its_mount(const struct inquiry *inquiry, const struct file_facts *file)
+{
+    VEC_FOREACH (mount, &NOW(inquiry, mounts)->mounts)
+        if (figure_to_double(mount->device) == figure_to_double(file->device) &&
+            pct_of(file->allocated_bytes, mount->size_bytes) >= OF_MOUNT_PCT)
+            return true;
+    return false;
+}
+
+static void check(const struct inquiry *inquiry)
+{
+    struct {
+        VEC_OF(struct file_facts);
+    } deleted = {0};
+    VEC_FOREACH (file, &NOW(inquiry, files)->files) {
+        if (file->is_deleted.value && figure_is_known(file->allocated_bytes))
+            VEC_PUSH(&deleted, *file);
+        else if (file->is_deleted.value || (!figure_is_known(file->is_deleted) &&
+                                            text_ends_with(file->name ?: "", " (deleted)")))
+            cannot_check(inquiry, "the size of a deleted file could not be read");
+    }
+    VEC_SORT(&deleted, compare_inodes);
+    uint64_t total = 0;
+    size_t count = 0;
+    const struct file_facts *largest = NULL;
+    VEC_FOREACH (file, &deleted) {
+        if (file != deleted.items && compare_inodes(file, file - 1) == 0)
+            continue;
+        total += file->allocated_bytes.value;
+        count++;
+        if (!largest || file->allocated_bytes.value > largest->allocated_bytes.value)
+            largest = file;
+    }
+    if (largest && (total >= DELETED_MIN_BYTES || fills_its_mount(inquiry, largest)))
+        raise_finding(inquiry, SEVERITY_WARNING,
+                      xasprintf("PID %s (%s) still holds %s, which takes %s", COUNT(largest->pid),
+                                comm_of(inquiry, largest->pid), largest->name ?: "?",
+                                BYTES(largest->allocated_bytes)),
+                      xasprintf("/proc/PID/fd: %s in %zu deleted file%s", format_bytes(total).text,
+                                count, count == 1 ? "" : "s"),
+                      "lsof +L1");
+    VEC_FREE(&deleted);
+}
+
+DEFINE_RULE(deleted_open) = {
+    .code = "deleted_open",
+    .summary = "a deleted file is still open, and takes space",
+    .order = 40,
+    .needs = NEEDS(&evidence_files),
+    .explains = CODES("fs_full"),
+    .check = check,
+};

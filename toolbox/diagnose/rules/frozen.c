@@ -1,0 +1,28 @@
+#include "diagnose/rule.h"
+
+static void check(const struct inquiry *inquiry)
+{
+    const struct identity *identity = inquiry->identity;
+    if (cannot_check(inquiry, identity->state ? NULL : "its state is not known"))
+        return;
+    if (text_equal(identity->state, "paused"))
+        raise_finding(
+            inquiry, SEVERITY_CRITICAL,
+            xasprintf("It %s: none of its processes runs until it is thawed",
+                      identity->earlier_state ? "was paused during the window" : "is paused"),
+            xstrdup(file_named(inquiry, "cgroup.events: frozen 1", "freezer.state: FROZEN")),
+            "info");
+    else if (text_equal(identity->earlier_state, "paused"))
+        raise_finding(inquiry, SEVERITY_INFO,
+                      xstrdup("It was paused when the window began, and has been resumed since"),
+                      xstrdup(file_named(inquiry, "cgroup.events: frozen 1, then 0",
+                                         "freezer.state: FROZEN, then THAWED")),
+                      "why");
+}
+
+DEFINE_RULE(frozen) = {
+    .code = "frozen",
+    .summary = "it is paused",
+    .order = 10,
+    .check = check,
+};

@@ -1,0 +1,27 @@
+#include "diagnose/rule.h"
+#include "evidence/neighbors.h"
+
+static void check(const struct inquiry *inquiry)
+{
+    const struct neighbors_evidence *neighbors = NOW(inquiry, neighbors);
+    if (neighbors->io_culprit)
+        raise_finding(
+            inquiry, SEVERITY_WARNING,
+            xasprintf("Its I/O on %s waits behind %s, which moved %s in %s",
+                      neighbors->io_device ?: "?", neighbors->io_culprit,
+                      BYTES(neighbors->io_culprit_bytes), DURATION(inquiry->moved->monotonic_usec)),
+            xasprintf("BPF block_rq_complete: their requests took %s, and its own %s",
+                      DURATION(neighbors->io_culprit_usec), DURATION(neighbors->own_io_usec)),
+            "biolatency -D 5 1");
+}
+
+DEFINE_RULE(io_neighbor) = {
+    .code = "io_neighbor",
+    .summary = "another container, or the host, keeps its disk busy",
+    .order = 110,
+    .needs = NEEDS(&evidence_disk_neighbors),
+    /* Under its own limit it waits whatever the disk does. */
+    .unless = "io_limited",
+    .needs_window = true,
+    .check = check,
+};

@@ -1,0 +1,35 @@
+#include "evidence/evidence.h"
+
+DECLARE_REGISTRY(evidence, const struct evidence_kind);
+
+void evidence_list_all(struct evidence_kinds *kinds)
+{
+    REGISTRY_FOREACH (kind, evidence)
+        evidence_list_add(kinds, *kind);
+}
+
+void evidence_list_add(struct evidence_kinds *kinds, const struct evidence_kind *kind)
+{
+    kind = kind->part_of ?: kind;
+    VEC_FOREACH (listed, kinds)
+        if (*listed == kind)
+            return;
+    VEC_PUSH(kinds, kind);
+}
+
+const char *evidence_problem(const struct incident *incident, const struct evidence_kind *kind,
+                             enum window_end end)
+{
+    const struct evidence_kind *whole = kind->part_of ?: kind;
+    if (end == AT_START && whole->fields && !whole->is_at_both_ends)
+        return NULL;
+    if (!kind->outlives_process && sample_is_empty(incident_sample(incident, end)))
+        return "no process is alive";
+    if (whole->fields && !incident_find(incident, whole))
+        return "the cgdbg that wrote this bundle did not gather that";
+    if (kind->problem)
+        return kind->problem(incident, end);
+    const char *first = NULL;
+    fields_count_problems(kind->fields(), incident_evidence(incident, kind, end), &first);
+    return first;
+}

@@ -1,0 +1,50 @@
+#include "evidence/gathering.h"
+
+#include "base/alloc.h"
+
+const struct process_list *gathering_processes(struct gathering *gathering, const char **problem)
+{
+    struct process_list *list = &gathering->processes;
+    if (!gathering->has_processes) {
+        struct error err;
+        AUTO_BUFFER struct buffer unread = {0};
+        unsigned reads = PROCESS_STATUS | PROCESS_OPEN_FILES | PROCESS_ZOMBIES |
+                         (gathering->end == AT_END ? PROCESS_COMMAND : 0);
+        if (processes_collect(gathering->target, reads, list, &err) < 0) {
+            gathering->processes_problem = xstrdup(err.message);
+            process_list_free(list);
+        } else if (list->unread_count > 0 && processes_describe_problem(list, &unread) < 0) {
+            gathering->processes_problem = buffer_take(&unread);
+        }
+        gathering->has_processes = true;
+    }
+    *problem = gathering->processes_problem;
+    return list;
+}
+
+const struct descriptor_list *gathering_descriptors(struct gathering *gathering,
+                                                    const char **problem)
+{
+    struct descriptor_list *list = &gathering->descriptors;
+    const struct process_list *processes = gathering_processes(gathering, problem);
+    if (!gathering->has_descriptors) {
+        struct error err;
+        if (descriptors_collect(gathering->target, processes, list, &err) < 0)
+            gathering->descriptors_problem = xstrdup(err.message);
+        else if (list->unread)
+            gathering->descriptors_problem =
+                xasprintf("cannot read /proc/%d/fd: %s", list->unread->host_pid,
+                          strerror(-list->unread_reason));
+        gathering->has_descriptors = true;
+    }
+    *problem = gathering->descriptors_problem ?: *problem;
+    return list;
+}
+
+void gathering_free(struct gathering *gathering)
+{
+    descriptor_list_free(&gathering->descriptors);
+    process_list_free(&gathering->processes);
+    free(gathering->processes_problem);
+    free(gathering->descriptors_problem);
+}

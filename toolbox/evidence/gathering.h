@@ -1,0 +1,28 @@
+/* What the kinds of evidence share while they are gathered from one container at one moment. */
+#pragma once
+
+#include "collect/proc/descriptors.h"
+#include "collect/processes.h"
+#include "evidence/evidence.h"
+
+struct gathering {
+    const struct target *target;
+    enum window_end end;
+    void *started; /* what the kind's start() gave */
+
+    bool has_processes, has_descriptors;
+    struct process_list processes;
+    struct descriptor_list descriptors;
+    char *processes_problem, *descriptors_problem;
+};
+
+/* Each is read on first use. The problem is set if the list is empty or incomplete. */
+const struct process_list *gathering_processes(struct gathering *gathering, const char **problem);
+const struct descriptor_list *gathering_descriptors(struct gathering *gathering,
+                                                    const char **problem);
+void gathering_free(struct gathering *gathering);
+
+static inline struct figure figure_of_pid(pid_t pid)
+{
+    return figure_of((uint64_t)pid);
+}

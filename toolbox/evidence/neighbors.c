@@ -1,0 +1,113 @@
+#include "evidence/neighbors.h"
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "evidence/gathering.h"
+#include "evidence/observe.h"
+#include "trace/neighbors/neighbors.h"
+
+/* A few are lost whenever an interrupt comes while a BPF program runs. */
+enum {
+    LOST_EVENTS_MAX = 20
+};
+
+struct tracing {
+    struct neighbors measured;
+    int result;
+    struct error problem;
+    bool is_stopped;
+};
+
+static void drain(void *context, uint64_t deadline_usec)
+{
+    struct tracing *tracing = context;
+    tracing->result = neighbors_wait(&tracing->measured, deadline_usec, &tracing->problem);
+}
+
+static void *start(struct observation *observation)
+{
+    struct tracing *tracing = xcalloc(1, sizeof(*tracing));
+    tracing->result = neighbors_start(&tracing->measured, observation->host, observation->target,
+                                      &tracing->problem);
+    if (tracing->result == 0 && !observation->target) {
+        observation->wait = drain;
+        observation->wait_context = tracing;
+    }
+    return tracing;
+}
+
+static void close_tracing(void *started)
+{
+    neighbors_close(&((struct tracing *)started)->measured);
+    free(started);
+}
+
+static char *culprit_name(enum cause_kind kind, const char *name)
+{
+    if (kind == CAUSE_CONTAINER)
+        return xasprintf("the container %s", name);
+    return name && !text_equal(name, "/") ? xasprintf("the host's %s", name) : xstrdup("the host");
+}
+
+static void gather(struct gathering *gathering, void *into)
+{
+    struct neighbors_evidence *facts = into;
+    struct tracing *tracing = gathering->started;
+    const struct neighbors *measured = &tracing->measured;
+    if (!tracing->is_stopped)
+        tracing->result = tracing->result ?: neighbors_stop(&tracing->measured, &tracing->problem);
+    tracing->is_stopped = true;
+    const struct neighborhood *around =
+        tracing->result < 0 ? NULL : neighbors_of(measured, gathering->target);
+    if (!around) {
+        facts->problem =
+            xstrdup(tracing->result < 0 ? tracing->problem.message
+                                        : "BPF could not tell its tasks from the host's");
+        return;
+    }
+    facts->lost_events = figure_of(measured->lost);
+    facts->waited_usec = figure_of(around->waited_usec);
+    const struct cpu_cause *cpu = neighborhood_cpu_culprit(around, measured->window_usec);
+    if (cpu) {
+        facts->cpu_culprit = culprit_name(cpu->kind, cpu->name);
+        facts->cpu_culprit_usec = figure_of(cpu->usec);
+    }
+    struct error err = {0};
+    if (trace_check_io(gathering->target, &err) < 0) {
+        facts->io_problem = xstrdup(err.message);
+        return;
+    }
+    const struct io_cause *io = neighborhood_io_culprit(around, measured->window_usec);
+    if (!io)
+        return;
+    const struct io_cause *own = neighborhood_own_io(around, io->disk);
+    facts->io_culprit = culprit_name(io->kind, io->name);
+    facts->io_device = copy_of(io->disk_name);
+    facts->io_culprit_usec = figure_of(io->usec);
+    facts->io_culprit_bytes = figure_of(io->bytes);
+    facts->own_io_usec = own ? figure_of(own->usec) : UNKNOWN_FIGURE;
+}
+
+static const char *problem(const struct incident *incident, enum window_end end)
+{
+    const struct neighbors_evidence *facts = EVIDENCE_AT(incident, neighbors, end);
+    return facts->problem ?: facts->lost_events.value > LOST_EVENTS_MAX ? "BPF lost events" : NULL;
+}
+
+static const char *disk_problem(const struct incident *incident, enum window_end end)
+{
+    return problem(incident, end) ?: EVIDENCE_AT(incident, neighbors, end)->io_problem;
+}
+
+static const char CONSEQUENCE[] = "who delays it cannot be told";
+
+DEFINE_EVIDENCE(neighbors, .start = start, .gather = gather, .close = close_tracing,
+                .problem = problem, .consequence = CONSEQUENCE, .is_usable_in_part = true);
+
+const struct evidence_kind evidence_disk_neighbors = {
+    .name = "disk_neighbors",
+    .part_of = &evidence_neighbors,
+    .problem = disk_problem,
+    .consequence = CONSEQUENCE,
+    .is_usable_in_part = true,
+};

@@ -1,0 +1,144 @@
+#include "evidence/observe.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "evidence/gathering.h"
+#include "evidence/identity.h"
+
+/* The kernel's running averages say nothing that two samples do not say better. */
+static const unsigned ALL_PARTS = ~(unsigned)SAMPLE_PRESSURE_AVERAGES;
+
+struct watch {
+    struct observation *observation;
+    struct evidence_kinds kinds; /* those that are gathered */
+    void **started;              /* for each of them */
+    struct survey survey;
+    struct incident *incidents; /* for each subject */
+};
+
+/* Returns the parts of the sample that are asked for. */
+static unsigned choose_kinds(struct watch *watch)
+{
+    const struct evidence_kinds *asked = watch->observation->kinds;
+    if (!asked) {
+        evidence_list_all(&watch->kinds);
+        return ALL_PARTS;
+    }
+    unsigned parts = 0;
+    VEC_FOREACH (kind, asked) {
+        parts |= (*kind)->sample_parts;
+        if ((*kind)->gather)
+            evidence_list_add(&watch->kinds, *kind);
+    }
+    return parts;
+}
+
+static void blame_sandbox(const struct evidence_kind *kind, const char *sandbox, void *evidence)
+{
+    const struct field *field = kind->fields();
+    while (field->key && field->kind != FIELD_PROBLEM)
+        field++;
+    if (field->key)
+        *field_text(evidence, field) = xasprintf("the host cannot see into %s", sandbox);
+}
+
+/* Gathers from each container either what was traced, or the rest. */
+static void gather(const struct watch *watch, enum window_end end, bool is_traced)
+{
+    for (size_t i = 0; i < watch->survey.count; i++) {
+        const struct subject *subject = &watch->survey.items[i];
+        const char *sandbox = subject->target->container.sandbox;
+        AUTO(gathering_free) struct gathering gathering = {.target = subject->target, .end = end};
+        for (size_t k = 0; k < watch->kinds.count; k++) {
+            const struct evidence_kind *kind = watch->kinds.items[k];
+            if ((kind->start != NULL) != is_traced || (end == AT_START && !kind->is_at_both_ends))
+                continue;
+            void *evidence = incident_add(&watch->incidents[i], kind, end);
+            gathering.started = watch->started[k];
+            if (subject->is_gone && !kind->outlives_process)
+                continue;
+            if (sandbox && kind->is_inside_sandbox)
+                blame_sandbox(kind, sandbox, evidence);
+            else
+                kind->gather(&gathering, evidence);
+        }
+    }
+}
+
+/* What takes long is read outside the two samples, which so mark the ends of the window. */
+static void measure(struct watch *watch)
+{
+    struct observation *observation = watch->observation;
+    bool has_live = false;
+    VEC_FOREACH (subject, &watch->survey)
+        has_live |= !subject->is_gone;
+    if (observation->window_usec && has_live) {
+        interrupts_catch();
+        gather(watch, AT_START, false);
+        for (size_t k = 0; k < watch->kinds.count; k++)
+            if (watch->kinds.items[k]->start)
+                watch->started[k] = watch->kinds.items[k]->start(observation);
+        survey_read(&watch->survey);
+        if (observation->wait)
+            observation->wait(observation->wait_context,
+                              watch->survey.read_at_usec + observation->window_usec);
+        survey_wait(&watch->survey, observation->window_usec);
+    }
+    survey_read(&watch->survey);
+    gather(watch, AT_END, true);
+    gather(watch, AT_END, false);
+}
+
+/* What was read of a container as it died may be of nothing. */
+static void forget_end(struct incident *incident)
+{
+    sample_free(&incident->window.after);
+    window_subtract(&incident->window);
+    VEC_FOREACH (slot, &incident->evidence) {
+        if (!slot->at[AT_END] || slot->kind->outlives_process)
+            continue;
+        fields_free(slot->kind->fields(), slot->at[AT_END]);
+        memset(slot->at[AT_END], 0, slot->kind->size);
+    }
+}
+
+static void conclude(const struct watch *watch, struct subject *subject, struct incident *incident)
+{
+    incident->time = xstrdup(format_timestamp(realtime_usec()).text);
+    incident->identity.was_interrupted = figure_of(interrupted() != 0);
+    incident->window = subject->window;
+    subject->window = (struct window){0};
+    if (subject->is_gone ||
+        (watch->kinds.count > 0 && target_check_alive(subject->target, NULL) < 0)) {
+        forget_end(incident);
+        identity_take_ending(&watch->survey.roster, subject->entry, &incident->identity);
+    } else if (watch->observation->window_usec) {
+        identity_update(subject->target, &incident->identity);
+    }
+}
+
+int incidents_observe(struct observation *observation, struct incident_list *incidents,
+                      struct error *err)
+{
+    struct watch watch = {.observation = observation};
+    survey_open(&watch.survey, observation->host, observation->target, choose_kinds(&watch));
+    watch.started = xcalloc(watch.kinds.count + 1, sizeof(*watch.started));
+    VEC_FOREACH (subject, &watch.survey)
+        identity_take(subject->target, &VEC_ADD(incidents)->identity);
+    watch.incidents = incidents->items;
+
+    measure(&watch);
+    for (size_t i = 0; i < watch.survey.count; i++)
+        conclude(&watch, &watch.survey.items[i], &watch.incidents[i]);
+
+    for (size_t k = 0; k < watch.kinds.count; k++)
+        if (watch.started[k])
+            watch.kinds.items[k]->close(watch.started[k]);
+    int result = watch.survey.roster.incomplete.status ? -EIO : 0;
+    if (result < 0 && err)
+        *err = watch.survey.roster.incomplete;
+    free(watch.started);
+    VEC_FREE(&watch.kinds);
+    survey_close(&watch.survey);
+    return result;
+}

@@ -1,0 +1,27 @@
+/* Watching containers over one window, and gathering the evidence. */
+#pragma once
+
+#include "base/units.h"
+#include "bpf/loader.h"
+#include "evidence/evidence.h"
+#include "sample/survey.h"
+
+#define OBSERVED_BY_DEFAULT_USEC (3 * USEC_PER_SEC)
+/* It copes without any of them, and says what it could not see. */
+#define OBSERVE_CAPABILITIES TRACE_CAPABILITIES
+
+struct observation {
+    const struct host *host;
+    struct target *target;              /* NULL for every container that runs or is restarting */
+    uint64_t window_usec;               /* 0 for one sample; Ctrl-C shortens it */
+    const struct evidence_kinds *kinds; /* NULL for all that there is */
+
+    /* For a kind's start(). */
+    void (*wait)(void *context, uint64_t deadline_usec);
+    void *wait_context;
+};
+
+/* Fills an empty list. Fails if some containers may be missing, and then still has those that were
+ * found. */
+int incidents_observe(struct observation *observation, struct incident_list *incidents,
+                      struct error *err);

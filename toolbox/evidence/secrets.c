@@ -1,0 +1,108 @@
+#include "evidence/secrets.h"
+
+#include <ctype.h>
+
+#include "base/alloc.h"
+#include "base/buffer.h"
+#include "base/cleanup.h"
+#include "base/text.h"
+
+#define MASK "***"
+
+enum {
+    TOKEN_LENGTH_MIN = 20
+};
+
+/* Where the first word that announces a secret ends, or NULL. */
+static const char *after_secret_term(const char *word)
+{
+    static const char *const terms[] = {"pass",       "pwd",    "secret", "token",   "key", "auth",
+                                        "credential", "cookie", "bearer", "private", "dsn"};
+    const char *first = NULL;
+    for (size_t i = 0; i < ARRAY_LENGTH(terms); i++) {
+        const char *found = strcasestr(word, terms[i]);
+        if (found && (!first || found < first))
+            first = found + strlen(terms[i]);
+    }
+    return first;
+}
+
+static bool looks_random(const char *text)
+{
+    size_t run = 0;
+    size_t digits = 0;
+    for (const char *at = text;; at++) {
+        if (isalnum((unsigned char)*at)) {
+            run++;
+            digits += isdigit((unsigned char)*at) != 0;
+            continue;
+        }
+        if (run >= TOKEN_LENGTH_MIN && digits > 0)
+            return true;
+        if (!*at)
+            return false;
+        run = digits = 0;
+    }
+}
+
+/* These take a password after -p, -a or -u, which mean something harmless to most programs. */
+static bool has_short_secrets(const char *command)
+{
+    static const char *const programs[] = {"mysql", "mariadb", "redis", "curl", "sshpass", "mongo"};
+    for (size_t i = 0; i < ARRAY_LENGTH(programs); i++)
+        if (strstr(command, programs[i]))
+            return true;
+    return false;
+}
+
+/* How much of the word may stay. Sets `hides_next` if the words after it are its value. */
+static size_t harmless_length(const char *word, bool short_secrets, bool *hides_next)
+{
+    size_t length = strlen(word);
+    const char *term = after_secret_term(word);
+    size_t name = strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+    size_t kept = length;
+    *hides_next = true;
+    if (short_secrets && word[0] == '-' && word[1] && strchr("pau", word[1]))
+        kept = 2;
+    else if (name > 0 && word[name] == '=')
+        kept = name + 1;
+    else if (term && strpbrk(term, "=:"))
+        kept = (size_t)(strpbrk(term, "=:") - word) + 1;
+    else
+        *hides_next = (term && !strchr(word, '/')) || text_equal(word, "Basic");
+
+    /* user:password@host, with a scheme or without */
+    const char *start = strstr(word, "://") ? strstr(word, "://") + 3 : word;
+    const char *colon = strchr(start, ':');
+    if (colon && strchr(colon, '@'))
+        kept = MIN(kept, (size_t)(colon - word) + 1);
+    if (word[0] != '/' && looks_random(word)) {
+        size_t flag = word[0] == '-' && strchr(word, '=') ? strcspn(word, "=") + 1 : 0;
+        kept = MIN(kept, flag);
+    }
+    return kept;
+}
+
+char *mask_secrets(const char *command)
+{
+    bool short_secrets = has_short_secrets(command);
+    AUTO_FREE char *copy = xstrdup(command);
+    struct buffer masked = {0};
+    bool is_hiding = false;
+    bool is_value_due = false;
+    for (char *cursor = copy, *word; (word = strsep(&cursor, " "));) {
+        /* A value with spaces arrives as several words, so it runs to the next option. */
+        if (is_hiding && (word[0] != '-' || (is_value_due && word[1] != '-'))) {
+            if (is_value_due)
+                buffer_add_text(&masked, " " MASK);
+            is_value_due = false;
+            continue;
+        }
+        size_t kept = harmless_length(word, short_secrets, &is_hiding);
+        is_value_due = is_hiding && !word[kept];
+        buffer_printf(&masked, "%s%.*s%s", word == copy ? "" : " ", (int)kept, word,
+                      word[kept] ? MASK : "");
+    }
+    return buffer_take(&masked);
+}

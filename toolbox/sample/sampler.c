@@ -1,0 +1,104 @@
+#include "sample/sampler.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "collect/resources/levels.h"
+
+void note_problem(char **problem, int result, const struct error *err)
+{
+    if (result < 0 && !*problem)
+        *problem = xstrdup(err->message);
+}
+
+const struct cgroup *sampled_cgroup(const struct sampled_chain *chain, char **problem)
+{
+    if (chain->problem && !*problem)
+        *problem = xstrdup(chain->problem);
+    return chain->problem ? NULL : chain->levels.items;
+}
+
+struct tightest tightest_copy(struct tightest_limit limit)
+{
+    return (struct tightest){limit.limit, copy_of(limit.set_by), limit.headroom,
+                             copy_of(limit.headroom_at)};
+}
+
+struct figure level_is_ancestor(const struct cgroup_chain *chain, const struct cgroup *level)
+{
+    return figure_of(strlen(level->path) < strlen(chain->items[0].path));
+}
+
+/* Opens the chain if any of `parts` is asked for. Without `with_levels` it has only its own. */
+static void open_chain(const struct sampler *sampler, unsigned parts,
+                       enum cgroup_controller controller, bool with_levels,
+                       struct sampled_chain *chain)
+{
+    if (!(sampler->parts & parts))
+        return;
+    struct error err;
+    int result = with_levels ? target_open_levels(sampler->target, controller, &chain->levels, &err)
+                             : target_open_cgroup(sampler->target, controller,
+                                                  VEC_ADD(&chain->levels), &err);
+    note_problem(&chain->problem, result, &err);
+    if (result < 0)
+        cgroup_chain_close(&chain->levels);
+}
+
+static void find_network(struct sampler *sampler)
+{
+    uint64_t own = 0, hosts = 0;
+    int result = target_namespace_id(sampler->target, "net", &own)
+                     ?: host_namespace_id(sampler->target->host, "net", &hosts);
+    if (result == 0)
+        sampler->has_hosts_network = figure_of(own == hosts);
+    else
+        sampler->network_problem = xasprintf("cannot tell whose network %s uses: %s",
+                                             sampler->target->container.name, strerror(-result));
+}
+
+void sampler_open(struct sampler *sampler, const struct target *target, unsigned parts)
+{
+    *sampler =
+        (struct sampler){.target = target, .parts = parts, .disks.root_fd = target->host->root_fd};
+    open_chain(sampler, SAMPLE_THROTTLING, CGROUP_CPU, true, &sampler->cpu);
+    /* On v1, the CPU time of an ancestor with a quota is in another hierarchy. */
+    bool is_v1 = sampler->cpu.levels.count > 0 && cgroup_is_v1(sampler->cpu.levels.items);
+    open_chain(sampler, SAMPLE_CPU_TIME, CGROUP_CPUACCT, is_v1, &sampler->cpu_time);
+    open_chain(sampler, SAMPLE_CPU_SETTINGS, CGROUP_CPUSET, true, &sampler->cpuset);
+    open_chain(sampler, SAMPLE_MEMORY | SAMPLE_OOM_KILLS, CGROUP_MEMORY, true, &sampler->memory);
+    open_chain(sampler, SAMPLE_IO | SAMPLE_IO_LIMITS, CGROUP_IO, true, &sampler->io);
+    open_chain(sampler, SAMPLE_PIDS, CGROUP_PIDS, true, &sampler->pids);
+    open_chain(sampler, SAMPLE_PRESSURE, CGROUP_UNIFIED, false, &sampler->unified);
+    if (parts & (SAMPLE_TRAFFIC | SAMPLE_TCP))
+        find_network(sampler);
+}
+
+void sampler_close(struct sampler *sampler)
+{
+    struct sampled_chain *chains[] = {&sampler->cpu,    &sampler->cpu_time, &sampler->cpuset,
+                                      &sampler->memory, &sampler->io,       &sampler->pids,
+                                      &sampler->unified};
+    for (size_t i = 0; i < ARRAY_LENGTH(chains); i++) {
+        cgroup_chain_close(&chains[i]->levels);
+        free(chains[i]->problem);
+    }
+    block_devices_free(&sampler->disks);
+    free(sampler->network_problem);
+    *sampler = (struct sampler){0};
+}
+
+void sampler_read(struct sampler *sampler, struct sample *sample)
+{
+    const struct target *target = sampler->target;
+    sample->monotonic_usec = figure_of(monotonic_usec());
+    /* Only a container's own cgroup is known to be as old as its first process. */
+    if (target->kind == TARGET_CONTAINER)
+        sample->age_usec =
+            figure_of(boottime_usec() - ticks_to_usec(target->container.start_ticks));
+    sampler_read_cpu(sampler, &sample->cpu);
+    sampler_read_memory(sampler, &sample->memory);
+    sampler_read_io(sampler, &sample->io);
+    sampler_read_pids(sampler, &sample->pids);
+    sampler_read_pressure(sampler, &sample->pressure);
+    sampler_read_network(sampler, &sample->network);
+}
