@@ -56,6 +56,8 @@ struct container_list {
 
 const char *container_state_name(enum container_state state);
 bool container_is_live(const struct container *container);
+/* Its process is gone, its runtime has not yet recorded how, and it has been restarted before. */
+bool container_may_be_restarting(const struct container *container);
 /*
  * The same container, in this run or another: its runtime, owner, namespace and name agree. Under
  * Kubernetes the name includes the pod.
