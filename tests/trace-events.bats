@@ -4,6 +4,7 @@
 # shellcheck disable=SC2153,SC2154 # the rig and lib/tracing.bash set the variables
 
 load lib/rig
+load lib/runtimes
 load lib/tracing
 
 setup_file() {
@@ -63,6 +64,56 @@ setup_file() {
     assert_stderr --partial 'once it starts'
     gather_lines
     assert_json_equal '[.[] | select(.path == "/job" and .pid == 1)] | length' 5
+}
+
+# opened_by NAME: the failed opens in $output that have that container, as "PATH PATH ...".
+opened_by() {
+    # shellcheck disable=SC2016 # jq's variable
+    json '[.[] | select(.container == $name) | .path] | unique | join(" ")' --arg name "$1"
+}
+
+# docker_opens_until CONTAINER PATH TEXT: opens the path again and again, until a row has the text.
+docker_opens_until() {
+    rig_docker exec "$1" /workload opens 1 "$2" + exit
+    tracer_printed 1 "$3"
+}
+
+@test "a name that docker rename gives to another container is followed" {
+    docker_start BLUE -- idle
+    docker_start GREEN -- idle
+    defer docker_remove "$(docker_dir)" "old-$BLUE"
+    start_tracer "$BLUE" opensnoop -x --json
+    rig_docker exec "$GREEN" /workload opens 1 /early + exit
+    rig_docker rename "$BLUE" "old-$BLUE"
+    wait_until docker_opens_until "old-$BLUE" /renamed "\"container\":\"old-$BLUE\""
+    rig_docker rename "$GREEN" "$BLUE"
+    wait_until docker_opens_until "$BLUE" /green /green
+    rig_docker exec "old-$BLUE" /workload opens 1 /replaced + exit
+    stop_tracer
+    gather_lines
+    assert_regex "$(opened_by "$BLUE")" /green
+    assert_json 'all(.[]; .path != "/early" and .path != "/replaced")'
+}
+
+@test "pods of one name in two namespaces are kept apart" {
+    local pod namespace
+    pod=$(unique_name db)
+    for namespace in red blue; do
+        CTR_NAMESPACE=k8s.io ctr_start "${namespace^^}" --annotation "io.kubernetes.cri.sandbox-name=$pod" \
+            --annotation "io.kubernetes.cri.sandbox-namespace=$namespace" \
+            --annotation io.kubernetes.cri.container-name=app -- await + opens 1 "/$namespace"
+    done
+    start_tracer "red/$pod/app" opensnoop -x --json
+    local one=$tracer
+    start_tracer opensnoop -x --json
+    container_resume "$RED"
+    container_resume "$BLUE"
+    stop_tracer
+    gather_lines
+    assert_equal "$(opened_by "red/$pod/app"), $(opened_by "blue/$pod/app")" '/red, /blue'
+    stop_tracer "$one"
+    gather_lines
+    assert_json_equal '[.[].path] | unique | join(" ")' /red
 }
 
 @test "with no target each row has its container, also one that starts and ends meanwhile" {

@@ -45,6 +45,36 @@ setup_file() {
     assert_line --index -1 --partial "There is no culprit: $HELD waits mostly for its CPU quota"
 }
 
+@test "a quota that binds in every period is named, though the host is busy too" {
+    runc_start HELD --cpuset 0 --cpus 0.2 --jq '.linux.resources.cpu.shares = 1024' -- spin
+    # Beside the container's cgroup, so that its share of the CPU does not depend on the machine.
+    cgroup_create BUSY
+    for _ in 1 2; do
+        # shellcheck disable=SC2016 # for the inner shell
+        spawn HOG bash -c 'echo $$ >"$0/cgroup.procs" && exec taskset 1 "$1" spin' \
+            "$(cgroup_dir "$BUSY" cpu)" "$WORKLOAD" >/dev/null
+    done
+    set_weight "$BUSY" 2
+    outweigh_the_host
+    run_cgdbg "$HELD" neighbors 2 --json
+    assert_json 'def waited(kind): [.cpu.causes[] | select(.kind == kind) | .usec] | add;
+        waited("host") > 0.2 * .window_usec, .culprit == null, (.summary | contains("its CPU quota"))'
+    echo "$output" >&3
+}
+
+@test "a delay by the host names the process" {
+    spawn HOG taskset 1 "$WORKLOAD" comm hosthog + spin 2 >/dev/null
+    exec_for_test "$API" spin
+    run_cgdbg "$API" neighbors 1 --json
+    # shellcheck disable=SC2016 # jq's variable
+    assert_json '.cpu.causes[] | select(.kind == "host") | .comm == "hosthog", .host_pid == $pid' \
+        --argjson pid "$HOG"
+    run_cgdbg "$API" neighbors 1
+    assert_line --regexp "^The culprit is the host \(mostly hosthog\[$HOG\]"
+    run_cgdbg "$API" why 1
+    assert_output --partial "hosthog[$HOG]"
+}
+
 @test "two hogs share the blame by their weights, and every container gets a line" {
     runc_start HEAVY --cpuset 0 --jq '.linux.resources.cpu.shares = 3072' -- spin
     runc_start LIGHT --cpuset 0 --jq '.linux.resources.cpu.shares = 1024' -- spin

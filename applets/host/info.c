@@ -9,7 +9,6 @@
 #include "collect/accounts.h"
 #include "collect/processes.h"
 #include "container/sharing.h"
-#include "container/targets.h"
 #include "output/record.h"
 
 enum {
@@ -109,7 +108,7 @@ static void add_process(struct sheet *sheet, const struct target *target)
     add(sheet, "uid", process ? value_uint(uid) : NO_VALUE);
 }
 
-static bool may_share_with_containers(const struct target *target)
+static bool open_sharers(const struct target *target, struct target_list *all)
 {
     struct {
         VEC_OF(struct namespace);
@@ -119,17 +118,16 @@ static bool may_share_with_containers(const struct target *target)
         if (target_namespace_id(target, *type, &id) == 0 &&
             !namespace_is_hosts(target->host, *type, id))
             VEC_PUSH(&own, {*type, id});
-    bool may_share = namespaces_may_be_shared(target, own.items, own.count);
+    int result = namespace_sharers_open(target, own.items, own.count, all, NULL);
     VEC_FREE(&own);
-    return may_share;
+    return result == 0;
 }
 
 static void add_namespaces(struct sheet *sheet, const struct target *target)
 {
     bool is_live = container_is_live(&target->container);
     AUTO(target_list_close) struct target_list all = {0};
-    bool is_listed = is_live && (!may_share_with_containers(target) ||
-                                 targets_open_all(target->host, false, &all, NULL) == 0);
+    bool is_listed = is_live && open_sharers(target, &all);
     enter(sheet, "namespaces");
     for (const char *const *type = namespace_types; *type; type++) {
         uint64_t id = 0;

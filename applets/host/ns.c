@@ -55,7 +55,9 @@ static void write_namespaces(struct invocation *call, const struct memberships *
     AUTO_ACCOUNTS struct accounts accounts = {0};
     AUTO(target_list_close) struct target_list containers = {0};
     accounts_load_or_warn(call->target, &accounts);
-    bool is_listed = targets_open_all(call->host, false, &containers, NULL) == 0;
+    AUTO(leads_free) struct leads leads = {0};
+    leads_find_around(call->target, &leads);
+    bool is_listed = targets_open_from(call->host, &leads, false, &containers, NULL) == 0;
     struct table table;
     table_begin(&table, call->out, NULL, columns);
     table.gap = 1;

@@ -2,17 +2,12 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "runtime/discover.h"
 
 struct query query_parse(const char *spec)
 {
-    static const char *const runtimes[] = {"docker", "podman", "containerd", "crio",   "runc",
-                                           "crun",   "lxc",    "machine",    "unknown"};
-    for (size_t i = 0; i < ARRAY_LENGTH(runtimes); i++) {
-        const char *text = text_after(text_after(spec, runtimes[i]), ":");
-        if (text)
-            return (struct query){.runtime = runtimes[i], .text = text};
-    }
-    return (struct query){.text = spec};
+    const char *runtime = text_after(spec, "unknown:") ? "unknown" : runtime_in_prefix(spec);
+    return (struct query){.runtime = runtime, .text = runtime ? spec + strlen(runtime) + 1 : spec};
 }
 
 /* What follows "PART/", or NULL. */

@@ -10,7 +10,8 @@
 #include "runtime/docker_api.h"
 
 enum {
-    SUGGESTIONS_MAX = 5
+    SUGGESTIONS_MAX = 5,
+    SHORT_ID_LENGTH = 12,
 };
 
 static void move_target(struct target *from, struct target *to)
@@ -31,8 +32,17 @@ static int open_pid(const struct host *host, pid_t pid, struct target *target, s
 
     /* A user who may not read the runtimes' files can still look at their own processes. */
     AUTO(target_list_close) struct target_list all = {0};
-    targets_open_all(host, false, &all, NULL);
+    AUTO(leads_free) struct leads leads = {0};
+    leads_find(host, REACH_CGROUPS, &leads);
+    leads_add(host, pid, &leads);
+    targets_open_from(host, &leads, false, &all, NULL);
     struct target *innermost = owner_of_process(&all, pid_fd);
+    /* It may have entered a container that has no cgroup. */
+    if (!innermost && status.pid_levels > 1 && !leads.is_everyone) {
+        target_list_close(&all);
+        targets_open_all(host, false, &all, NULL);
+        innermost = owner_of_process(&all, pid_fd);
+    }
     if (innermost) {
         move_target(innermost, target);
         return 0;
@@ -176,26 +186,46 @@ static int look_further(const struct host *host, const struct query *query, cons
     return fail_unknown(&all, query, spec, answer == -ETIME, err);
 }
 
+static int find_matches(const struct host *host, struct leads *leads, const struct query *query,
+                        const char *spec, struct target_list *matches, struct error *err)
+{
+    AUTO_FREE char *clue = query_clue(query);
+    AUTO(container_list_free) struct container_list list = {0};
+    containers_discover_from(host, leads, clue, &list);
+    int result = open_matches(host, &list, query, matches, err);
+    pid_t pid;
+    if (result < 0 || parse_pid(spec, &pid) < 0)
+        return result;
+    struct target process;
+    result = open_pid(host, pid, &process, err);
+    if (result == 0 && matches->count == 1 &&
+        matches->items[0].container.host_pid == process.container.host_pid)
+        target_close(&process);
+    else if (result == 0)
+        VEC_PUSH(matches, process);
+    return matches->count > 0 ? 0 : result;
+}
+
+/* A word such as "db" is more likely a name that has not been found yet than the start of an id. */
+static bool is_doubtful(const struct query *query, const struct target_list *matches)
+{
+    return matches->count == 0 ||
+           (strlen(query->text) < SHORT_ID_LENGTH &&
+            query_match(query, &matches->items[0].container) == MATCH_ID_PREFIX);
+}
+
 static int resolve_name(const struct host *host, const char *spec, struct target *target,
                         struct error *err)
 {
     struct query query = query_parse(spec);
-    AUTO_FREE char *clue = query_clue(&query);
-    AUTO(container_list_free) struct container_list list = {0};
+    AUTO(leads_free) struct leads leads = {0};
     AUTO(target_list_close) struct target_list matches = {0};
-    containers_discover(host, clue, &list);
-    int result = open_matches(host, &list, &query, &matches, err);
-    pid_t pid;
-    if (result == 0 && parse_pid(spec, &pid) == 0) {
-        struct target process;
-        result = open_pid(host, pid, &process, err);
-        if (result == 0 && matches.count == 1 &&
-            matches.items[0].container.host_pid == process.container.host_pid)
-            target_close(&process);
-        else if (result == 0)
-            VEC_PUSH(&matches, process);
-        else if (matches.count > 0)
-            result = 0;
+    leads_find(host, REACH_CGROUPS, &leads);
+    int result = find_matches(host, &leads, &query, spec, &matches, err);
+    if (!leads.is_everyone && is_doubtful(&query, &matches)) {
+        target_list_close(&matches);
+        leads_find(host, REACH_ALL, &leads);
+        result = find_matches(host, &leads, &query, spec, &matches, err);
     }
     if (result == 0 && matches.count == 0)
         result = look_further(host, &query, spec, &matches, err);

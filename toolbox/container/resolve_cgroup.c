@@ -139,7 +139,9 @@ int target_open_cgroup_id(const struct host *host, uint64_t id, struct target *t
                                 "no cgroup has the id %" PRIu64 "; a restart gives a new one", id);
 
     AUTO(target_list_close) struct target_list all = {0};
-    targets_open_all(host, false, &all, NULL);
+    AUTO(leads_free) struct leads leads = {0};
+    leads_find(host, REACH_CGROUPS, &leads);
+    targets_open_from(host, &leads, false, &all, NULL);
     struct target *innermost = owner_of_cgroup(&all, path);
     if (!innermost)
         return open_as(host, "cgroup", path, path, target, err);

@@ -13,6 +13,8 @@
 #define SETTLING_USEC (3 * USEC_PER_SEC)
 /* For a container that the fingerprint does not show. */
 #define LIST_AGE_MAX_USEC (60 * USEC_PER_SEC)
+/* For a process that took a known PID, or became a daemon long after its start. */
+#define EVERYONE_AGE_MAX_USEC (600 * USEC_PER_SEC)
 /* The times of files lag by up to a tick. */
 #define FILE_CLOCK_LAG_USEC (10 * USEC_PER_MSEC)
 /* How long an engine gets to write down how a container ended. */
@@ -69,12 +71,52 @@ static int compare_entries(const void *a, const void *b)
     return strcmp(first->name, second->name) ?: strcmp(first->runtime, second->runtime);
 }
 
-void roster_refresh(struct roster *roster)
+static void copy_pids(struct pid_list *to, const struct pid_list *from)
 {
-    if (roster->borrows_target) {
-        roster->items[0]->change = ROSTER_UNCHANGED;
+    to->count = 0;
+    VEC_FOREACH (pid, from)
+        VEC_PUSH(to, *pid);
+}
+
+/* A process stays a lead for a few seconds, in which it may become a daemon or a container. */
+static void add_new_processes(struct roster *roster)
+{
+    AUTO(pid_list_free) struct pid_list all = {0};
+    roster->leads.problem = proc_list_programs(roster->host->proc_fd, &all);
+    pid_list_normalize(&all);
+    uint64_t now = monotonic_usec();
+    if (roster->settled_pids.count > 0) {
+        VEC_FOREACH (pid, &all)
+            if (!pid_list_contains(&roster->settled_pids, *pid))
+                VEC_PUSH(&roster->leads.pids, *pid);
+    }
+    if (now < roster->recent_usec + SETTLING_USEC && roster->settled_pids.count > 0)
+        return;
+    copy_pids(&roster->settled_pids, roster->recent_pids.count ? &roster->recent_pids : &all);
+    copy_pids(&roster->recent_pids, &all);
+    roster->recent_usec = now;
+}
+
+/* The cgroups, and for what has none: the processes that are new, or were of use last time. */
+static void find_leads(struct roster *roster, enum reach reach)
+{
+    struct leads *leads = &roster->leads;
+    leads_find(roster->host, reach, leads);
+    if (leads->is_everyone) {
+        if (roster->settled_pids.count == 0)
+            copy_pids(&roster->settled_pids, &leads->pids);
         return;
     }
+    VEC_FOREACH (entry, roster)
+        leads_add(roster->host, (*entry)->target->container.host_pid, leads);
+    VEC_FOREACH (daemon, &leads->daemons)
+        VEC_PUSH(&leads->pids, *daemon);
+    add_new_processes(roster);
+    pid_list_normalize(&leads->pids);
+}
+
+static void list_from_leads(struct roster *roster)
+{
     size_t known = 0;
     VEC_FOREACH (entry, roster) {
         if ((*entry)->change == ROSTER_WENT) {
@@ -89,11 +131,31 @@ void roster_refresh(struct roster *roster)
     AUTO(target_list_close) struct target_list found = {0};
     roster->listed_usec = monotonic_usec();
     roster->listed_realtime_usec = realtime_usec();
-    if (targets_open_all(roster->host, true, &found, &roster->incomplete) == 0)
+    roster->leads.daemons.count = 0;
+    if (targets_open_from(roster->host, &roster->leads, true, &found, &roster->incomplete) == 0)
         roster->incomplete.status = STATUS_OK;
     VEC_FOREACH (target, &found)
         take_target(roster, known, target);
     VEC_SORT(roster, compare_entries);
+}
+
+static bool must_read_everyone(const struct roster *roster)
+{
+    return !roster->read_everyone_usec ||
+           monotonic_usec() > roster->read_everyone_usec + EVERYONE_AGE_MAX_USEC;
+}
+
+void roster_refresh(struct roster *roster)
+{
+    if (roster->borrows_target) {
+        roster->items[0]->change = ROSTER_UNCHANGED;
+        return;
+    }
+    bool reads_everyone = must_read_everyone(roster);
+    if (reads_everyone)
+        roster->read_everyone_usec = monotonic_usec();
+    find_leads(roster, reads_everyone ? REACH_ALL : REACH_CGROUPS);
+    list_from_leads(roster);
 }
 
 bool roster_records_changed(const struct roster *roster)
@@ -109,20 +171,46 @@ bool roster_records_changed(const struct roster *roster)
     return false;
 }
 
+/*
+ * A number that changes when a container starts or ends. It goes by mount namespaces, so other
+ * things change it too, and it runs ahead of an engine's files.
+ */
+static uint64_t fingerprint_of(const struct host *host, const struct pid_list *pids)
+{
+    /* A namespace's number is soon reused, so each counts with the lowest PID in it. */
+    AUTO_FREE uint64_t *pairs = xcalloc(pids->count + 1, sizeof(*pairs));
+    for (size_t i = 0; i < pids->count; i++) {
+        uint64_t id = 0;
+        int result = proc_peek_namespace(host->proc_fd, pids->items[i], "mnt", &id);
+        if (!errno_is_gone(result))
+            pairs[i] =
+                (result == 0 ? id : (uint64_t)pids->items[i]) << 32 | (uint64_t)pids->items[i];
+    }
+    qsort(pairs, pids->count, sizeof(*pairs), compare_u64);
+    uint64_t fingerprint = 0;
+    for (size_t i = 0; i < pids->count; i++)
+        if (i == 0 || pairs[i] >> 32 != pairs[i - 1] >> 32)
+            fingerprint = (fingerprint ^ pairs[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    return fingerprint;
+}
+
 bool roster_refresh_if_due(struct roster *roster)
 {
     uint64_t started = monotonic_usec();
     if (roster->borrows_target || started < roster->next_look_usec)
         return false;
-    uint64_t fingerprint = containers_fingerprint(roster->host);
+    find_leads(roster, REACH_CGROUPS);
+    uint64_t fingerprint = fingerprint_of(roster->host, &roster->leads.pids);
     if (fingerprint != roster->fingerprint)
         roster->changed_usec = started;
     roster->fingerprint = fingerprint;
     bool is_due = roster->listed_usec < roster->changed_usec + SETTLING_USEC ||
                   started > roster->listed_usec + LIST_AGE_MAX_USEC || roster->incomplete.status ||
                   roster_records_changed(roster);
-    if (is_due)
+    if (is_due && must_read_everyone(roster))
         roster_refresh(roster);
+    else if (is_due)
+        list_from_leads(roster);
     uint64_t cost = monotonic_usec() - started;
     roster->next_look_usec = started + MIN(cost * LOOKING_SHARE, LOOKING_PAUSE_MAX_USEC);
     return is_due;
@@ -137,8 +225,19 @@ void roster_open(struct roster *roster, const struct host *host, struct target *
         roster_refresh(roster);
 }
 
+void roster_open_around(struct roster *roster, const struct target *target)
+{
+    *roster = (struct roster){.host = target->host, .read_everyone_usec = monotonic_usec()};
+    find_leads(roster, REACH_CGROUPS);
+    leads_add(roster->host, target->container.host_pid, &roster->leads);
+    list_from_leads(roster);
+}
+
 void roster_close(struct roster *roster)
 {
+    leads_free(&roster->leads);
+    pid_list_free(&roster->settled_pids);
+    pid_list_free(&roster->recent_pids);
     VEC_FOREACH (entry, roster)
         free_entry(roster, *entry);
     VEC_FREE(roster);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "container/target.h"
+#include "runtime/leads.h"
 
 enum roster_change {
     ROSTER_UNCHANGED,
@@ -31,12 +32,21 @@ struct roster {
     uint64_t fingerprint;
     uint64_t changed_usec, listed_usec, next_look_usec;
     uint64_t listed_realtime_usec;
+    /* What spares a refresh the look at every process. */
+    struct leads leads;
+    struct pid_list settled_pids, recent_pids; /* all processes, at two earlier moments */
+    uint64_t recent_usec, read_everyone_usec;
 };
 
 #define AUTO_ROSTER AUTO(roster_close)
 
 /* With a target, the roster borrows it as its only entry, and a refresh changes nothing. */
 void roster_open(struct roster *roster, const struct host *host, struct target *only);
+/*
+ * Has every container too, but does not start with a look at every process. At first it may lack
+ * what REACH_CGROUPS does not find, except for this live target.
+ */
+void roster_open_around(struct roster *roster, const struct target *target);
 void roster_close(struct roster *roster);
 
 void roster_refresh(struct roster *roster);

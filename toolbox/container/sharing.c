@@ -1,5 +1,8 @@
 #include "container/sharing.h"
 
+#include "base/cleanup.h"
+#include "container/targets.h"
+
 enum {
     /* At about this many looks at a namespace, listing the containers becomes the cheaper way. */
     LOOKS_MAX = 16384
@@ -39,18 +42,17 @@ static void list_top_processes(const struct target *target, struct pid_list *pid
     pid_list_normalize(pids);
 }
 
-bool namespaces_may_be_shared(const struct target *target, const struct namespace *namespaces,
-                              size_t count)
+static bool may_be_shared(const struct target *target, const struct pid_list *leads,
+                          const struct namespace *namespaces, size_t count)
 {
     int proc_fd = target->host->proc_fd;
-    AUTO(pid_list_free) struct pid_list all = {0};
     AUTO(pid_list_free) struct pid_list own = {0};
-    if (target->kind != TARGET_CONTAINER || proc_list_programs(proc_fd, &all) < 0)
+    if (target->kind != TARGET_CONTAINER)
         return true;
     list_top_processes(target, &own);
-    if (count > 1 && all.count > own.count + LOOKS_MAX / count)
+    if (count > 1 && leads->count > own.count + LOOKS_MAX / count)
         return true;
-    VEC_FOREACH (pid, &all) {
+    VEC_FOREACH (pid, leads) {
         /* An LSM can guard init even from root. */
         if (*pid == 1 || pid_list_contains(&own, *pid))
             continue;
@@ -62,4 +64,14 @@ bool namespaces_may_be_shared(const struct target *target, const struct namespac
         }
     }
     return false;
+}
+
+int namespace_sharers_open(const struct target *target, const struct namespace *namespaces,
+                           size_t count, struct target_list *all, struct error *err)
+{
+    AUTO(leads_free) struct leads leads = {0};
+    leads_find_around(target, &leads);
+    if (!leads.problem && !may_be_shared(target, &leads.pids, namespaces, count))
+        return 0;
+    return targets_open_from(target->host, &leads, false, all, err);
 }

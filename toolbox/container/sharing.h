@@ -19,8 +19,8 @@ struct namespace
 };
 
 /*
- * False only if no process outside the target is in any of these, its own namespaces. Then nobody
- * need list the containers to find out whose those processes are.
+ * Opens the live containers, unless none of them can be in any of these, the target's own
+ * namespaces. Fails as targets_open_all() does.
  */
-bool namespaces_may_be_shared(const struct target *target, const struct namespace *namespaces,
-                              size_t count);
+int namespace_sharers_open(const struct target *target, const struct namespace *namespaces,
+                           size_t count, struct target_list *all, struct error *err);

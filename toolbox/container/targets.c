@@ -27,15 +27,15 @@ static void open_each(const struct host *host, bool with_stopped, struct contain
     found->count = 0;
 }
 
-int targets_open_all(const struct host *host, bool with_stopped, struct target_list *targets,
-                     struct error *err)
+int targets_open_from(const struct host *host, struct leads *leads, bool with_stopped,
+                      struct target_list *targets, struct error *err)
 {
     /* Each target holds descriptors. */
     file_limit_raise();
     AUTO(container_list_free) struct container_list found = {0};
-    containers_discover(host, NULL, &found);
+    containers_discover_from(host, leads, NULL, &found);
     open_each(host, with_stopped, &found, targets);
-    unclaimed_discover(host, targets, &found);
+    unclaimed_discover(host, leads, targets, &found);
     open_each(host, false, &found, targets);
     VEC_SORT(targets, compare_names);
 
@@ -48,22 +48,17 @@ int targets_open_all(const struct host *host, bool with_stopped, struct target_l
     return found.problem.status ? -EIO : 0;
 }
 
-uint64_t containers_fingerprint(const struct host *host)
+int targets_open_all(const struct host *host, bool with_stopped, struct target_list *targets,
+                     struct error *err)
 {
-    AUTO(pid_list_free) struct pid_list pids = {0};
-    proc_list_programs(host->proc_fd, &pids);
-    /* A namespace's number is soon reused, so each counts with the lowest PID in it. */
-    AUTO_FREE uint64_t *pairs = xcalloc(pids.count + 1, sizeof(*pairs));
-    for (size_t i = 0; i < pids.count; i++) {
-        uint64_t id = 0;
-        int result = proc_peek_namespace(host->proc_fd, pids.items[i], "mnt", &id);
-        if (!errno_is_gone(result))
-            pairs[i] = (result == 0 ? id : (uint64_t)pids.items[i]) << 32 | (uint64_t)pids.items[i];
-    }
-    qsort(pairs, pids.count, sizeof(*pairs), compare_u64);
-    uint64_t fingerprint = 0;
-    for (size_t i = 0; i < pids.count; i++)
-        if (i == 0 || pairs[i] >> 32 != pairs[i - 1] >> 32)
-            fingerprint = (fingerprint ^ pairs[i]) * UINT64_C(0x9e3779b97f4a7c15);
-    return fingerprint;
+    AUTO(leads_free) struct leads leads = {0};
+    leads_find(host, with_stopped ? REACH_ALL : REACH_LIVE, &leads);
+    return targets_open_from(host, &leads, with_stopped, targets, err);
+}
+
+void leads_find_around(const struct target *target, struct leads *leads)
+{
+    /* If it has no cgroup of its own, the rest of its pod has none either. */
+    bool has_cgroup = target->kind == TARGET_CONTAINER && target->cgroups.of[CGROUP_PIDS];
+    leads_find(target->host, has_cgroup ? REACH_CGROUPS : REACH_LIVE, leads);
 }

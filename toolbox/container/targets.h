@@ -11,9 +11,9 @@
  */
 int targets_open_all(const struct host *host, bool with_stopped, struct target_list *targets,
                      struct error *err);
+/* The same for the runtimes' usual directories and whatever the leads show. */
+int targets_open_from(const struct host *host, struct leads *leads, bool with_stopped,
+                      struct target_list *targets, struct error *err);
 
-/*
- * A number that changes when a container starts or ends, for one look at each process. It
- * goes by mount namespaces, so other things change it too, and it runs ahead of an engine's files.
- */
-uint64_t containers_fingerprint(const struct host *host);
+/* Leads to the live containers that may share something with this target. */
+void leads_find_around(const struct target *target, struct leads *leads);

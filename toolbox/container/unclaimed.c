@@ -120,8 +120,8 @@ static void consider(const struct host *host, const struct target_list *known, p
     container = (struct container){0};
 }
 
-void unclaimed_discover(const struct host *host, const struct target_list *known,
-                        struct container_list *found)
+void unclaimed_discover(const struct host *host, const struct leads *leads,
+                        const struct target_list *known, struct container_list *found)
 {
     struct namespaces claimed = {0};
     host_namespace_id(host, "pid", VEC_ADD(&claimed));
@@ -130,9 +130,7 @@ void unclaimed_discover(const struct host *host, const struct target_list *known
             target_namespace_id(target, "pid", VEC_ADD(&claimed));
     VEC_SORT(&claimed, compare_u64);
 
-    AUTO(pid_list_free) struct pid_list pids = {0};
-    proc_list_programs(host->proc_fd, &pids);
-    VEC_FOREACH (pid, &pids) {
+    VEC_FOREACH (pid, &leads->pids) {
         uint64_t namespace = pid_namespace_of(host, *pid);
         if (namespace && !VEC_SEARCH(&claimed, &namespace, compare_u64))
             consider(host, known, *pid, namespace, found);

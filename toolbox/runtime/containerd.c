@@ -9,13 +9,11 @@
 #include "kernel/procfs.h"
 #include "runtime/runtime.h"
 
-#define TASKS "/io.containerd.runtime.v2.task"
-
 static const char *const usual_folders[] = {
-    "/run/containerd" TASKS,
-    "/run/k3s/containerd" TASKS, /* RKE2 too */
-    "/run/k0s/containerd" TASKS,
-    "/var/snap/microk8s/common/run/containerd" TASKS,
+    "/run/containerd" CONTAINERD_TASKS,
+    "/run/k3s/containerd" CONTAINERD_TASKS, /* RKE2 too */
+    "/run/k0s/containerd" CONTAINERD_TASKS,
+    "/var/snap/microk8s/common/run/containerd" CONTAINERD_TASKS,
 };
 
 /* In pairs: an id, then the path of the file that has its name. */
@@ -140,18 +138,16 @@ static void scan_tasks(const struct store *store, const char *tasks)
         scan_namespace(store, tasks, *namespace);
 }
 
-/* A shim runs in its bundle. `seen` holds the views, as "NAMESPACE FOLDER", of root's shims. */
+/* `seen` holds the views, as "NAMESPACE FOLDER", of root's shims. */
 static void scan_from_shim(struct discovery *discovery, pid_t pid, struct string_list *seen)
 {
     int proc_fd = discovery->host->proc_fd;
     AUTO_BUFFER struct buffer bundle = {0};
     uint64_t mounts = 0;
-    if (file_read_link(proc_fd, short_text_of("%d/cwd", pid).text, &bundle) < 0)
+    char *end = shim_read_bundle(discovery, pid, &bundle);
+    if (!end || proc_peek_namespace(proc_fd, pid, "mnt", &mounts) < 0)
         return;
-    char *tasks = strstr(bundle.data, TASKS "/");
-    if (!tasks || proc_peek_namespace(proc_fd, pid, "mnt", &mounts) < 0)
-        return;
-    tasks[strlen(TASKS)] = '\0';
+    *end = '\0';
     AUTO_FREE char *view = xasprintf("%" PRIu64 " %s", mounts, bundle.data);
     struct runtime_process shim = {.pid = pid};
     if (string_list_contains(seen, view) || !runtime_process_confirm(discovery, &shim))
@@ -162,7 +158,7 @@ static void scan_from_shim(struct discovery *discovery, pid_t pid, struct string
     scan_tasks(&store, bundle.data);
 }
 
-void containerd_discover(struct discovery *discovery)
+static void discover(struct discovery *discovery)
 {
     /* Shims come first, since runc's state is in their mount namespace. */
     AUTO(string_list_free) struct string_list seen = {0};
@@ -172,3 +168,9 @@ void containerd_discover(struct discovery *discovery)
     for (size_t i = 0; i < ARRAY_LENGTH(usual_folders); i++)
         scan_tasks(&host, usual_folders[i]);
 }
+
+DEFINE_RUNTIME(containerd) = {
+    .name = "containerd",
+    .order = ORDER_MANAGER,
+    .discover = discover,
+};

@@ -5,11 +5,26 @@
 #include "base/text.h"
 #include "runtime/runtime.h"
 
-/* Engines come first: they know the names of containers that runc knows only by id. */
-static void (*const runtimes[])(struct discovery *discovery) = {
-    docker_discover, containerd_discover, podman_discover,  runc_discover,
-    crun_discover,   lxc_discover,        machine_discover,
-};
+DECLARE_REGISTRY(runtimes, const struct runtime);
+
+const char *runtime_process_name(const char *comm)
+{
+    REGISTRY_FOREACH (each, runtimes)
+        if (text_equal((*each)->process, comm))
+            return (*each)->process;
+    return NULL;
+}
+
+const char *runtime_in_prefix(const char *spec)
+{
+    REGISTRY_FOREACH (each, runtimes) {
+        const char *const names[] = {(*each)->name, (*each)->other_name};
+        for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
+            if (names[i] && text_after(text_after(spec, names[i]), ":"))
+                return names[i];
+    }
+    return NULL;
+}
 
 static void find_users(struct discovery *discovery)
 {
@@ -23,16 +38,34 @@ static void find_users(struct discovery *discovery)
     }
 }
 
-void containers_discover(const struct host *host, const char *wanted, struct container_list *list)
+void containers_discover_from(const struct host *host, struct leads *leads, const char *wanted,
+                              struct container_list *list)
 {
     *list = (struct container_list){0};
-    struct discovery discovery = {.host = host, .found = list, .wanted = wanted};
-    runtime_processes_scan(&discovery);
+    struct discovery discovery = {.host = host, .found = list, .leads = leads, .wanted = wanted};
+    discovery_note_problem(&discovery, leads->problem, "/proc");
+    runtime_processes_add(&discovery, &leads->pids);
     find_users(&discovery);
-    for (size_t i = 0; i < ARRAY_LENGTH(runtimes); i++)
-        runtimes[i](&discovery);
+    for (enum runtime_order order = 0; order < ORDER_COUNT && !discovery.needs_everyone; order++)
+        REGISTRY_FOREACH (each, runtimes)
+            if ((*each)->order == order)
+                (*each)->discover(&discovery);
+    VEC_FOREACH (process, &discovery.processes)
+        VEC_PUSH(&leads->daemons, process->pid);
     runtime_processes_free(&discovery);
     pid_list_free(&discovery.users);
     VEC_FREE(&discovery.allowances);
     string_list_free(&discovery.visited);
+    if (discovery.needs_everyone) {
+        container_list_free(list);
+        leads_find(host, REACH_ALL, leads);
+        containers_discover_from(host, leads, wanted, list);
+    }
+}
+
+void containers_discover(const struct host *host, const char *wanted, struct container_list *list)
+{
+    AUTO(leads_free) struct leads leads = {0};
+    leads_find(host, REACH_ALL, &leads);
+    containers_discover_from(host, &leads, wanted, list);
 }

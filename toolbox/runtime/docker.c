@@ -12,6 +12,12 @@ struct installation {
     const char *settings, *data_root, *exec_root;
 };
 
+struct search {
+    struct discovery *discovery;
+    size_t daemons_read;    /* of discovery->processes */
+    struct string_list ids; /* on any daemon's record, whether or not they are wanted */
+};
+
 static const struct installation standard = {"/etc/docker/daemon.json", "/var/lib/docker",
                                              "/var/run/docker"};
 static const struct installation snap = {"/var/snap/docker/current/config/daemon.json",
@@ -140,7 +146,7 @@ static void read_container(const struct store *store, const char *folder, const 
 
 /* With userns-remap, `remap` is the "UID.GID" that both folders gain. */
 static void scan_containers(const struct store *store, const char *data_root, const char *exec_root,
-                            const char *remap)
+                            const char *remap, struct string_list *all_ids)
 {
     AUTO_FREE char *folder = xasprintf("%s/%s/containers", data_root, remap);
     AUTO_FREE char *runc_root =
@@ -148,8 +154,10 @@ static void scan_containers(const struct store *store, const char *data_root, co
     AUTO(string_list_free) struct string_list ids = {0};
     if (store_first_visit(store, folder))
         store_list(store, folder, &ids);
-    VEC_FOREACH (id, &ids)
+    VEC_FOREACH (id, &ids) {
         read_container(store, folder, *id, runc_root);
+        VEC_PUSH(all_ids, TAKE_POINTER(*id));
+    }
 }
 
 static char *root_setting(const struct store *store, const struct runtime_process *daemon,
@@ -161,7 +169,7 @@ static char *root_setting(const struct store *store, const struct runtime_proces
 
 /* `daemon` is NULL to look in the usual place, since containers can outlive their daemon. */
 static void scan_installation(const struct store *store, const struct runtime_process *daemon,
-                              const struct installation *usual)
+                              const struct installation *usual, struct string_list *ids)
 {
     AUTO_FREE char *settings_path =
         root_setting(store, daemon, NULL, "--config-file", usual->settings);
@@ -171,35 +179,101 @@ static void scan_installation(const struct store *store, const struct runtime_pr
     AUTO_FREE char *exec_root =
         root_setting(store, daemon, settings, "--exec-root", usual->exec_root);
 
-    scan_containers(store, data_root, exec_root, "");
+    scan_containers(store, data_root, exec_root, "", ids);
     AUTO(string_list_free) struct string_list names = {0};
     store_list(store, data_root, &names);
     VEC_FOREACH (name, &names)
         if (strchr(*name, '.') && (*name)[strspn(*name, "0123456789.")] == '\0')
-            scan_containers(store, data_root, exec_root, *name);
+            scan_containers(store, data_root, exec_root, *name, ids);
 }
 
-static void scan_rootless(const struct store *store, const struct runtime_process *daemon)
+static void scan_rootless(const struct store *store, const struct runtime_process *daemon,
+                          struct string_list *ids)
 {
     AUTO_FREE char *home = store_home(store);
     AUTO_FREE char *settings = xasprintf("%s/.config/docker/daemon.json", home ?: "/nonexistent");
     AUTO_FREE char *data_root = xasprintf("%s/.local/share/docker", home ?: "/nonexistent");
     AUTO_FREE char *exec_root = xasprintf("/run/user/%u/docker", store->owner);
-    scan_installation(store, daemon, &(struct installation){settings, data_root, exec_root});
+    scan_installation(store, daemon, &(struct installation){settings, data_root, exec_root}, ids);
 }
 
-void docker_discover(struct discovery *discovery)
+static void scan_daemons(struct search *search)
 {
-    VEC_FOREACH (process, &discovery->processes) {
+    struct discovery *discovery = search->discovery;
+    while (search->daemons_read < discovery->processes.count) {
+        const struct runtime_process *process = &discovery->processes.items[search->daemons_read++];
         if (!text_equal(process->comm, "dockerd"))
             continue;
         AUTO_STORE struct store store = store_of_process(discovery, process);
         if (store.owner)
-            scan_rootless(&store, process);
+            scan_rootless(&store, process, &search->ids);
         else
-            scan_installation(&store, process, &standard);
+            scan_installation(&store, process, &standard, &search->ids);
     }
-    struct store host = store_of_host(discovery, 0);
-    scan_installation(&host, NULL, &standard);
-    scan_installation(&host, NULL, &snap);
 }
+
+/* A number from a file is only a lead: the process is confirmed as any other is. */
+static void try_daemon(struct search *search, pid_t pid)
+{
+    if (pid <= 0 || pid_list_contains(&search->discovery->leads->pids, pid))
+        return;
+    runtime_processes_add(search->discovery, &(struct pid_list){.items = &pid, .count = 1});
+    scan_daemons(search);
+}
+
+/*
+ * dockerd is no ancestor of its containers. But if it started containerd, that one's state is in
+ * EXEC_ROOT/containerd/daemon, and its PID beside it.
+ */
+static void find_daemon_of(struct search *search, pid_t shim_pid)
+{
+    struct discovery *discovery = search->discovery;
+    AUTO_BUFFER struct buffer bundle = {0};
+    char *namespace = shim_read_bundle(discovery, shim_pid, &bundle);
+    if (!text_after(namespace, "/moby"))
+        return;
+    const char *id = strrchr(namespace, '/') + 1;
+    struct runtime_process shim = {.pid = shim_pid};
+    /* The bundle of a container that is being removed may be gone. */
+    if (string_list_contains(&search->ids, id) || text_ends_with(id, " (deleted)") ||
+        !runtime_process_confirm(discovery, &shim))
+        return;
+    AUTO_STORE struct store store = store_of_process(discovery, &shim);
+    int length = (int)(namespace - bundle.data - strlen(CONTAINERD_TASKS));
+    AUTO_FREE char *path = xasprintf("%.*s/../containerd.pid", length, bundle.data);
+    pid_t containerd = store_read_pid(&store, path);
+    try_daemon(search, containerd ? parent_of(discovery->host, containerd) : 0);
+    discovery->needs_everyone |= !string_list_contains(&search->ids, id);
+}
+
+static void find_other_daemons(struct search *search)
+{
+    struct discovery *discovery = search->discovery;
+    /* A user's containers may have no cgroups to lead to them. */
+    VEC_FOREACH (uid, &discovery->users) {
+        struct store store = store_of_host(discovery, (uid_t)*uid);
+        try_daemon(search,
+                   store_read_pid(&store, short_text_of("/run/user/%d/docker.pid", *uid).text));
+    }
+    for (size_t i = 0; i < discovery->shims.count && !discovery->needs_everyone; i++)
+        find_daemon_of(search, discovery->shims.items[i]);
+}
+
+static void discover(struct discovery *discovery)
+{
+    struct search search = {.discovery = discovery};
+    scan_daemons(&search);
+    struct store host = store_of_host(discovery, 0);
+    scan_installation(&host, NULL, &standard, &search.ids);
+    scan_installation(&host, NULL, &snap, &search.ids);
+    if (!discovery->leads->is_everyone)
+        find_other_daemons(&search);
+    string_list_free(&search.ids);
+}
+
+DEFINE_RUNTIME(docker) = {
+    .name = "docker",
+    .order = ORDER_ENGINE,
+    .process = "dockerd",
+    .discover = discover,
+};

@@ -9,7 +9,7 @@
 #include "runtime/runtime.h"
 #include "runtime/top_cgroup.h"
 
-void lxc_discover(struct discovery *discovery)
+static void discover(struct discovery *discovery)
 {
     const struct cgroup_mount *mounts = discovery->host->cgroups.mounts;
     const struct cgroup_mount *mount =
@@ -32,3 +32,9 @@ void lxc_discover(struct discovery *discovery)
         store_add(&store, &container);
     }
 }
+
+DEFINE_RUNTIME(lxc) = {
+    .name = "lxc",
+    .order = ORDER_STANDALONE,
+    .discover = discover,
+};

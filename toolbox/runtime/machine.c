@@ -37,7 +37,7 @@ static void record_unit(const struct host *host, const char *unit, struct contai
     string_list_add(&container->recorded_cgroups, path);
 }
 
-void machine_discover(struct discovery *discovery)
+static void discover(struct discovery *discovery)
 {
     struct store store = store_of_host(discovery, 0);
     AUTO(string_list_free) struct string_list names = {0};
@@ -62,3 +62,9 @@ void machine_discover(struct discovery *discovery)
         store_add(&store, &container);
     }
 }
+
+DEFINE_RUNTIME(machine) = {
+    .name = "machine",
+    .order = ORDER_STANDALONE,
+    .discover = discover,
+};

@@ -187,7 +187,7 @@ static void name_pods(struct container_list *found)
     }
 }
 
-void podman_discover(struct discovery *discovery)
+static void discover(struct discovery *discovery)
 {
     scan_usual_storage(discovery);
     VEC_FOREACH (process, &discovery->processes)
@@ -195,3 +195,11 @@ void podman_discover(struct discovery *discovery)
             scan_from_monitor(discovery, process);
     name_pods(discovery->found);
 }
+
+DEFINE_RUNTIME(podman) = {
+    .name = "podman",
+    .other_name = "crio",
+    .order = ORDER_MANAGER,
+    .process = "conmon",
+    .discover = discover,
+};

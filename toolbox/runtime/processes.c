@@ -6,15 +6,11 @@
 #include "base/worker.h"
 #include "kernel/procfs.h"
 
-static const char *const runtime_names[] = {"dockerd", "conmon", "runc", "crun"};
-
-static const char *runtime_name(const char *comm)
-{
-    for (size_t i = 0; i < ARRAY_LENGTH(runtime_names); i++)
-        if (text_equal(comm, runtime_names[i]))
-            return runtime_names[i];
-    return NULL;
-}
+/* The processes from `first` on have yet to be read. */
+struct newcomers {
+    struct discovery *discovery;
+    size_t first;
+};
 
 /*
  * Any process can call itself dockerd. One inside a container is ignored, and any other speaks only
@@ -32,15 +28,18 @@ bool runtime_process_confirm(const struct discovery *discovery, struct runtime_p
 
 static int read_arguments(void *context, size_t job, struct buffer *reply)
 {
-    const struct discovery *discovery = context;
-    struct short_text path = short_text_of("%d/cmdline", discovery->processes.items[job].pid);
+    const struct newcomers *newcomers = context;
+    const struct discovery *discovery = newcomers->discovery;
+    struct short_text path =
+        short_text_of("%d/cmdline", discovery->processes.items[newcomers->first + job].pid);
     return file_read(discovery->host->proc_fd, path.text, SMALL_FILE_MAX, reply);
 }
 
 static void store_arguments(void *context, size_t job, int result, const struct buffer *reply)
 {
-    struct discovery *discovery = context;
-    struct runtime_process *process = &discovery->processes.items[job];
+    const struct newcomers *newcomers = context;
+    struct discovery *discovery = newcomers->discovery;
+    struct runtime_process *process = &discovery->processes.items[newcomers->first + job];
     if (result == 0)
         proc_split_words(reply, &process->arguments);
     else if (!errno_is_gone(result) && process->uid == 0)
@@ -48,18 +47,17 @@ static void store_arguments(void *context, size_t job, int result, const struct 
                                short_text_of("/proc/%d/cmdline", process->pid).text);
 }
 
-void runtime_processes_scan(struct discovery *discovery)
+void runtime_processes_add(struct discovery *discovery, const struct pid_list *pids)
 {
     int proc_fd = discovery->host->proc_fd;
-    AUTO(pid_list_free) struct pid_list pids = {0};
+    struct newcomers newcomers = {discovery, discovery->processes.count};
     AUTO_BUFFER struct buffer comm = {0};
-    discovery_note_problem(discovery, proc_list_programs(proc_fd, &pids), "/proc");
-    VEC_FOREACH (pid, &pids) {
+    VEC_FOREACH (pid, pids) {
         if (file_read_record(proc_fd, short_text_of("%d/comm", *pid).text, &comm) < 0 ||
             comm.length == 0)
             continue;
         buffer_set_length(&comm, comm.length - 1);
-        struct runtime_process process = {.pid = *pid, .comm = runtime_name(comm.data)};
+        struct runtime_process process = {.pid = *pid, .comm = runtime_process_name(comm.data)};
         if (process.comm && runtime_process_confirm(discovery, &process))
             VEC_PUSH(&discovery->processes, process);
         /* The kernel cuts a name to 15 characters. */
@@ -67,9 +65,9 @@ void runtime_processes_scan(struct discovery *discovery)
             VEC_PUSH(&discovery->shims, *pid);
     }
     int result = worker_run_batch(&(struct worker_batch){
-        .job_count = discovery->processes.count,
+        .job_count = discovery->processes.count - newcomers.first,
         .timeout_usec = discovery->host->timeout_usec,
-        .context = discovery,
+        .context = &newcomers,
         .run = read_arguments,
         .collect = store_arguments,
     });
@@ -82,6 +80,14 @@ void runtime_processes_free(struct discovery *discovery)
         string_list_free(&process->arguments);
     VEC_FREE(&discovery->processes);
     pid_list_free(&discovery->shims);
+}
+
+char *shim_read_bundle(const struct discovery *discovery, pid_t shim, struct buffer *bundle)
+{
+    if (file_read_link(discovery->host->proc_fd, short_text_of("%d/cwd", shim).text, bundle) < 0)
+        return NULL;
+    char *tasks = strstr(bundle->data, CONTAINERD_TASKS "/");
+    return tasks ? tasks + strlen(CONTAINERD_TASKS) : NULL;
 }
 
 const char *runtime_process_argument(const struct runtime_process *process, const char *flag)

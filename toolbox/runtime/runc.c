@@ -110,12 +110,26 @@ static void scan_roots(struct discovery *discovery, const struct oci_runtime *ru
     }
 }
 
-void runc_discover(struct discovery *discovery)
+static void runc_discover(struct discovery *discovery)
 {
     scan_roots(discovery, &(struct oci_runtime){"runc", "CGDBG_RUNC_ROOT", runc_read_state});
 }
 
-void crun_discover(struct discovery *discovery)
+static void crun_discover(struct discovery *discovery)
 {
     scan_roots(discovery, &(struct oci_runtime){"crun", "CGDBG_CRUN_ROOT", crun_read_state});
 }
+
+DEFINE_RUNTIME(runc) = {
+    .name = "runc",
+    .order = ORDER_STANDALONE,
+    .process = "runc",
+    .discover = runc_discover,
+};
+
+DEFINE_RUNTIME(crun) = {
+    .name = "crun",
+    .order = ORDER_STANDALONE,
+    .process = "crun",
+    .discover = crun_discover,
+};

@@ -1,15 +1,20 @@
 /*
- * What the files in this folder share. Each runtime has one file and one function, which adds the
- * containers on its record to discovery->found. container/target.h confirms them afterwards.
+ * What the files in this folder share. Each runtime has one file with a DEFINE_RUNTIME, whose
+ * function adds the containers on its record with store_add(). container/target.h confirms them
+ * afterwards.
  */
 #pragma once
 
 #include <jansson.h>
 
 #include "base/buffer.h"
+#include "base/registry.h"
 #include "kernel/host.h"
 #include "runtime/container.h"
 #include "runtime/json_select.h"
+#include "runtime/leads.h"
+
+#define CONTAINERD_TASKS "/io.containerd.runtime.v2.task"
 
 /* A daemon, shim or monitor, whose arguments or folder say where a runtime keeps its state. */
 struct runtime_process {
@@ -28,6 +33,9 @@ struct user_allowance {
 struct discovery {
     const struct host *host;
     struct container_list *found;
+    struct leads *leads;
+    /* Set by a runtime that sees a live container whose daemon is not among the leads. */
+    bool needs_everyone;
     /* If set, a container may be left out unless its id starts with this or its file holds it. */
     const char *wanted;
     struct {
@@ -49,17 +57,38 @@ struct store {
     pid_t view;  /* the process whose root this is; 0 for the host's */
 };
 
-void docker_discover(struct discovery *discovery);
-void containerd_discover(struct discovery *discovery);
-void podman_discover(struct discovery *discovery); /* and CRI-O, which shares its storage */
-void runc_discover(struct discovery *discovery);
-void crun_discover(struct discovery *discovery);
-void lxc_discover(struct discovery *discovery);
-void machine_discover(struct discovery *discovery);
+/* Lower ones are read first, and a later one leaves out the containers that are known by then. */
+enum runtime_order {
+    ORDER_ENGINE,     /* runs its containers through a manager, which knows them only by id */
+    ORDER_MANAGER,    /* runs them through an OCI runtime, which knows them only by id */
+    ORDER_STANDALONE, /* an OCI runtime, or one that needs none */
+    ORDER_COUNT,
+};
+
+struct runtime {
+    const char *name;       /* for container.runtime, and as the prefix of a target */
+    const char *other_name; /* of a runtime that shares its files, or NULL */
+    enum runtime_order order;
+    /* The name of its daemon or monitor, which puts those in discovery->processes; or NULL. */
+    const char *process;
+    void (*discover)(struct discovery *discovery);
+};
+
+#define DEFINE_RUNTIME(identifier)                                                                 \
+    static const struct runtime runtime_##identifier;                                              \
+    REGISTER(runtimes, runtime_##identifier);                                                      \
+    static const struct runtime runtime_##identifier
+
+/* discover.c */
+/* The `process` of the runtime that has this one, or NULL. */
+const char *runtime_process_name(const char *comm);
 
 /* processes.c */
-void runtime_processes_scan(struct discovery *discovery);
+/* Adds those of these processes that are a runtime's. It moves discovery->processes. */
+void runtime_processes_add(struct discovery *discovery, const struct pid_list *pids);
 void runtime_processes_free(struct discovery *discovery);
+/* Of a shim of containerd's: the bundle that it runs in. Returns where its tasks folder ends. */
+char *shim_read_bundle(const struct discovery *discovery, pid_t shim, struct buffer *bundle);
 /* Whether the process may speak for a runtime. Fills in its uid. */
 bool runtime_process_confirm(const struct discovery *discovery, struct runtime_process *process);
 /* The word after "--flag" or in "--flag="; NULL if absent. */

@@ -296,6 +296,8 @@ void trace_names_search(struct trace_names *names)
     struct roster *roster = &names->roster;
     if (roster->host)
         roster_refresh(roster);
+    else if (names->scope.target && container_is_live(&names->scope.target->container))
+        roster_open_around(roster, names->scope.target);
     else
         roster_open(roster, names->scope.host, NULL);
     if (!names->problem.status)

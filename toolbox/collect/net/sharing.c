@@ -6,7 +6,11 @@
 
 static void find_containers(const struct target *target, struct network_sharing *sharing)
 {
-    targets_open_all(target->host, false, &sharing->all, &sharing->problem);
+    if (sharing->is_hosts)
+        targets_open_all(target->host, false, &sharing->all, &sharing->problem);
+    else
+        namespace_sharers_open(target, &(struct namespace){"net", sharing->namespace_id}, 1,
+                               &sharing->all, &sharing->problem);
     VEC_FOREACH (other, &sharing->all) {
         uint64_t id;
         if (other->container.host_pid != target->container.host_pid &&
@@ -26,9 +30,7 @@ int network_sharing_find(const struct target *target, struct network_sharing *sh
                                    target->container.name);
     uint64_t id;
     sharing->is_hosts = namespace_is_hosts(target->host, "net", sharing->namespace_id);
-    if (sharing->is_hosts ||
-        namespaces_may_be_shared(target, &(struct namespace){"net", sharing->namespace_id}, 1))
-        find_containers(target, sharing);
+    find_containers(target, sharing);
     if (target->kind == TARGET_SELF)
         return 0;
 

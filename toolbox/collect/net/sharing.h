@@ -18,7 +18,7 @@ struct network_sharing {
     struct target_list all; /* every live container, unless nothing shares the namespace */
 };
 
-/* Costs one look at each process, and a `list` if it is shared. Needs INSPECT_CAPABILITIES. */
+/* Costs a look at each container, and a `list` if it is shared. Needs INSPECT_CAPABILITIES. */
 int network_sharing_find(const struct target *target, struct network_sharing *sharing,
                          struct error *err);
 void network_sharing_close(struct network_sharing *sharing);
