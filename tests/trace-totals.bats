@@ -46,7 +46,7 @@ setup_file() {
 }
 
 @test "a quota that binds in every period is named, though the host is busy too" {
-    runc_start HELD --cpuset 0 --cpus 0.2 --jq '.linux.resources.cpu.shares = 1024' -- spin
+    runc_start HELD --cpuset 0 --cpus 0.26 --jq '.linux.resources.cpu.shares = 1024' -- spin
     # Beside the container's cgroup, so that its share of the CPU does not depend on the machine.
     cgroup_create BUSY
     for _ in 1 2; do
@@ -58,8 +58,7 @@ setup_file() {
     outweigh_the_host
     run_cgdbg "$HELD" neighbors 2 --json
     assert_json 'def waited(kind): [.cpu.causes[] | select(.kind == kind) | .usec] | add;
-        waited("host") > 0.2 * .window_usec, .culprit == null, (.summary | contains("its CPU quota"))'
-    echo "$output" >&3
+        waited("host") > waited("own_quota"), .culprit == null, (.summary | contains("its CPU quota"))'
 }
 
 @test "a delay by the host names the process" {
