@@ -82,3 +82,18 @@ setup_file() {
     assert_json_equal '[.findings[].code] | tojson' "$(jq -c '[.findings[].code]' "$file")"
     assert_json_equal '.checked | tojson' "$(jq -c .checked "$file")"
 }
+
+@test "compare takes the worst of two findings of one code" {
+    cd "$BATS_TEST_TMPDIR"
+    jq '.after.mounts = ([[96, 4], [100, 0]] | to_entries | map({point: "/\(.key)", problem: null, device: .key,
+        used_bytes: .value[0], available_bytes: .value[1]})) | .after.memory.oom_kills = 1 | .before.memory.oom_kills = 1' \
+        "$FIRST" >full.json
+    run_cgdbg compare "$FIRST" full.json --json
+    assert_json '.changes[] | select(.key == "findings.fs_full") | .b == "critical"'
+}
+
+@test "compare does not call it a change that an older bundle lacks a figure" {
+    jq 'del(.before, .after | .memory.working_set_bytes, .cpu.cpuset)' "$FIRST" >"$BATS_TEST_TMPDIR/older.json"
+    run_cgdbg compare "$BATS_TEST_TMPDIR/older.json" "$FIRST"
+    assert_line "Nothing changed."
+}

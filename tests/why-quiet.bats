@@ -12,7 +12,9 @@ load lib/why
     runc_start API --cpus 1 --memory 64M -- tcp-pairs 0.0.0.0 80 2
     run_why "$API" 0.2
     assert_success
-    assert_json '(.checked + [.unchecked[].code] | unique | length) == 21, all(.findings[]; .severity == "info")'
+    # shellcheck disable=SC2016 # jq's variable
+    assert_json '(.checked + [.unchecked[].code] | unique | length) == $rules, all(.findings[]; .severity == "info")' \
+        --argjson rules "$(grep -l ^DEFINE_RULE "$REPO"/toolbox/diagnose/rules/*.c | wc -l)"
     run_cgdbg "$API" why 0.1
     assert_line --regexp '^OK +Nothing wrong'
     assert_line --regexp '^Unchecked crash_loop: '
@@ -42,8 +44,14 @@ load lib/why
 }
 
 @test "throttling at start-up only" {
-    runc_start API --cpus 0.05 -- alloc 32 + sleep 200
-    has_been_throttled "$API"
+    runc_start API --cpus 0.05 -- spin-procs 1
+    wait_until has_been_throttled "$API" 10
+    local spinner
+    spinner=$(container_pids "$API" | grep -vx "$(container_pid "$API")")
+    kill -KILL "$spinner"
+    wait_until process_gone "$spinner"
+    # The period in which it died may still end as a throttled one.
+    run_cgdbg "$API" throttle 0.3
     run_why "$API"
     assert_success
     assert_json '.findings[0] | .code == "cpu_throttled", .severity == "info"'

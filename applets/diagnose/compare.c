@@ -17,6 +17,7 @@ struct entry {
 
 struct entries {
     VEC_OF(struct entry);
+    const struct incident *sides[2];
 };
 
 static void entries_free(struct entries *entries)
@@ -39,7 +40,9 @@ static void flatten(struct entries *entries, int side, const char *prefix, const
                     const struct field *fields)
 {
     for (const struct field *field = fields; field->key; field++) {
-        if (field->is_incidental)
+        /* What an older release did not record has not changed. */
+        if (field->is_incidental || bundle_lacks(entries->sides[0], field) ||
+            bundle_lacks(entries->sides[1], field))
             continue;
         if (!field->members) {
             VEC_PUSH(entries, {xasprintf("%s%s", prefix, field->key), side,
@@ -65,8 +68,9 @@ static void flatten(struct entries *entries, int side, const char *prefix, const
     }
 }
 
-static void add_bundle(struct entries *entries, int side, const struct incident *incident)
+static void add_bundle(struct entries *entries, int side)
 {
+    const struct incident *incident = entries->sides[side];
     AUTO(diagnosis_free) struct diagnosis diagnosis = {0};
     diagnose(incident, NULL, &diagnosis);
     /* The worst comes first, and speaks for its code. */
@@ -178,9 +182,9 @@ static int run(struct invocation *call)
                      ?: bundle_load(operand_at(call, 1), &b, call->err);
     if (result < 0)
         return result;
-    AUTO(entries_free) struct entries entries = {0};
-    add_bundle(&entries, 0, &a);
-    add_bundle(&entries, 1, &b);
+    AUTO(entries_free) struct entries entries = {.sides = {&a, &b}};
+    add_bundle(&entries, 0);
+    add_bundle(&entries, 1);
     VEC_SORT(&entries, compare_entries);
 
     /* A stopped container has neither figure, and an unknown one equals nothing. */

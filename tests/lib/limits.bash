@@ -49,16 +49,21 @@ run_cgdbg_blind_to() {
     run_command unshare --mount sh -c 'mount --bind /dev/null "$0" && exec "$@"' "$1" "$CGDBG" "${@:2}"
 }
 
-# run_cgdbg_while_it_exits CONTAINER ARGS...: as run_cgdbg, for the workload `await + exit`. The
-# container exits once cgdbg is waiting for the end of its window.
-run_cgdbg_while_it_exits() {
+# run_cgdbg_meanwhile SCRIPT ARGS...: as run_cgdbg, and runs the shell script once cgdbg is waiting
+# for the end of its window. There, $! is cgdbg's PID.
+run_cgdbg_meanwhile() {
     # shellcheck disable=SC2016 # the inner shell expands them
-    run_command bash -c '"${@:2}" &
+    run_command bash -c 'env --default-signal=INT "${@:2}" &
         until [[ $(<"/proc/$!/wchan") == *poll* && -z $(<"/proc/$!/task/$!/children") ]]; do
             [[ -e /proc/$! ]] || exit 99
             sleep 0.05
         done
-        kill -USR1 "$1" && wait $!' - "$(container_pid "$1")" "$CGDBG" "$@"
+        eval "$1" && wait $!' - "$1" "$CGDBG" "${@:2}"
+}
+
+# run_cgdbg_while_it_exits CONTAINER ARGS...: for the workload `await + exit`.
+run_cgdbg_while_it_exits() {
+    run_cgdbg_meanwhile "kill -USR1 $(container_pid "$1")" "$@"
 }
 
 # run_cgdbg_on_empty_host ARGS...: runs it where no runtime's process or state can be seen.

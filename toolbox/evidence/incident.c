@@ -49,6 +49,7 @@ void incident_free(struct incident *incident)
         }
     }
     VEC_FREE(&incident->evidence);
+    VEC_FREE(&incident->absent_fields);
     *incident = (struct incident){0};
 }
 

@@ -55,6 +55,9 @@ struct incident {
     struct {
         VEC_OF(struct evidence_slot);
     } evidence; /* the kinds that were gathered */
+    struct {
+        VEC_OF(const struct field *);
+    } absent_fields; /* see bundle_lacks() */
 };
 
 struct incident_list {

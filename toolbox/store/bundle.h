@@ -17,6 +17,9 @@ enum {
 int bundle_load(const char *path, struct incident *incident, struct error *err);
 int bundle_parse(const char *text, size_t length, struct incident *incident, struct error *err);
 
+/* Whether the bundle that it was loaded from has no such key, as an older one may not. */
+bool bundle_lacks(const struct incident *incident, const struct field *field);
+
 /* Writes the format's name and version, and all the evidence, into the open record. */
 void bundle_record(struct output *out, const struct incident *incident);
 

@@ -26,108 +26,128 @@ static bool read_figure(const json_t *json, struct figure *figure)
     return figure->state != FIGURE_UNKNOWN;
 }
 
+struct reader {
+    struct incident *incident;
+    struct error *err;
+};
+
+bool bundle_lacks(const struct incident *incident, const struct field *field)
+{
+    /* Each source file has its own copy of a table, so the addresses say nothing. */
+    VEC_FOREACH (absent, &incident->absent_fields)
+        if ((*absent)->offset == field->offset && text_equal((*absent)->key, field->key))
+            return true;
+    return false;
+}
+
 /* NOLINTBEGIN(misc-no-recursion): as deep as the structs, which are fixed. */
 static int read_members(const json_t *json, const struct field *fields, void *object,
-                        struct error *err);
+                        struct reader *reader);
 
-static int fail_malformed(const char *key, struct error *err)
+static int fail_malformed(const char *key, struct reader *reader)
 {
-    return error_set(err, STATUS_CANNOT_MEASURE, "'%s' is missing or malformed", key);
+    return error_set(reader->err, STATUS_CANNOT_MEASURE, "'%s' is missing or malformed", key);
 }
 
 static int read_object(const json_t *parent, const char *key, const struct field *fields,
-                       void *object, struct error *err)
+                       void *object, struct reader *reader)
 {
     const json_t *json = json_object_get(parent, key);
     if (!json_is_object(json))
-        return fail_malformed(key, err);
-    int result = read_members(json, fields, object, err);
-    return result < 0 ? error_context(err, result, "%s", key) : 0;
+        return fail_malformed(key, reader);
+    int result = read_members(json, fields, object, reader);
+    return result < 0 ? error_context(reader->err, result, "%s", key) : 0;
 }
 
-static int read_list(const json_t *json, const struct field *field, void *object, struct error *err)
+static int read_list(const json_t *json, const struct field *field, void *object,
+                     struct reader *reader)
 {
     struct any_list list = field_make_list(object, field, json_array_size(json));
     int result = 0;
     for (size_t i = 0; result == 0 && i < list.count; i++) {
         const json_t *item = json_array_get(json, i);
         if (!json_is_object(item))
-            return fail_malformed(field->key, err);
-        result = read_members(item, field->members(), list.items + i * field->item_size, err);
+            return fail_malformed(field->key, reader);
+        result = read_members(item, field->members(), list.items + i * field->item_size, reader);
     }
-    return result < 0 ? error_context(err, result, "%s", field->key) : 0;
+    return result < 0 ? error_context(reader->err, result, "%s", field->key) : 0;
 }
 
 static int read_member(const json_t *json, const struct field *field, void *object,
-                       struct error *err)
+                       struct reader *reader)
 {
     if (field->kind == FIELD_INLINE)
-        return read_members(json, field->members(), field_in(object, field), err);
+        return read_members(json, field->members(), field_in(object, field), reader);
     const json_t *member = json_object_get(json, field->key);
     /* A missing figure is unknown. A missing problem or list would read as "nothing wrong". */
-    if (!member && (field->is_optional || field->kind <= FIELD_TEXT))
+    if (!member && (field->is_optional || field->kind <= FIELD_TEXT)) {
+        if (!bundle_lacks(reader->incident, field))
+            VEC_PUSH(&reader->incident->absent_fields, field);
         return 0;
+    }
     if (field->kind == FIELD_OBJECT)
-        return read_object(json, field->key, field->members(), field_in(object, field), err);
+        return read_object(json, field->key, field->members(), field_in(object, field), reader);
     if (field->kind == FIELD_LIST)
-        return json_is_array(member) ? read_list(member, field, object, err)
-                                     : fail_malformed(field->key, err);
+        return json_is_array(member) ? read_list(member, field, object, reader)
+                                     : fail_malformed(field->key, reader);
     if (field_is_figure(field) && read_figure(member, field_figure(object, field)))
         return 0;
     if (field_is_figure(field) || !json_is_string(member))
-        return json_is_null(member) ? 0 : fail_malformed(field->key, err);
+        return json_is_null(member) ? 0 : fail_malformed(field->key, reader);
     *field_text(object, field) = xstrdup(json_string_value(member));
     return 0;
 }
 
 static int read_members(const json_t *json, const struct field *fields, void *object,
-                        struct error *err)
+                        struct reader *reader)
 {
     int result = 0;
     for (const struct field *field = fields; result == 0 && field->key; field++)
-        result = read_member(json, field, object, err);
+        result = read_member(json, field, object, reader);
     return result;
 }
 /* NOLINTEND(misc-no-recursion) */
 
 /* `json` is the whole bundle, or for a kind that is at both ends of the window, one of those. */
 static int read_evidence(const json_t *json, const struct evidence_kind *kind, enum window_end end,
-                         struct incident *incident, struct error *err)
+                         struct reader *reader)
 {
     if (kind->stored_within && !*kind->stored_within)
-        return read_members(json, kind->fields(), incident_add(incident, kind, end), err);
+        return read_members(json, kind->fields(), incident_add(reader->incident, kind, end),
+                            reader);
     if (!kind->stored_within && !json_object_get(json, kind->name))
         return 0;
     return read_object(json, kind->stored_within ?: kind->name, kind->fields(),
-                       incident_add(incident, kind, end), err);
+                       incident_add(reader->incident, kind, end), reader);
 }
 
 static int read_end(const json_t *json, const struct evidence_kinds *kinds, enum window_end end,
-                    struct incident *incident, struct error *err)
+                    struct reader *reader)
 {
     const char *key = end == AT_END ? "after" : "before";
-    struct sample *sample = end == AT_END ? &incident->window.after : &incident->window.before;
-    int result = read_object(json, key, sample_fields(), sample, err);
+    struct sample *sample =
+        end == AT_END ? &reader->incident->window.after : &reader->incident->window.before;
+    int result = read_object(json, key, sample_fields(), sample, reader);
     VEC_FOREACH (kind, kinds)
         if (result == 0 && (*kind)->is_at_both_ends &&
-            (result = read_evidence(json_object_get(json, key), *kind, end, incident, err)) < 0)
-            error_prepend(err, "%s", key);
+            (result = read_evidence(json_object_get(json, key), *kind, end, reader)) < 0)
+            error_prepend(reader->err, "%s", key);
     return result;
 }
 
-static int read_incident(const json_t *json, struct incident *incident, struct error *err)
+static int read_incident(const json_t *json, struct reader *reader)
 {
     struct evidence_kinds kinds = {0};
     evidence_list_all(&kinds);
-    incident->time = copy_of(json_string_value(json_object_get(json, "time")));
-    int result = read_object(json, "identity", identity_fields(), &incident->identity, err)
-        ?: read_end(json, &kinds, AT_START, incident, err)
-        ?: read_end(json, &kinds, AT_END, incident, err);
+    reader->incident->time = copy_of(json_string_value(json_object_get(json, "time")));
+    int result = read_object(json, "identity", identity_fields(), &reader->incident->identity, reader)
+        ?: read_end(json, &kinds, AT_START, reader)
+        ?: read_end(json, &kinds, AT_END, reader);
     VEC_FOREACH (kind, &kinds)
         if (result == 0 && !(*kind)->is_at_both_ends)
-            result = read_evidence(json, *kind, AT_END, incident, err);
+            result = read_evidence(json, *kind, AT_END, reader);
     VEC_FREE(&kinds);
-    window_subtract(&incident->window);
+    window_subtract(&reader->incident->window);
     return result;
 }
 
@@ -155,7 +175,7 @@ int bundle_parse(const char *text, size_t length, struct incident *incident, str
             "it has format version %g, and this cgdbg reads up to %d; use a newer cgdbg", version,
             BUNDLE_VERSION);
     int result = version == BUNDLE_VERSION
-                     ? read_incident(json, incident, err)
+                     ? read_incident(json, &(struct reader){incident, err})
                      : error_set(err, STATUS_CANNOT_MEASURE, "it has no format version");
     if (result == 0 && !incident->identity.name)
         result = error_set(err, STATUS_CANNOT_MEASURE, "it names no container");
