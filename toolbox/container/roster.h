@@ -5,10 +5,11 @@
 #pragma once
 
 #include "container/target.h"
+#include "runtime/leads.h"
 
 enum roster_change {
     ROSTER_UNCHANGED,
-    ROSTER_CAME,
+    ROSTER_CAME,      /* also the record that a run leaves when it stops */
     ROSTER_RESTARTED, /* a new run of a container that was on the roster; the old run WENT */
     ROSTER_RENAMED,
     ROSTER_WENT, /* the next refresh frees the entry */
@@ -30,12 +31,22 @@ struct roster {
     bool borrows_target;
     uint64_t fingerprint;
     uint64_t changed_usec, listed_usec, next_look_usec;
+    uint64_t listed_realtime_usec;
+    /* What spares a refresh the look at every process. */
+    struct leads leads;
+    struct pid_list settled_pids, recent_pids; /* all processes, at two earlier moments */
+    uint64_t recent_usec, read_everyone_usec;
 };
 
 #define AUTO_ROSTER AUTO(roster_close)
 
 /* With a target, the roster borrows it as its only entry, and a refresh changes nothing. */
 void roster_open(struct roster *roster, const struct host *host, struct target *only);
+/*
+ * Has every container too, but does not start with a look at every process. At first it may lack
+ * what REACH_CGROUPS does not find, except for this live target.
+ */
+void roster_open_around(struct roster *roster, const struct target *target);
 void roster_close(struct roster *roster);
 
 void roster_refresh(struct roster *roster);
@@ -44,6 +55,8 @@ void roster_refresh(struct roster *roster);
  * something has changed. Returns whether it refreshed.
  */
 bool roster_refresh_if_due(struct roster *roster);
+/* Whether a runtime has rewritten a record since the last refresh, as a rename does. */
+bool roster_records_changed(const struct roster *roster);
 
 /*
  * For a run that has just ended: what its runtime has on record now, such as the exit status and

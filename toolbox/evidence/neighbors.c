@@ -1,10 +1,10 @@
 #include "evidence/neighbors.h"
 
 #include "base/alloc.h"
-#include "base/text.h"
 #include "evidence/gathering.h"
 #include "evidence/observe.h"
-#include "trace/neighbors/neighbors.h"
+#include "trace/probes/neighbors/neighbors.h"
+#include "trace/session.h"
 
 /* A few are lost whenever an interrupt comes while a BPF program runs. */
 enum {
@@ -13,23 +13,21 @@ enum {
 
 struct tracing {
     struct neighbors measured;
-    int result;
-    struct error problem;
-    bool is_stopped;
+    struct trace_session trace;
 };
 
 static void drain(void *context, uint64_t deadline_usec)
 {
     struct tracing *tracing = context;
-    tracing->result = neighbors_wait(&tracing->measured, deadline_usec, &tracing->problem);
+    trace_wait(&tracing->trace, deadline_usec, tracing->trace.names.scope.target, NULL);
 }
 
 static void *start(struct observation *observation)
 {
     struct tracing *tracing = xcalloc(1, sizeof(*tracing));
-    tracing->result = neighbors_start(&tracing->measured, observation->host, observation->target,
-                                      &tracing->problem);
-    if (tracing->result == 0 && !observation->target) {
+    const struct trace_scope scope = {.host = observation->host, .target = observation->target};
+    trace_add(&tracing->trace, neighbors_prepare(&tracing->measured));
+    if (trace_start(&tracing->trace, &scope, NULL) == 0) {
         observation->wait = drain;
         observation->wait_context = tracing;
     }
@@ -38,15 +36,16 @@ static void *start(struct observation *observation)
 
 static void close_tracing(void *started)
 {
+    trace_close(&((struct tracing *)started)->trace);
     neighbors_close(&((struct tracing *)started)->measured);
     free(started);
 }
 
-static char *culprit_name(enum cause_kind kind, const char *name)
+static char *culprit_name(enum cause_kind kind, const char *name, const struct host_user *host)
 {
     if (kind == CAUSE_CONTAINER)
         return xasprintf("the container %s", name);
-    return name && !text_equal(name, "/") ? xasprintf("the host's %s", name) : xstrdup("the host");
+    return host->label ? xasprintf("the host's %s", host->label) : xstrdup("the host");
 }
 
 static void gather(struct gathering *gathering, void *into)
@@ -54,22 +53,20 @@ static void gather(struct gathering *gathering, void *into)
     struct neighbors_evidence *facts = into;
     struct tracing *tracing = gathering->started;
     const struct neighbors *measured = &tracing->measured;
-    if (!tracing->is_stopped)
-        tracing->result = tracing->result ?: neighbors_stop(&tracing->measured, &tracing->problem);
-    tracing->is_stopped = true;
-    const struct neighborhood *around =
-        tracing->result < 0 ? NULL : neighbors_of(measured, gathering->target);
+    if (!tracing->trace.stopped_usec)
+        trace_stop(&tracing->trace);
+    const struct error *failure = &measured->run.problem;
+    const struct neighborhood *around = neighbors_of(measured, gathering->target);
     if (!around) {
-        facts->problem =
-            xstrdup(tracing->result < 0 ? tracing->problem.message
-                                        : "BPF could not tell its tasks from the host's");
+        facts->problem = xstrdup(failure->status ? failure->message
+                                                 : "BPF could not tell its tasks from the host's");
         return;
     }
-    facts->lost_events = figure_of(measured->lost);
+    facts->lost_events = figure_of(trace_lost(&tracing->trace));
     facts->waited_usec = figure_of(around->waited_usec);
     const struct cpu_cause *cpu = neighborhood_cpu_culprit(around, measured->window_usec);
     if (cpu) {
-        facts->cpu_culprit = culprit_name(cpu->kind, cpu->name);
+        facts->cpu_culprit = culprit_name(cpu->kind, cpu->name, &cpu->host);
         facts->cpu_culprit_usec = figure_of(cpu->usec);
     }
     struct error err = {0};
@@ -81,7 +78,7 @@ static void gather(struct gathering *gathering, void *into)
     if (!io)
         return;
     const struct io_cause *own = neighborhood_own_io(around, io->disk);
-    facts->io_culprit = culprit_name(io->kind, io->name);
+    facts->io_culprit = culprit_name(io->kind, io->name, &io->host);
     facts->io_device = copy_of(io->disk_name);
     facts->io_culprit_usec = figure_of(io->usec);
     facts->io_culprit_bytes = figure_of(io->bytes);

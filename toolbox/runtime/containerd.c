@@ -9,16 +9,14 @@
 #include "kernel/procfs.h"
 #include "runtime/runtime.h"
 
-#define TASKS "/io.containerd.runtime.v2.task"
-
 static const char *const usual_folders[] = {
-    "/run/containerd" TASKS,
-    "/run/k3s/containerd" TASKS, /* RKE2 too */
-    "/run/k0s/containerd" TASKS,
-    "/var/snap/microk8s/common/run/containerd" TASKS,
+    "/run/containerd" CONTAINERD_TASKS,
+    "/run/k3s/containerd" CONTAINERD_TASKS, /* RKE2 too */
+    "/run/k0s/containerd" CONTAINERD_TASKS,
+    "/var/snap/microk8s/common/run/containerd" CONTAINERD_TASKS,
 };
 
-/* In pairs: an id, then its name. */
+/* In pairs: an id, then the path of the file that has its name. */
 static void read_nerdctl_names(const struct store *store, const char *namespace,
                                struct string_list *pairs)
 {
@@ -37,12 +35,12 @@ static void read_nerdctl_names(const struct store *store, const char *namespace,
             if (!store_read(store, path, &id))
                 continue;
             string_list_add(pairs, buffer_text(&id));
-            string_list_add(pairs, *name);
+            string_list_add(pairs, path);
         }
     }
 }
 
-static const char *name_of(const struct string_list *pairs, const char *id)
+static const char *name_file_of(const struct string_list *pairs, const char *id)
 {
     for (size_t i = 0; i + 1 < pairs->count; i += 2)
         if (text_equal(pairs->items[i], id))
@@ -102,7 +100,12 @@ static void scan_namespace(const struct store *store, const char *tasks, const c
         if (**id == '.' ||
             (is_dockers && ((wanted && !strstr(*id, wanted)) || store_knows(store, *id))))
             continue;
-        const char *name = name_of(&names, *id);
+        AUTO_FREE char *name_folder = NULL;
+        string_replace(&name_folder, name_file_of(&names, *id));
+        char *slash = name_folder ? strrchr(name_folder, '/') : NULL;
+        if (slash)
+            *slash = '\0';
+        const char *name = slash ? slash + 1 : NULL;
         AUTO_FREE char *bundle = xasprintf("%s/%s", folder, *id);
         AUTO_FREE char *spec_path = xasprintf("%s/config.json", bundle);
         json_auto_t *spec =
@@ -118,6 +121,7 @@ static void scan_namespace(const struct store *store, const char *tasks, const c
             .namespace = xstrdup(namespace),
             .state = CONTAINER_RUNNING,
         };
+        store_watch_name(store, &container, name_folder);
         container_take_spec(&container, spec);
         count_restarts(store, spec, &container);
         find_process(store, bundle, namespace, &container);
@@ -134,18 +138,16 @@ static void scan_tasks(const struct store *store, const char *tasks)
         scan_namespace(store, tasks, *namespace);
 }
 
-/* A shim runs in its bundle. `seen` holds the views, as "NAMESPACE FOLDER", of root's shims. */
+/* `seen` holds the views, as "NAMESPACE FOLDER", of root's shims. */
 static void scan_from_shim(struct discovery *discovery, pid_t pid, struct string_list *seen)
 {
     int proc_fd = discovery->host->proc_fd;
     AUTO_BUFFER struct buffer bundle = {0};
     uint64_t mounts = 0;
-    if (file_read_link(proc_fd, short_text_of("%d/cwd", pid).text, &bundle) < 0)
+    char *end = shim_read_bundle(discovery, pid, &bundle);
+    if (!end || proc_peek_namespace(proc_fd, pid, "mnt", &mounts) < 0)
         return;
-    char *tasks = strstr(bundle.data, TASKS "/");
-    if (!tasks || proc_peek_namespace(proc_fd, pid, "mnt", &mounts) < 0)
-        return;
-    tasks[strlen(TASKS)] = '\0';
+    *end = '\0';
     AUTO_FREE char *view = xasprintf("%" PRIu64 " %s", mounts, bundle.data);
     struct runtime_process shim = {.pid = pid};
     if (string_list_contains(seen, view) || !runtime_process_confirm(discovery, &shim))
@@ -156,7 +158,7 @@ static void scan_from_shim(struct discovery *discovery, pid_t pid, struct string
     scan_tasks(&store, bundle.data);
 }
 
-void containerd_discover(struct discovery *discovery)
+static void discover(struct discovery *discovery)
 {
     /* Shims come first, since runc's state is in their mount namespace. */
     AUTO(string_list_free) struct string_list seen = {0};
@@ -166,3 +168,9 @@ void containerd_discover(struct discovery *discovery)
     for (size_t i = 0; i < ARRAY_LENGTH(usual_folders); i++)
         scan_tasks(&host, usual_folders[i]);
 }
+
+DEFINE_RUNTIME(containerd) = {
+    .name = "containerd",
+    .order = ORDER_MANAGER,
+    .discover = discover,
+};

@@ -92,6 +92,7 @@ static void scan_list(const struct store *store, const char *folder, const char 
         struct container container = {.name = xstrdup(name),
                                       .id = xstrdup(id),
                                       .image = json_copy_text(metadata, "image-name")};
+        store_watch_name(store, &container, folder);
         AUTO_FREE char *userdata = xasprintf("%s/%s/userdata", folder, id);
         add_container(store, userdata, run_folder, &container);
     }
@@ -186,7 +187,7 @@ static void name_pods(struct container_list *found)
     }
 }
 
-void podman_discover(struct discovery *discovery)
+static void discover(struct discovery *discovery)
 {
     scan_usual_storage(discovery);
     VEC_FOREACH (process, &discovery->processes)
@@ -194,3 +195,11 @@ void podman_discover(struct discovery *discovery)
             scan_from_monitor(discovery, process);
     name_pods(discovery->found);
 }
+
+DEFINE_RUNTIME(podman) = {
+    .name = "podman",
+    .other_name = "crio",
+    .order = ORDER_MANAGER,
+    .process = "conmon",
+    .discover = discover,
+};
