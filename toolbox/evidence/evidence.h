@@ -14,7 +14,7 @@ enum {
 };
 
 struct gathering;
-struct observation;
+struct trace_session;
 
 struct evidence_kind {
     const char *name;
@@ -29,9 +29,11 @@ struct evidence_kind {
     bool is_at_both_ends; /* of the window, and not only after it */
     /* Fills in the zeroed struct for one live container. */
     void (*gather)(struct gathering *gathering, void *evidence);
-    /* For what is traced: runs once for all containers, before the window. gather() gets the
-     * result. */
-    void *(*start)(struct observation *observation);
+    /*
+     * For what is traced: adds its probes to the one session of all kinds and containers. gather()
+     * is given what this returns once the session has stopped, and close() frees it.
+     */
+    void *(*start)(struct trace_session *trace);
     void (*close)(void *started);
     /* Under gVisor or Kata it is not gathered, since the host would see only the sandbox. */
     bool is_inside_sandbox;

@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "evidence/gathering.h"
-#include "evidence/observe.h"
 #include "trace/probes/neighbors/neighbors.h"
 #include "trace/session.h"
 
@@ -11,34 +10,17 @@ enum {
     LOST_EVENTS_MAX = 20
 };
 
-struct tracing {
-    struct neighbors measured;
-    struct trace_session trace;
-};
-
-static void drain(void *context, uint64_t deadline_usec)
+static void *start(struct trace_session *trace)
 {
-    struct tracing *tracing = context;
-    trace_wait(&tracing->trace, deadline_usec, tracing->trace.names.scope.target, NULL);
+    struct neighbors *measured = xcalloc(1, sizeof(*measured));
+    trace_add(trace, neighbors_prepare(measured));
+    return measured;
 }
 
-static void *start(struct observation *observation)
+static void close_neighbors(void *measured)
 {
-    struct tracing *tracing = xcalloc(1, sizeof(*tracing));
-    const struct trace_scope scope = {.host = observation->host, .target = observation->target};
-    trace_add(&tracing->trace, neighbors_prepare(&tracing->measured));
-    if (trace_start(&tracing->trace, &scope, NULL) == 0) {
-        observation->wait = drain;
-        observation->wait_context = tracing;
-    }
-    return tracing;
-}
-
-static void close_tracing(void *started)
-{
-    trace_close(&((struct tracing *)started)->trace);
-    neighbors_close(&((struct tracing *)started)->measured);
-    free(started);
+    neighbors_close(measured);
+    free(measured);
 }
 
 static char *culprit_name(enum cause_kind kind, const char *name, const struct host_user *host)
@@ -51,10 +33,7 @@ static char *culprit_name(enum cause_kind kind, const char *name, const struct h
 static void gather(struct gathering *gathering, void *into)
 {
     struct neighbors_evidence *facts = into;
-    struct tracing *tracing = gathering->started;
-    const struct neighbors *measured = &tracing->measured;
-    if (!tracing->trace.stopped_usec)
-        trace_stop(&tracing->trace);
+    const struct neighbors *measured = gathering->started;
     const struct error *failure = &measured->run.problem;
     const struct neighborhood *around = neighbors_of(measured, gathering->target);
     if (!around) {
@@ -62,7 +41,7 @@ static void gather(struct gathering *gathering, void *into)
                                                  : "BPF could not tell its tasks from the host's");
         return;
     }
-    facts->lost_events = figure_of(trace_lost(&tracing->trace));
+    facts->lost_events = figure_of(trace_lost(measured->run.session));
     facts->waited_usec = figure_of(around->waited_usec);
     const struct cpu_cause *cpu = neighborhood_cpu_culprit(around, measured->window_usec);
     if (cpu) {
@@ -98,7 +77,7 @@ static const char *disk_problem(const struct incident *incident, enum window_end
 
 static const char CONSEQUENCE[] = "who delays it cannot be told";
 
-DEFINE_EVIDENCE(neighbors, .start = start, .gather = gather, .close = close_tracing,
+DEFINE_EVIDENCE(neighbors, .start = start, .gather = gather, .close = close_neighbors,
                 .problem = problem, .consequence = CONSEQUENCE, .is_usable_in_part = true);
 
 const struct evidence_kind evidence_disk_neighbors = {

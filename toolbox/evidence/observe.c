@@ -4,14 +4,16 @@
 #include "base/clock.h"
 #include "evidence/gathering.h"
 #include "evidence/identity.h"
+#include "trace/session.h"
 
 /* The kernel's running averages say nothing that two samples do not say better. */
 static const unsigned ALL_PARTS = ~(unsigned)SAMPLE_PRESSURE_AVERAGES;
 
 struct watch {
-    struct observation *observation;
+    const struct observation *observation;
     struct evidence_kinds kinds; /* those that are gathered */
     void **started;              /* for each of them */
+    struct trace_session trace;
     struct survey survey;
     struct incident *incidents; /* for each subject */
 };
@@ -55,7 +57,7 @@ static void gather(const struct watch *watch, enum window_end end, bool is_trace
                 continue;
             void *evidence = incident_add(&watch->incidents[i], kind, end);
             gathering.started = watch->started[k];
-            if (subject->is_gone && !kind->outlives_process)
+            if ((subject->is_gone && !kind->outlives_process) || (is_traced && !gathering.started))
                 continue;
             if (sandbox && kind->is_inside_sandbox)
                 blame_sandbox(kind, sandbox, evidence);
@@ -65,26 +67,38 @@ static void gather(const struct watch *watch, enum window_end end, bool is_trace
     }
 }
 
+/* Returns whether any probe runs. One that does not has its own problem to tell. */
+static bool start_tracing(struct watch *watch)
+{
+    const struct observation *observation = watch->observation;
+    for (size_t k = 0; k < watch->kinds.count; k++)
+        if (watch->kinds.items[k]->start)
+            watch->started[k] = watch->kinds.items[k]->start(&watch->trace);
+    struct trace_scope scope = {.host = observation->host, .target = observation->target};
+    return watch->trace.runs.count > 0 && trace_start(&watch->trace, &scope, NULL) == 0;
+}
+
 /* What takes long is read outside the two samples, which so mark the ends of the window. */
 static void measure(struct watch *watch)
 {
-    struct observation *observation = watch->observation;
-    bool has_live = false;
-    VEC_FOREACH (subject, &watch->survey)
+    const struct observation *observation = watch->observation;
+    struct survey *survey = &watch->survey;
+    bool has_live = false, is_tracing = false;
+    VEC_FOREACH (subject, survey)
         has_live |= !subject->is_gone;
     if (observation->window_usec && has_live) {
         interrupts_catch();
         gather(watch, AT_START, false);
-        for (size_t k = 0; k < watch->kinds.count; k++)
-            if (watch->kinds.items[k]->start)
-                watch->started[k] = watch->kinds.items[k]->start(observation);
-        survey_read(&watch->survey);
-        if (observation->wait)
-            observation->wait(observation->wait_context,
-                              watch->survey.read_at_usec + observation->window_usec);
-        survey_wait(&watch->survey, observation->window_usec);
+        is_tracing = start_tracing(watch);
+        survey_read(survey);
+        if (is_tracing)
+            trace_wait(&watch->trace, survey->read_at_usec + observation->window_usec,
+                       observation->target, NULL);
+        survey_wait(survey, observation->window_usec);
     }
-    survey_read(&watch->survey);
+    survey_read(survey);
+    if (is_tracing)
+        trace_stop(&watch->trace);
     gather(watch, AT_END, true);
     gather(watch, AT_END, false);
 }
@@ -117,7 +131,7 @@ static void conclude(const struct watch *watch, struct subject *subject, struct 
     }
 }
 
-int incidents_observe(struct observation *observation, struct incident_list *incidents,
+int incidents_observe(const struct observation *observation, struct incident_list *incidents,
                       struct error *err)
 {
     struct watch watch = {.observation = observation};
@@ -131,6 +145,7 @@ int incidents_observe(struct observation *observation, struct incident_list *inc
     for (size_t i = 0; i < watch.survey.count; i++)
         conclude(&watch, &watch.survey.items[i], &watch.incidents[i]);
 
+    trace_close(&watch.trace);
     for (size_t k = 0; k < watch.kinds.count; k++)
         if (watch.started[k])
             watch.kinds.items[k]->close(watch.started[k]);

@@ -15,13 +15,9 @@ struct observation {
     struct target *target;              /* NULL for every container that runs or is restarting */
     uint64_t window_usec;               /* 0 for one sample; Ctrl-C shortens it */
     const struct evidence_kinds *kinds; /* NULL for all that there is */
-
-    /* For a kind's start(). */
-    void (*wait)(void *context, uint64_t deadline_usec);
-    void *wait_context;
 };
 
 /* Fills an empty list. Fails if some containers may be missing, and then still has those that were
  * found. */
-int incidents_observe(struct observation *observation, struct incident_list *incidents,
+int incidents_observe(const struct observation *observation, struct incident_list *incidents,
                       struct error *err);
