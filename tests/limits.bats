@@ -15,7 +15,7 @@ setup_file() {
     wait_until has_been_throttled "$HALF"
     run_cgdbg "$HALF" throttle
     assert_line --index 0 --partial "quota 0.5 CPU (50ms/100ms)"
-    assert_line --regexp '^Throttled in [0-9.]+% of periods'
+    assert_line --regexp '^Throttled in [0-9.]+% of the periods in which it ran'
 }
 
 @test "bursts are explained when the average is far below the quota" {
