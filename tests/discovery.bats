@@ -6,7 +6,7 @@
 load lib/rig
 load lib/runtimes
 
-CROWD_SIZE=1500
+CROWD_SIZE=3000
 
 setup_file() {
     dockerd_start
@@ -93,6 +93,14 @@ count_looks() {
     assert_line "$name"
     run_cgdbg "pid:$pid" info --field name
     assert_output "$name"
+}
+
+@test "top sees a container with no cgroup that starts while it runs" {
+    spawn TOP "$CGDBG" top -d 0.1 --json >"$BATS_TEST_TMPDIR/top" 2>/dev/null
+    wait_until grep -q "$API" "$BATS_TEST_TMPDIR/top"
+    spawn OUTER unshare --pid --mount --fork --kill-child "$WORKLOAD" idle >"$BATS_TEST_TMPDIR/log"
+    wait_until grep -qx ready "$BATS_TEST_TMPDIR/log"
+    wait_until grep -q "pidns-$(stat -Lc %i "/proc/$(pgrep -P "$OUTER")/ns/pid")" "$BATS_TEST_TMPDIR/top"
 }
 
 @test "info names a container that shares a namespace" {

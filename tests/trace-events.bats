@@ -103,6 +103,9 @@ docker_opens_until() {
             --annotation "io.kubernetes.cri.sandbox-namespace=$namespace" \
             --annotation io.kubernetes.cri.container-name=app -- await + opens 1 "/$namespace"
     done
+    run_cgdbg list -q
+    assert_line "red/$pod/app"
+    assert_line "blue/$pod/app"
     start_tracer "red/$pod/app" opensnoop -x --json
     local one=$tracer
     start_tracer opensnoop -x --json

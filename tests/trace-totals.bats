@@ -74,6 +74,15 @@ setup_file() {
     assert_output --partial "hosthog[$HOG]"
 }
 
+@test "a host process that loads the disk is named" {
+    disk_dir DISK
+    runc_start WRITER --bind "$DISK:/disk" -- trickle /disk/own
+    spawn HOG "$WORKLOAD" comm diskhog + rewrite "$DISK/a" + rewrite "$DISK/b" >/dev/null
+    run_cgdbg "$WRITER" neighbors 1 --json
+    # shellcheck disable=SC2016 # jq's variable
+    assert_json '.io[] | select(.kind == "host") | .comm == "diskhog", .host_pid == $pid' --argjson pid "$HOG"
+}
+
 @test "two hogs share the blame by their weights, and every container gets a line" {
     runc_start HEAVY --cpuset 0 --jq '.linux.resources.cpu.shares = 3072' -- spin
     runc_start LIGHT --cpuset 0 --jq '.linux.resources.cpu.shares = 1024' -- spin

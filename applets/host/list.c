@@ -1,15 +1,32 @@
 #include "applets/host/common/identity.h"
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/text.h"
 #include "cli/options.h"
 #include "container/targets.h"
 
-static void add_row(struct table *table, const struct target *target)
+/* The list is in order of name. */
+static bool has_namesake_elsewhere(const struct target_list *all, const struct target *target)
 {
-    if (table->hide_header) {
-        table_add(table, (struct value[]){value_text(target->container.name)});
-        return;
+    const struct container *own = &target->container;
+    for (int step = -1; step <= 1 && own->namespace; step += 2) {
+        for (size_t i = (size_t)(target - all->items) + step;
+             i < all->count && text_equal(all->items[i].container.name, own->name); i += step)
+            if (!text_equal(all->items[i].container.namespace, own->namespace))
+                return true;
     }
+    return false;
+}
+
+static void add_row(struct table *table, const struct target *target, bool needs_namespace)
+{
+    const struct container *container = &target->container;
     struct value values[IDENTITY_COLUMN_COUNT];
-    identity_values(target, values);
+    if (!table->hide_header)
+        identity_values(target, values);
+    AUTO_FREE char *full_name =
+        needs_namespace ? xasprintf("%s/%s", container->namespace, container->name) : NULL;
+    values[0] = value_text(full_name ?: container->name);
     table_add(table, values);
 }
 
@@ -27,10 +44,10 @@ static int run(struct invocation *call)
     table_begin(&table, call->out, NULL, is_quiet ? names_only : identity_columns);
     table.hide_header = table.never_cut = is_quiet;
     if (call->target)
-        add_row(&table, call->target);
+        add_row(&table, call->target, false);
     VEC_FOREACH (target, &all)
         if (lists_all || !target->container.is_pause)
-            add_row(&table, target);
+            add_row(&table, target, !call->out->json && has_namesake_elsewhere(&all, target));
     table_end(&table);
     if (all.damage)
         output_warn("a container may lack its name: %s", all.damage);

@@ -23,7 +23,10 @@
 static void add_entry(struct roster *roster, struct target *target, enum roster_change change)
 {
     struct roster_entry *entry = xcalloc(1, sizeof(*entry));
-    *entry = (struct roster_entry){target, change};
+    *entry = (struct roster_entry){.target = target,
+                                   .change = change,
+                                   .is_watched = container_is_live(&target->container) ||
+                                                 roster->listed_usec};
     VEC_PUSH(roster, entry);
 }
 
@@ -36,11 +39,12 @@ static void free_entry(const struct roster *roster, struct roster_entry *entry)
     free(entry);
 }
 
-static void take_target(struct roster *roster, size_t known, struct target *found)
+/* Both lists are in order of name, so the entry is usually the one at `next`. */
+static void take_target(struct roster *roster, size_t known, size_t *next, struct target *found)
 {
     enum roster_change change = ROSTER_CAME;
     for (size_t i = 0; i < known; i++) {
-        struct roster_entry *entry = roster->items[i];
+        struct roster_entry *entry = roster->items[(*next + i) % known];
         struct container *container = &entry->target->container;
         if (container_is_same_run(container, &found->container)) {
             entry->change = text_equal(container->name, found->container.name) ? ROSTER_UNCHANGED
@@ -53,6 +57,7 @@ static void take_target(struct roster *roster, size_t known, struct target *foun
                 entry->target->cgroups = found->cgroups;
                 found->cgroups = earlier.cgroups;
             }
+            *next += i + 1;
             return;
         }
         if (container_is_live(&found->container) && container_is_same(container, &found->container))
@@ -71,48 +76,11 @@ static int compare_entries(const void *a, const void *b)
     return strcmp(first->name, second->name) ?: strcmp(first->runtime, second->runtime);
 }
 
-static void copy_pids(struct pid_list *to, const struct pid_list *from)
-{
-    to->count = 0;
-    VEC_FOREACH (pid, from)
-        VEC_PUSH(to, *pid);
-}
-
-/* A process stays a lead for a few seconds, in which it may become a daemon or a container. */
-static void add_new_processes(struct roster *roster)
-{
-    AUTO(pid_list_free) struct pid_list all = {0};
-    roster->leads.problem = proc_list_programs(roster->host->proc_fd, &all);
-    pid_list_normalize(&all);
-    uint64_t now = monotonic_usec();
-    if (roster->settled_pids.count > 0) {
-        VEC_FOREACH (pid, &all)
-            if (!pid_list_contains(&roster->settled_pids, *pid))
-                VEC_PUSH(&roster->leads.pids, *pid);
-    }
-    if (now < roster->recent_usec + SETTLING_USEC && roster->settled_pids.count > 0)
-        return;
-    copy_pids(&roster->settled_pids, roster->recent_pids.count ? &roster->recent_pids : &all);
-    copy_pids(&roster->recent_pids, &all);
-    roster->recent_usec = now;
-}
-
-/* The cgroups, and for what has none: the processes that are new, or were of use last time. */
 static void find_leads(struct roster *roster, enum reach reach)
 {
-    struct leads *leads = &roster->leads;
-    leads_find(roster->host, reach, leads);
-    if (leads->is_everyone) {
-        if (roster->settled_pids.count == 0)
-            copy_pids(&roster->settled_pids, &leads->pids);
-        return;
-    }
+    leads_find_again(roster->host, reach, &roster->leads);
     VEC_FOREACH (entry, roster)
-        leads_add(roster->host, (*entry)->target->container.host_pid, leads);
-    VEC_FOREACH (daemon, &leads->daemons)
-        VEC_PUSH(&leads->pids, *daemon);
-    add_new_processes(roster);
-    pid_list_normalize(&leads->pids);
+        leads_add(roster->host, (*entry)->target->container.host_pid, &roster->leads);
 }
 
 static void list_from_leads(struct roster *roster)
@@ -129,13 +97,14 @@ static void list_from_leads(struct roster *roster)
     roster->count = known;
 
     AUTO(target_list_close) struct target_list found = {0};
-    roster->listed_usec = monotonic_usec();
+    uint64_t began = monotonic_usec();
     roster->listed_realtime_usec = realtime_usec();
-    roster->leads.daemons.count = 0;
     if (targets_open_from(roster->host, &roster->leads, true, &found, &roster->incomplete) == 0)
         roster->incomplete.status = STATUS_OK;
+    size_t next = 0;
     VEC_FOREACH (target, &found)
-        take_target(roster, known, target);
+        take_target(roster, known, &next, target);
+    roster->listed_usec = began;
     VEC_SORT(roster, compare_entries);
 }
 
@@ -161,37 +130,15 @@ void roster_refresh(struct roster *roster)
 bool roster_records_changed(const struct roster *roster)
 {
     VEC_FOREACH (entry, roster) {
+        if (roster->borrows_target || !(*entry)->is_watched)
+            continue;
         uint64_t changed =
             container_record_changed_usec(roster->host, &(*entry)->target->container);
-        if (!roster->borrows_target &&
-            changed + FILE_CLOCK_LAG_USEC > roster->listed_realtime_usec &&
+        if (changed + FILE_CLOCK_LAG_USEC > roster->listed_realtime_usec &&
             changed <= realtime_usec())
             return true;
     }
     return false;
-}
-
-/*
- * A number that changes when a container starts or ends. It goes by mount namespaces, so other
- * things change it too, and it runs ahead of an engine's files.
- */
-static uint64_t fingerprint_of(const struct host *host, const struct pid_list *pids)
-{
-    /* A namespace's number is soon reused, so each counts with the lowest PID in it. */
-    AUTO_FREE uint64_t *pairs = xcalloc(pids->count + 1, sizeof(*pairs));
-    for (size_t i = 0; i < pids->count; i++) {
-        uint64_t id = 0;
-        int result = proc_peek_namespace(host->proc_fd, pids->items[i], "mnt", &id);
-        if (!errno_is_gone(result))
-            pairs[i] =
-                (result == 0 ? id : (uint64_t)pids->items[i]) << 32 | (uint64_t)pids->items[i];
-    }
-    qsort(pairs, pids->count, sizeof(*pairs), compare_u64);
-    uint64_t fingerprint = 0;
-    for (size_t i = 0; i < pids->count; i++)
-        if (i == 0 || pairs[i] >> 32 != pairs[i - 1] >> 32)
-            fingerprint = (fingerprint ^ pairs[i]) * UINT64_C(0x9e3779b97f4a7c15);
-    return fingerprint;
 }
 
 bool roster_refresh_if_due(struct roster *roster)
@@ -200,7 +147,7 @@ bool roster_refresh_if_due(struct roster *roster)
     if (roster->borrows_target || started < roster->next_look_usec)
         return false;
     find_leads(roster, REACH_CGROUPS);
-    uint64_t fingerprint = fingerprint_of(roster->host, &roster->leads.pids);
+    uint64_t fingerprint = leads_fingerprint(roster->host, &roster->leads);
     if (fingerprint != roster->fingerprint)
         roster->changed_usec = started;
     roster->fingerprint = fingerprint;
@@ -236,8 +183,6 @@ void roster_open_around(struct roster *roster, const struct target *target)
 void roster_close(struct roster *roster)
 {
     leads_free(&roster->leads);
-    pid_list_free(&roster->settled_pids);
-    pid_list_free(&roster->recent_pids);
     VEC_FOREACH (entry, roster)
         free_entry(roster, *entry);
     VEC_FREE(roster);

@@ -19,6 +19,8 @@ enum roster_change {
 struct roster_entry {
     struct target *target;
     enum roster_change change; /* at the last refresh */
+    bool
+        is_watched; /* for a rename; not the stopped ones of the first listing, which can be many */
 };
 
 /* A zeroed one is closed. */
@@ -32,10 +34,8 @@ struct roster {
     uint64_t fingerprint;
     uint64_t changed_usec, listed_usec, next_look_usec;
     uint64_t listed_realtime_usec;
-    /* What spares a refresh the look at every process. */
     struct leads leads;
-    struct pid_list settled_pids, recent_pids; /* all processes, at two earlier moments */
-    uint64_t recent_usec, read_everyone_usec;
+    uint64_t read_everyone_usec;
 };
 
 #define AUTO_ROSTER AUTO(roster_close)

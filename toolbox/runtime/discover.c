@@ -50,8 +50,11 @@ void containers_discover_from(const struct host *host, struct leads *leads, cons
         REGISTRY_FOREACH (each, runtimes)
             if ((*each)->order == order)
                 (*each)->discover(&discovery);
+    leads->daemons.count = 0;
     VEC_FOREACH (process, &discovery.processes)
         VEC_PUSH(&leads->daemons, process->pid);
+    VEC_FOREACH (shim, &discovery.shims)
+        VEC_PUSH(&leads->daemons, *shim);
     runtime_processes_free(&discovery);
     pid_list_free(&discovery.users);
     VEC_FREE(&discovery.allowances);

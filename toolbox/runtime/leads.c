@@ -2,10 +2,14 @@
 
 #include <sys/stat.h>
 
+#include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "kernel/cgroup.h"
+
+/* A new process stays a lead for this long, since it may yet become a daemon or a container. */
+#define SETTLING_USEC (3 * USEC_PER_SEC)
 
 enum {
     /*
@@ -127,8 +131,62 @@ void leads_find(const struct host *host, enum reach reach, struct leads *leads)
     pid_list_normalize(&leads->pids);
 }
 
+static void add_pids(struct pid_list *to, const struct pid_list *from,
+                     const struct pid_list *except)
+{
+    VEC_FOREACH (pid, from)
+        if (!except || !pid_list_contains(except, *pid))
+            VEC_PUSH(to, *pid);
+    pid_list_normalize(to);
+}
+
+void leads_find_again(const struct host *host, enum reach reach, struct leads *leads)
+{
+    leads_find(host, reach, leads);
+    AUTO(pid_list_free) struct pid_list all = {0};
+    if (leads->is_everyone)
+        add_pids(&all, &leads->pids, NULL);
+    else
+        leads->problem = proc_list_programs(host->proc_fd, &all);
+    if (!leads->recent_usec)
+        add_pids(&leads->recent, &all, NULL);
+    if (!leads->is_everyone) {
+        add_pids(&leads->pids, &leads->daemons, NULL);
+        add_pids(&leads->pids, &all, leads->recent_usec ? &leads->settled : &leads->recent);
+    }
+    if (leads->recent_usec && monotonic_usec() < leads->recent_usec + SETTLING_USEC)
+        return;
+    pid_list_free(&leads->settled);
+    leads->settled = leads->recent;
+    leads->recent = (struct pid_list){0};
+    add_pids(&leads->recent, &all, NULL);
+    leads->recent_usec = monotonic_usec();
+}
+
+uint64_t leads_fingerprint(const struct host *host, const struct leads *leads)
+{
+    const struct pid_list *pids = &leads->pids;
+    /* A namespace's number is soon reused, so each counts with the lowest PID in it. */
+    AUTO_FREE uint64_t *pairs = xcalloc(pids->count + 1, sizeof(*pairs));
+    for (size_t i = 0; i < pids->count; i++) {
+        uint64_t id = 0;
+        int result = proc_peek_namespace(host->proc_fd, pids->items[i], "mnt", &id);
+        if (!errno_is_gone(result))
+            pairs[i] =
+                (result == 0 ? id : (uint64_t)pids->items[i]) << 32 | (uint64_t)pids->items[i];
+    }
+    qsort(pairs, pids->count, sizeof(*pairs), compare_u64);
+    uint64_t fingerprint = 0;
+    for (size_t i = 0; i < pids->count; i++)
+        if (i == 0 || pairs[i] >> 32 != pairs[i - 1] >> 32)
+            fingerprint = (fingerprint ^ pairs[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    return fingerprint;
+}
+
 void leads_free(struct leads *leads)
 {
     pid_list_free(&leads->pids);
     pid_list_free(&leads->daemons);
+    pid_list_free(&leads->settled);
+    pid_list_free(&leads->recent);
 }
