@@ -3,11 +3,11 @@
 #include <net/if.h>
 #include <sys/utsname.h>
 
+#include "applets/files/common/input.h"
 #include "base/text.h"
-#include "cli/files/input.h"
+#include "container/namespaces.h"
 #include "kernel/net/resolver_files.h"
 #include "output/record.h"
-#include "target/namespaces.h"
 
 static const struct option_spec options[] = {
     {'s', "short", NULL, "the name up to its first dot"},

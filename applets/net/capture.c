@@ -5,18 +5,18 @@
 #include <sched.h>
 #include <time.h>
 
+#include "applets/net/common/sharing_notes.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/ephemeral.h"
 #include "base/new_file.h"
 #include "base/text.h"
-#include "cli/network_notes.h"
 #include "cli/options.h"
+#include "collect/net/sockets.h"
+#include "container/namespaces.h"
 #include "kernel/net/packet.h"
 #include "kernel/net/tap.h"
 #include "output/record.h"
-#include "target/namespaces.h"
-#include "target/net/sockets.h"
 
 enum {
     OPTION_PORT = LONG_ONLY,

@@ -1,11 +1,11 @@
+#include "applets/common/processes.h"
+#include "applets/proc/common/tree_report.h"
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/options.h"
-#include "cli/proc/common.h"
-#include "cli/proc/tree_report.h"
+#include "collect/proc/watch.h"
 #include "output/record.h"
-#include "target/proc/watch.h"
 
 #define SAMPLE_USEC (200 * USEC_PER_MSEC)
 

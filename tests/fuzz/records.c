@@ -5,14 +5,14 @@
 #include <jansson.h>
 #include <sys/stat.h>
 
+#include "applets/diagnose/common/report.h"
 #include "base/file.h"
-#include "cli/verdict.h"
-#include "diagnose/bundle.h"
+#include "container/match.h"
+#include "container/targets.h"
 #include "output/record.h"
-#include "target/discover.h"
-#include "target/match.h"
-#include "target/runtimes/docker_api.h"
-#include "target/runtimes/json_select.h"
+#include "runtime/docker_api.h"
+#include "runtime/json_select.h"
+#include "store/bundle.h"
 
 /* Each line of the input is the whole of these files. */
 static const char *const state_files[][10] = {
@@ -133,7 +133,7 @@ FUZZ_TARGET(bundle)
     AUTO(diagnosis_free) struct diagnosis diagnosis = {0};
     if (bundle_parse(input->data, input->length, &incident, &(struct error){0}) < 0)
         return;
-    diagnose(&incident, &diagnosis);
+    diagnose(&incident, NULL, &diagnosis);
     AUTO_SINK struct sink sink = {0};
     sink_open(&sink, input->length % 2);
     record_begin_object(&sink.out, NULL);

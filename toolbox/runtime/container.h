@@ -1,0 +1,70 @@
+/* What the runtimes' files say of a container. It may be stale: container/target.h confirms it. */
+#pragma once
+
+#include "base/error.h"
+#include "base/figure.h"
+#include "base/vec.h"
+
+enum container_state {
+    CONTAINER_EXITED,
+    CONTAINER_RUNNING,
+    CONTAINER_PAUSED,
+    CONTAINER_RESTARTING,
+};
+
+/* Owns its strings, except `runtime` and `sandbox`. Only name and runtime are never NULL. */
+struct container {
+    char *name;
+    char *id;
+    const char *runtime;
+    char *image;
+    char *pod;
+    char *namespace;
+    /* "gVisor" or "Kata" if the workload runs on a kernel of its own, which the host cannot see. */
+    const char *sandbox;
+    enum container_state state;
+    pid_t host_pid;       /* its first process; 0 if there is none */
+    uint64_t start_ticks; /* that process's start time, or 0 if the runtime does not record it */
+    /* Cgroups that the runtime made for it, as cgroup paths or as folders under a cgroup mount. */
+    struct string_list recorded_cgroups;
+    char *short_name; /* within its pod or Compose project */
+    char *project;    /* of Compose */
+    bool is_pause;    /* it only holds a pod's namespaces */
+    /* Not 0 for a rootless container, whose files that user wrote and may have made up. */
+    uid_t owner_uid;
+    /* The directory that a rename changes, or NULL; and the daemon in whose view that is, or 0. */
+    char *name_folder;
+    pid_t name_folder_view;
+
+    /* What only some engines record. Times are since the epoch. */
+    struct figure started_usec, finished_usec;
+    struct figure restarts;
+    struct figure exit_status; /* of the last run that ended */
+    struct figure oom_killed;  /* 1 or 0 */
+    char *command;
+    char *user;
+    struct string_list ports; /* exposed or published, as "80/tcp" */
+};
+
+struct container_list {
+    VEC_OF(struct container);
+    /* The first runtime folder or file that could not be read; its status is 0 if all were. */
+    struct error problem;
+    /* The first file that made no sense. Its container, if it runs, is found by its namespaces. */
+    struct error damage;
+};
+
+const char *container_state_name(enum container_state state);
+bool container_is_live(const struct container *container);
+/* Its process is gone, its runtime has not yet recorded how, and it has been restarted before. */
+bool container_may_be_restarting(const struct container *container);
+/*
+ * The same container, in this run or another: its runtime, owner, namespace and name agree. Under
+ * Kubernetes the name includes the pod.
+ */
+bool container_is_same(const struct container *a, const struct container *b);
+/* The same run of it, under whatever name. Docker keeps the id over a restart, so that is not all.
+ */
+bool container_is_same_run(const struct container *a, const struct container *b);
+void container_free(struct container *container);
+void container_list_free(struct container_list *list);
