@@ -158,28 +158,28 @@ loads() {
         # Whether this object has neither this kind of probe nor the next best.
         local infers="\"$probes\" == \"none\" or (\$supported | test(\"OBJECT ($probes|kprobe)\") | not)"
         expect_stream "oomkill --probes $probes" 'length == 1, (.[0] | .comm == "greedy",
-            .limit_bytes == 32 * $MiB, .inferred == ('"${infers/OBJECT/oomkill}"'))'
-        loads oomkill
+            .limit_bytes == 32 * $MiB, .inferred == ('"${infers/OBJECT/oom}"'))'
+        loads oom
         expect_stream "throttlesnoop --probes $probes" 'all(.limited_by | endswith($busy)),
             (map(.duration_usec) | add | near($throttled; $throttled / 2 + 100000)),
-            .[0].inferred == ('"${infers/OBJECT/throttlesnoop}"')'
-        loads throttlesnoop
+            .[0].inferred == ('"${infers/OBJECT/throttle}"')'
+        loads throttle
         expect_stream "biolatency -Q --probes $probes" '$disk == "" or (.[0].count | near(32; 16)),
-            ($stderr | contains("is unknown")) == ('"${infers/OBJECT/biolatency}"')'
-        loads biolatency
+            ($stderr | contains("is unknown")) == ('"${infers/OBJECT/disk}"')'
+        loads disk
     done
     expect_stream 'execsnoop -x' 'map(select(.args[6] == "counted").args[5]) == ["0", "1", "2"],
         map(select(.error).path) == ["/no-program"]'
-    loads execsnoop
+    loads exec
     expect_stream 'opensnoop -x' 'map(select(.path == "/no-file") | [.pid, .error]) == [range(5) | [1, "ENOENT"]]'
-    loads opensnoop
+    loads open
     expect_stream 'tcplife -D 80' 'map([.comm, .tx_bytes, .rx_bytes]) == [range(2) | ["busy", 5000, 3]]'
     loads tcp
     expect_stream 'tcpretrans' '.[0] | .pid == 1, .peer_port == 90, .state == "ESTABLISHED"'
     loads tcp
     # Each of its five children waits at least once.
     expect_stream 'runqlat' '.[0] | .container == $busy, .count >= 5, .count == (.buckets | map(.count) | add)'
-    loads runqlat
+    loads runqueue
     expect_stream 'neighbors 10m' '.[0].cpu.causes[] | select(.kind == "own_quota") | .usec > $throttled / 8'
     loads neighbors
     expect_stream 'offcputime --top 1000' 'any(.[0].stacks[]; .user[0] == "accept" and (.kernel | index("inet_csk_accept")))'
