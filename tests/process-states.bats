@@ -143,3 +143,15 @@ run_with_stuck() {
     assert_line --regexp ' \[workload\]$'
     assert_equal "${#lines[@]}" 4
 }
+
+@test "a process that blocks does not cost a timeout in every sample, nor its other cells" {
+    runc_start API -- fork 2
+    local stuck
+    stuck=$(container_pids "$API" | sort -n | sed -n 2p)
+    run_with_stuck "/proc/$stuck/smaps_rollup" "$API" treetop --json -i 0.05 -n 12
+    assert_success
+    assert_equal "${#lines[@]}" 12
+    assert_stderr --partial "smaps_rollup: the read blocked"
+    assert jq -es "all(.[].processes[];
+        .command != null and (.pss_bytes == null) == (.host_pid == $stuck))" <<<"$output"
+}

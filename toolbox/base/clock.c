@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/error.h"
+#include "base/worker.h"
 
 static const int interrupt_signals[] = {SIGINT, SIGTERM, SIGHUP};
 static volatile sig_atomic_t caught_signal;
@@ -62,6 +63,9 @@ int interrupted(void)
 
 int poll_until(struct pollfd *fds, size_t count, uint64_t deadline_usec)
 {
+    /* Whatever runs for long waits here, also when it starts no more workers. */
+    worker_reap();
+
     /* Blocked between the check and the sleep, so that a signal there is not slept through. */
     sigset_t blocked;
     sigset_t original;

@@ -4,6 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 
+const char *errno_describe(int result)
+{
+    return result == -ETIME    ? "no answer before the deadline (--timeout sets it)"
+           : result == -EUSERS ? "too many earlier reads are still blocked"
+                               : strerror(-result);
+}
+
 PRINTF_LIKE(2, 0) static void append(struct error *err, const char *format, va_list arguments)
 {
     size_t used = strlen(err->message);
@@ -30,10 +37,8 @@ void error_record(struct error *err, enum status status, int code, const char *f
     va_start(arguments, format);
     append(&fresh, format, arguments);
     va_end(arguments);
-    if (code == ETIME)
-        error_append(&fresh, ": no answer before the deadline (--timeout sets it)");
-    else if (code)
-        error_append(&fresh, ": %s", strerror(code));
+    if (code)
+        error_append(&fresh, ": %s", errno_describe(-code));
     *err = fresh;
 }
 

@@ -24,6 +24,9 @@ struct error {
     char message[1024];
 };
 
+/* As strerror(), for a negative errno. It also knows what ETIME and EUSERS mean from a worker. */
+const char *errno_describe(int result);
+
 void error_record(struct error *err, enum status status, int code, const char *format, ...)
     PRINTF_LIKE(4, 5);
 void error_prepend(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -6,12 +6,12 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 
 enum {
-    WORKERS_MAX = 64,
     /* With no job finished for this long, the remaining jobs get another worker. */
     STALL_MSEC = 20,
     /* How long a killed worker may take to die before it is left behind. */
@@ -21,6 +21,9 @@ enum {
 struct job_record {
     atomic_bool done;
     int result;
+    bool is_paused;
+    unsigned step, blocking_step; /* counted in calls of worker_publish() */
+    pid_t worker;
     atomic_ullong offset; /* of the reply, in the replies file */
     atomic_ullong length;
 };
@@ -40,9 +43,24 @@ struct pool {
     size_t board_size;
     int replies_fd;
     int finished[2]; /* the worker that completes the last job writes a byte to this pipe */
-    pid_t workers[WORKERS_MAX];
+    pid_t workers[WORKERS_PER_SUBJECT_MAX];
     size_t worker_count;
+    size_t workers_allowed;
 };
+
+struct straggler {
+    pid_t pid;
+    uint64_t subject;
+};
+
+/*
+ * Workers that were killed and did not die, because the kernel does not interrupt their call. Only
+ * the main thread starts workers, and a thread that merely waits must not touch its list.
+ */
+static _Thread_local struct straggler stragglers[WORKERS_MAX];
+static _Thread_local size_t straggler_count;
+/* In all batches: meanwhile() can run one of its own. */
+static size_t running_count;
 
 /* In a worker, the job that it is running. */
 static struct pool *current_pool;
@@ -53,7 +71,7 @@ void worker_heartbeat(void)
     current_pool->board->heartbeats++;
 }
 
-int worker_publish(const struct buffer *reply)
+static int store_reply(const struct buffer *reply)
 {
     uint64_t offset = atomic_fetch_add(&current_pool->board->reply_bytes, reply->length);
     if (reply->length > 0 && pwrite(current_pool->replies_fd, reply->data, reply->length,
@@ -66,13 +84,21 @@ int worker_publish(const struct buffer *reply)
     return 0;
 }
 
-static void run_job(struct pool *pool, size_t job, struct buffer *reply)
+int worker_publish(const struct buffer *reply)
+{
+    return ++current_record->step == current_record->blocking_step ? -ETIME : store_reply(reply);
+}
+
+static void run_job(struct pool *pool, size_t job, pid_t self, struct buffer *reply)
 {
     current_pool = pool;
     current_record = &pool->board->jobs[job];
+    if (current_record->done)
+        return;
+    current_record->worker = self;
     buffer_set_length(reply, 0);
     int result = pool->batch->run(pool->batch->context, job, reply);
-    current_record->result = worker_publish(reply) ?: result;
+    current_record->result = store_reply(reply) ?: result;
     current_record->done = true;
 }
 
@@ -86,9 +112,10 @@ static _Noreturn void work(struct pool *pool, pid_t parent)
         dup2(pool->finished[0], fd);
 
     struct buffer reply = {0};
+    pid_t self = getpid();
     size_t count = pool->batch->job_count;
     for (size_t job; (job = atomic_fetch_add(&pool->board->next_job, 1)) < count;) {
-        run_job(pool, job, &reply);
+        run_job(pool, job, self, &reply);
         if (atomic_fetch_add(&pool->board->jobs_done, 1) + 1 == count)
             file_write_all(pool->finished[1], "", 1);
     }
@@ -97,8 +124,9 @@ static _Noreturn void work(struct pool *pool, pid_t parent)
 
 static int start_worker(struct pool *pool)
 {
-    if (pool->worker_count == WORKERS_MAX)
-        return -EAGAIN;
+    if (pool->worker_count == pool->workers_allowed ||
+        running_count + straggler_count >= WORKERS_MAX)
+        return -EUSERS;
     pid_t parent = getpid();
     pid_t child = fork();
     if (child < 0)
@@ -106,6 +134,7 @@ static int start_worker(struct pool *pool)
     if (child == 0)
         work(pool, parent);
     pool->workers[pool->worker_count++] = child;
+    running_count++;
     return 0;
 }
 
@@ -136,24 +165,90 @@ static void stop_workers(struct pool *pool)
     for (size_t i = 0; i < pool->worker_count; i++)
         kill(pool->workers[i], SIGKILL);
     uint64_t deadline = monotonic_usec() + REAP_MSEC * USEC_PER_MSEC;
-    for (size_t i = 0; i < pool->worker_count; i++)
-        while (waitpid(pool->workers[i], NULL, all_finished ? 0 : WNOHANG) == 0 &&
+    for (size_t i = 0; i < pool->worker_count; i++) {
+        pid_t ended;
+        while ((ended = waitpid(pool->workers[i], NULL, all_finished ? 0 : WNOHANG)) == 0 &&
                monotonic_usec() < deadline)
             poll(NULL, 0, 1);
-    pool->worker_count = 0;
+        if (ended <= 0)
+            stragglers[straggler_count++] =
+                (struct straggler){pool->workers[i], pool->batch->subject};
+    }
+    running_count -= pool->worker_count;
+}
+
+void worker_reap(void)
+{
+    /* After a fork they are the parent's children. Then waitpid() fails, and they are dropped. */
+    for (size_t i = straggler_count; i-- > 0;) {
+        if (waitpid(stragglers[i].pid, NULL, WNOHANG) == 0)
+            continue;
+        backoff_note_reaped(stragglers[i].pid);
+        stragglers[i] = stragglers[--straggler_count];
+    }
+}
+
+static struct backoff_key key_of(const struct worker_batch *batch, size_t job)
+{
+    return (struct backoff_key){batch->subject, (uintptr_t)batch->run,
+                                batch->identify ? batch->identify(batch->context, job) : job};
+}
+
+/* Returns how many jobs are left to run. */
+static size_t apply_pauses(struct pool *pool)
+{
+    const struct worker_batch *batch = pool->batch;
+    size_t left = batch->job_count;
+    if (!batch->subject)
+        return left;
+    for (size_t i = 0; i < straggler_count && pool->workers_allowed > 0; i++)
+        pool->workers_allowed -= stragglers[i].subject == batch->subject;
+    uint64_t now = monotonic_usec();
+    for (size_t job = 0; job < batch->job_count; job++) {
+        const struct backoff *pause = backoff_find(key_of(batch, job), now);
+        if (!pause && pool->workers_allowed > 0)
+            continue;
+        struct job_record *record = &pool->board->jobs[job];
+        record->is_paused = true;
+        record->blocking_step = pool->workers_allowed > 0 ? pause->step : 0;
+        record->result = -ETIME;
+        record->done = record->blocking_step == 0;
+        left -= record->done;
+    }
+    return left;
+}
+
+static void note_outcomes(const struct pool *pool)
+{
+    uint64_t now = monotonic_usec();
+    for (size_t job = 0; job < pool->batch->job_count; job++) {
+        const struct job_record *record = &pool->board->jobs[job];
+        struct backoff blocked = {.key = key_of(pool->batch, job), .step = record->step};
+        if (!record->done) {
+            for (size_t i = 0; i < straggler_count; i++)
+                if (stragglers[i].pid == record->worker)
+                    blocked.worker = record->worker;
+            backoff_note_blocked(blocked, pool->batch->timeout_usec, now);
+        } else if (!record->is_paused) {
+            backoff_note_answered(blocked.key);
+        }
+    }
+    backoff_settle(now);
 }
 
 static void collect_replies(const struct pool *pool)
 {
     AUTO_BUFFER struct buffer reply = {0};
+    off_t stored = lseek(pool->replies_fd, 0, SEEK_END);
     for (size_t job = 0; job < pool->batch->job_count; job++) {
         const struct job_record *record = &pool->board->jobs[job];
         bool done = record->done;
         int result = done ? record->result : -ETIME;
         size_t length = record->length;
         buffer_set_length(&reply, 0);
-        if (length == 0 || pread(pool->replies_fd, buffer_reserve(&reply, length), length,
-                                 (off_t)record->offset) == (ssize_t)length)
+        if (length == 0 || (length <= (size_t)MAX(stored, 0) &&
+                            pread(pool->replies_fd, buffer_reserve(&reply, length), length,
+                                  (off_t)record->offset) == (ssize_t)length))
             buffer_set_length(&reply, length);
         else
             result = -EIO;
@@ -180,6 +275,7 @@ int worker_run_batch(const struct worker_batch *batch)
         .board_size = sizeof(struct scoreboard) + batch->job_count * sizeof(struct job_record),
         .replies_fd = -1,
         .finished = {-1, -1},
+        .workers_allowed = WORKERS_PER_SUBJECT_MAX,
     };
     pool.board =
         mmap(NULL, pool.board_size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -189,15 +285,20 @@ int worker_run_batch(const struct worker_batch *batch)
     if (pool.replies_fd < 0)
         return negative_errno();
 
-    int result = start_worker(&pool);
+    worker_reap();
+    size_t left = apply_pauses(&pool);
+    int result = left > 0 ? start_worker(&pool) : 0;
     if (result < 0)
         return result;
-    for (size_t i = 1; i < MIN(batch->parallelism, batch->job_count); i++)
+    for (size_t i = 1; i < MIN(batch->parallelism, left); i++)
         start_worker(&pool);
     if (batch->meanwhile)
         batch->meanwhile(batch->context);
-    await_jobs(&pool);
+    if (left > 0)
+        await_jobs(&pool);
     stop_workers(&pool);
+    if (batch->subject)
+        note_outcomes(&pool);
     collect_replies(&pool);
     return 0;
 }
@@ -227,12 +328,19 @@ static void collect_single(void *context, size_t job, int result, const struct b
 int worker_run_one(int (*run)(void *context, struct buffer *reply), void *context,
                    uint64_t timeout_usec, struct buffer *reply)
 {
+    return worker_run_one_for(0, run, context, timeout_usec, reply);
+}
+
+int worker_run_one_for(uint64_t subject, int (*run)(void *context, struct buffer *reply),
+                       void *context, uint64_t timeout_usec, struct buffer *reply)
+{
     buffer_set_length(reply, 0);
     struct single_job single = {.run = run, .context = context, .reply = reply};
     int result = worker_run_batch(&(struct worker_batch){
         .job_count = 1,
         .timeout_usec = timeout_usec,
         .context = &single,
+        .subject = subject,
         .run = run_single,
         .collect = collect_single,
     });

@@ -6,7 +6,16 @@
  */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/reply.h"
+
+/* How many workers may be alive at once. Those that were left behind count until they end. */
+enum {
+    WORKERS_MAX = 256,
+    WORKERS_PER_SUBJECT_MAX = 64, /* and for a batch that has no subject */
+};
+
+/* The subject for the host's own processes. */
+#define WORKER_SUBJECT_HOST UINT64_MAX
 
 struct worker_batch {
     size_t job_count;
@@ -15,23 +24,34 @@ struct worker_batch {
     /* The batch is given up when no job has finished for this long. */
     uint64_t timeout_usec;
     void *context;
+    /*
+     * For reads that are repeated: a number for the container or user that could block them, or 0.
+     * A job that blocked then gets -ETIME at once, until its pause (base/backoff.h) is over and its
+     * worker has ended. So do all jobs of a subject whose share of the workers is stuck.
+     */
+    uint64_t subject;
+    /* What tells a job from the subject's others in later batches. The default is its index. */
+    uint64_t (*identify)(void *context, size_t job);
 
     /* Runs in a child, so only `reply` (empty at first) and the result come back. */
     int (*run)(void *context, size_t job, struct buffer *reply);
     /*
      * Runs in the caller, once for every job and in order, after the batch has ended. `result` is
-     * what run() returned, or -ETIME. The reply is NUL-terminated, suitably aligned for a struct,
-     * and valid during the call only.
+     * what run() returned, or -ETIME. The reply is NUL-terminated, and valid during the call only.
      */
     void (*collect)(void *context, size_t job, int result, const struct buffer *reply);
     /* If set, runs in the caller while the children work. */
     void (*meanwhile)(void *context);
 };
 
-/* Fails, without calling collect(), only if no child could be started. */
+/* Fails, without calling collect(), only if no child could be started: -EUSERS at the cap. */
 int worker_run_batch(const struct worker_batch *batch);
 
-/* For run(), before a step that may block: if the job never ends, this reply comes with -ETIME. */
+/*
+ * For run(), before a step that may block: if the job never ends, this reply comes with -ETIME.
+ * During a pause, a job runs as far as the step that blocked. This returns -ETIME there, and the
+ * job must then end.
+ */
 int worker_publish(const struct buffer *reply);
 
 /* For a long run() that is getting on, so that it does not pass for a stuck one. */
@@ -40,3 +60,9 @@ void worker_heartbeat(void);
 /* A batch of one job. Returns that job's result, or -ETIME. */
 int worker_run_one(int (*run)(void *context, struct buffer *reply), void *context,
                    uint64_t timeout_usec, struct buffer *reply);
+/* The same, for a read that is repeated. The subject stands for the one thing that is read. */
+int worker_run_one_for(uint64_t subject, int (*run)(void *context, struct buffer *reply),
+                       void *context, uint64_t timeout_usec, struct buffer *reply);
+
+/* Reaps those that were left behind and have ended. Each batch and each poll_until() calls it. */
+void worker_reap(void);

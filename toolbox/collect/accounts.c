@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/worker.h"
+#include "collect/subject.h"
 #include "kernel/inroot.h"
 
 #define ACCOUNT_FILE_MAX (64 * MIB)
@@ -62,13 +63,16 @@ void accounts_load(const struct target *target, struct accounts *accounts)
     AUTO_CLOSE int root_fd = target_open_root(target, NULL);
     if (root_fd < 0)
         return;
-    worker_run_batch(&(struct worker_batch){
+    int result = worker_run_batch(&(struct worker_batch){
         .job_count = ARRAY_LENGTH(account_files),
         .timeout_usec = target->host->timeout_usec,
         .context = &(struct loading){root_fd, accounts},
+        .subject = target_subject(target),
         .run = read_file,
         .collect = parse_file,
     });
+    if (result < 0)
+        error_record(&accounts->problem, STATUS_CANNOT_MEASURE, -result, "cannot start a worker");
 }
 
 void accounts_free(struct accounts *accounts)

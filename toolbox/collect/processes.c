@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/worker.h"
+#include "collect/subject.h"
 #include "container/members.h"
 #include "kernel/capabilities.h"
 
@@ -15,11 +16,10 @@ enum {
     PSS_PROCESSES_PER_WORKER = 8,
 };
 
-/* A reply is this, the children that the scan did not list, the path and the command. */
-struct reply_head {
-    struct process process;
-    size_t child_count;
-    bool children_unknown;
+/* Those of a process that the scan did not list. */
+struct children {
+    struct pid_list pids;
+    bool are_unknown;
 };
 
 struct scan {
@@ -33,61 +33,64 @@ struct scan {
     struct accounts *accounts; /* until they are loaded */
 
     struct process_list *list;
-    struct pid_list children, stalled;
-    bool children_unknown;
+    struct children children;
+    struct pid_list stalled;
 };
 
-static void pack_reply(const struct reply_head *head, const struct pid_list *children,
-                       struct buffer *reply)
+static void children_free(struct children *children)
 {
-    buffer_set_length(reply, 0);
-    buffer_add(reply, head, sizeof(*head));
-    if (children->count)
-        buffer_add(reply, children->items, children->count * sizeof(pid_t));
-    const char *texts[] = {head->process.path, head->process.command};
-    for (size_t i = 0; i < ARRAY_LENGTH(texts); i++)
-        if (texts[i])
-            buffer_add(reply, texts[i], strlen(texts[i]) + 1);
+    pid_list_free(&children->pids);
 }
 
-static void list_new_children(const struct scan *scan, int pid_fd, struct reply_head *head,
-                              struct pid_list *children)
+static void write_reply(const struct process *process, const struct children *children,
+                        struct buffer *reply)
 {
-    int result = proc_list_children_of(pid_fd, &head->process.stat, children);
-    head->children_unknown = result < 0 && !errno_is_gone(result);
-    VEC_FOREACH (child, children)
+    buffer_set_length(reply, 0);
+    REPLY_ADD(reply, process);
+    reply_add_text(reply, process->path);
+    reply_add_text(reply, process->command);
+    REPLY_ADD_VEC(reply, &children->pids);
+    REPLY_ADD(reply, &children->are_unknown);
+}
+
+static void list_new_children(const struct scan *scan, int pid_fd, const struct process *process,
+                              struct children *children)
+{
+    int result = proc_list_children_of(pid_fd, &process->stat, &children->pids);
+    children->are_unknown = result < 0 && !errno_is_gone(result);
+    size_t kept = 0;
+    VEC_FOREACH (child, &children->pids)
         if (!pid_list_contains(scan->pids, *child))
-            children->items[head->child_count++] = *child;
-    children->count = head->child_count;
+            children->pids.items[kept++] = *child;
+    children->pids.count = kept;
 }
 
 static void copy_blocking_reads(const struct process *from, struct process *to)
 {
-    to->path = from->path ? xstrdup(from->path) : NULL;
-    to->command = from->command ? xstrdup(from->command) : NULL;
+    to->path = copy_of(from->path);
+    to->command = copy_of(from->command);
     to->pss_bytes = from->pss_bytes;
     to->uss_bytes = from->uss_bytes;
     to->problem = from->problem;
     to->problem_file = from->problem_file;
 }
 
-static void run_blocking_reads(const struct scan *scan, int pid_fd, struct reply_head *head,
-                               const struct pid_list *children, struct buffer *reply)
+static void run_blocking_reads(const struct scan *scan, int pid_fd, struct process *process,
+                               const struct children *children, struct buffer *reply)
 {
     static const enum process_read order[] = {PROCESS_PATH, PROCESS_COMMAND, PROCESS_PSS};
     for (size_t i = 0; i < ARRAY_LENGTH(order); i++) {
         if (!(scan->reads & order[i]))
             continue;
-        struct reply_head if_stuck = *head;
-        if_stuck.process.problem = -ETIME;
-        if_stuck.process.problem_file = process_read_file_name(order[i]);
-        if (scan->is_retry) {
-            *head = if_stuck;
+        struct process if_stuck = *process;
+        if_stuck.problem = -ETIME;
+        if_stuck.problem_file = process_read_file_name(order[i]);
+        write_reply(&if_stuck, children, reply);
+        if (scan->is_retry || worker_publish(reply) == -ETIME) {
+            *process = if_stuck;
             return;
         }
-        pack_reply(&if_stuck, children, reply);
-        worker_publish(reply);
-        process_read_blocking(pid_fd, order[i], &head->process);
+        process_read_blocking(pid_fd, order[i], process);
     }
 }
 
@@ -95,8 +98,7 @@ static int read_process(void *context, size_t job, struct buffer *reply)
 {
     const struct scan *scan = context;
     const struct target *target = scan->target;
-    struct reply_head head = {0};
-    struct process *process = &head.process;
+    struct process *process = &(struct process){0};
     AUTO_CLOSE int pid_fd = proc_open(target->host->proc_fd, scan->pids->items[job]);
     int result =
         pid_fd < 0 ? pid_fd : process_read_quick(pid_fd, scan->reads, target->pid_level, process);
@@ -107,14 +109,14 @@ static int read_process(void *context, size_t job, struct buffer *reply)
                                  members_include(target, pid_fd) == 0)
         return -ESRCH;
 
-    AUTO(pid_list_free) struct pid_list children = {0};
+    AUTO(children_free) struct children children = {0};
     if ((scan->reads & PROCESS_ZOMBIES) && !process_is_zombie(process))
-        list_new_children(scan, pid_fd, &head, &children);
+        list_new_children(scan, pid_fd, process, &children);
     const struct process *recent = scan->recent ? process_find_same(scan->recent, process) : NULL;
     if (recent && !process_is_zombie(process))
         copy_blocking_reads(recent, process);
     else
-        run_blocking_reads(scan, pid_fd, &head, &children, reply);
+        run_blocking_reads(scan, pid_fd, process, &children, reply);
 
     /* A process that was exiting refuses reads in several ways; that is no problem to report. */
     if (process->problem && process->problem != -ETIME && !process_is_zombie(process)) {
@@ -123,41 +125,39 @@ static int read_process(void *context, size_t job, struct buffer *reply)
         bool is_exiting = result == 0 && (now.flags & PROC_FLAG_EXITING) && now.threads <= 1;
         result = is_exiting || errno_is_gone(result) ? -ESRCH : 0;
     }
-    pack_reply(&head, &children, reply);
+    write_reply(process, &children, reply);
     process_free(process);
     return result;
-}
-
-static char *unpack_text(const char *was, const char **cursor)
-{
-    if (!was)
-        return NULL;
-    char *text = xstrdup(*cursor);
-    *cursor += strlen(text) + 1;
-    return text;
 }
 
 static void collect_process(void *context, size_t job, int result, const struct buffer *reply)
 {
     struct scan *scan = context;
     struct process_list *list = scan->list;
-    if ((result == 0 || result == -ETIME) && reply->length >= sizeof(struct reply_head)) {
-        const struct reply_head *head = (const void *)reply->data;
-        const pid_t *children = (const void *)(head + 1);
-        const char *cursor = (const void *)(children + head->child_count);
-        struct process *process = VEC_ADD(list);
-        *process = head->process;
-        process->path = unpack_text(process->path, &cursor);
-        process->command = unpack_text(process->command, &cursor);
-        for (size_t i = 0; i < head->child_count; i++)
-            VEC_PUSH(&scan->children, children[i]);
-        scan->children_unknown |= head->children_unknown;
+    struct reply_reader reader = {.reply = reply};
+    struct process process;
+    if ((result == 0 || result == -ETIME) && REPLY_TAKE(&reader, &process)) {
+        /* problem_file stays: it is a constant, which a fork leaves at the same address. */
+        process.path = copy_of(reply_take_text(&reader));
+        process.command = copy_of(reply_take_text(&reader));
+        VEC_PUSH(list, process);
+        REPLY_TAKE_VEC(&reader, &scan->children.pids);
+        bool are_unknown = true;
+        REPLY_TAKE(&reader, &are_unknown);
+        scan->children.are_unknown |= are_unknown;
     } else if (result == -ETIME && !scan->is_retry && (scan->reads & PROCESS_BLOCKING_READS)) {
         VEC_PUSH(&scan->stalled, scan->pids->items[job]);
     } else if (!errno_is_gone(result) && list->unread_count++ == 0) {
         list->unread_host_pid = scan->pids->items[job];
-        list->unread_reason = result;
+        list->unread_reason = result ?: -EBADMSG;
     }
+}
+
+/* The steps of a job depend on what it reads. */
+static uint64_t identify(void *context, size_t job)
+{
+    const struct scan *scan = context;
+    return (uint64_t)(scan->reads & PROCESS_BLOCKING_READS) << 32 | scan->pids->items[job];
 }
 
 static void load_accounts(void *context)
@@ -172,12 +172,15 @@ static int read_batch(struct scan *scan, const struct pid_list *pids, struct err
     cpu_set_t cpus;
     size_t usable = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
     size_t share = scan->reads & PROCESS_PSS ? PSS_PROCESSES_PER_WORKER : PROCESSES_PER_WORKER;
+    bool may_block = (scan->reads & PROCESS_BLOCKING_READS) && !scan->is_retry;
     scan->pids = pids;
     int result = worker_run_batch(&(struct worker_batch){
         .job_count = pids->count,
         .parallelism = MIN(MIN(usable, WORKERS_MOST), pids->count / share),
         .timeout_usec = scan->target->host->timeout_usec,
         .context = scan,
+        .subject = may_block ? target_subject(scan->target) : 0,
+        .identify = identify,
         .run = read_process,
         .collect = collect_process,
         .meanwhile = load_accounts,
@@ -187,9 +190,9 @@ static int read_batch(struct scan *scan, const struct pid_list *pids, struct err
 
 static int read_zombies(struct scan *scan, const struct pid_list *members, struct error *err)
 {
-    AUTO(pid_list_free) struct pid_list candidates = scan->children;
-    scan->children = (struct pid_list){0};
-    if (scan->children_unknown) {
+    AUTO(pid_list_free) struct pid_list candidates = scan->children.pids;
+    scan->children.pids = (struct pid_list){0};
+    if (scan->children.are_unknown) {
         VEC_FOREACH (pid, members)
             VEC_PUSH(&candidates, *pid);
         pid_list_normalize(&candidates);
@@ -253,7 +256,7 @@ int processes_query(const struct target *target, const struct process_query *que
     scan.is_retry = false;
     if (result == 0 && (query->reads & PROCESS_ZOMBIES))
         result = read_zombies(&scan, pids, err);
-    pid_list_free(&scan.children);
+    children_free(&scan.children);
     pid_list_free(&scan.stalled);
 
     VEC_SORT(list, compare_host_pids);

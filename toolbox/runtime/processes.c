@@ -47,6 +47,12 @@ static void store_arguments(void *context, size_t job, int result, const struct 
                                short_text_of("/proc/%d/cmdline", process->pid).text);
 }
 
+static uint64_t identify(void *context, size_t job)
+{
+    const struct newcomers *newcomers = context;
+    return newcomers->discovery->processes.items[newcomers->first + job].pid;
+}
+
 void runtime_processes_add(struct discovery *discovery, const struct pid_list *pids)
 {
     int proc_fd = discovery->host->proc_fd;
@@ -68,6 +74,8 @@ void runtime_processes_add(struct discovery *discovery, const struct pid_list *p
         .job_count = discovery->processes.count - newcomers.first,
         .timeout_usec = discovery->host->timeout_usec,
         .context = &newcomers,
+        .subject = WORKER_SUBJECT_HOST,
+        .identify = identify,
         .run = read_arguments,
         .collect = store_arguments,
     });

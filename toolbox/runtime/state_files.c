@@ -105,7 +105,7 @@ static int read_names(void *context, struct buffer *reply)
     for (struct dirent *entry; result == 0 && (entry = directory_next(directory));) {
         if (request->store->owner && ++count > USER_FOLDER_ENTRIES_MAX)
             return -EFBIG;
-        buffer_add(reply, entry->d_name, strlen(entry->d_name) + 1);
+        reply_add_text(reply, entry->d_name);
     }
     return result;
 }
@@ -129,7 +129,11 @@ static int read_in_worker(struct request *request, int (*read)(void *context, st
     const struct store *store = request->store;
     struct error *damage = &store->discovery->found->damage;
     uint64_t began = monotonic_usec();
-    int result = worker_run_one(read, request, store->discovery->host->timeout_usec, reply);
+    uint64_t subject = store->owner;
+    for (const char *letter = request->path; *letter; letter++)
+        subject = subject * 1000003 + (unsigned char)*letter;
+    int result =
+        worker_run_one_for(subject, read, request, store->discovery->host->timeout_usec, reply);
     uint64_t spent = monotonic_usec() - began;
     struct user_allowance *allowance = allowance_of(store);
     allowance->usec_left -= MIN(allowance->usec_left, spent);
@@ -156,9 +160,10 @@ static bool fetch(const struct store *store, const char *path,
 void store_list(const struct store *store, const char *path, struct string_list *names)
 {
     AUTO_BUFFER struct buffer reply = {0};
+    struct reply_reader reader = {.reply = &reply};
     if (fetch(store, path, read_names, &reply))
-        for (size_t at = 0; at < reply.length; at += strlen(reply.data + at) + 1)
-            string_list_add(names, reply.data + at);
+        for (const char *name; (name = reply_take_text(&reader));)
+            string_list_add(names, name);
 }
 
 bool store_read(const struct store *store, const char *path, struct buffer *contents)

@@ -7,6 +7,7 @@
 
 #include "base/ephemeral.h"
 #include "base/signals.h"
+#include "base/worker.h"
 #include "output/escape.h"
 #include "shell/complete.h"
 #include "shell/history.h"
@@ -107,6 +108,7 @@ static bool await_key(void)
     if (!rl_pending_signal())
         ppoll(&input, 1, NULL, &original);
     sigprocmask(SIG_SETMASK, &original, NULL);
+    worker_reap();
     rl_check_signals();
     if (!saw_interrupt && (input.revents & POLLIN))
         rl_callback_read_char();

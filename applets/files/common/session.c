@@ -95,7 +95,8 @@ int session_complain(struct file_session *session, const char *path, int result)
 
     bool lacks_rights =
         errno_is_denied(result) && (INSPECT_CAPABILITIES & ~capabilities_held()) != 0;
-    bool could_not_look = lacks_rights || result == -ETIME || result == FILES_CANNOT_JOIN;
+    bool could_not_look =
+        lacks_rights || result == -ETIME || result == -EUSERS || result == FILES_CANNOT_JOIN;
     session->status = MAX(session->status, could_not_look ? STATUS_CANNOT_MEASURE : STATUS_FAILED);
     return result;
 }

@@ -4,32 +4,26 @@
 #include "base/worker.h"
 #include "collect/files/files.h"
 
-/* In a worker's reply, each entry is a byte of these, then the name and its NUL. */
-enum {
-    ENTRY_PRESENT = 1 << 0,
-    ENTRY_LINK = 1 << 1,
-    ENTRY_FOLDER = 1 << 2,
-};
-
 struct request {
     struct files files;
     const char *path;
     bool wants_entries;
 };
 
-static char classify(struct files *files, const struct file_node *folder, const char *name)
+static struct folder_entry classify(struct files *files, const struct file_node *folder,
+                                    const char *name)
 {
     AUTO_NODE struct file_node node = {0};
     AUTO_NODE struct file_node destination = {0};
     if (files_child(files, folder, name, &node) < 0)
-        return ENTRY_PRESENT;
+        return (struct folder_entry){0};
     if (!S_ISLNK(node.status.st_mode))
-        return ENTRY_PRESENT | (S_ISDIR(node.status.st_mode) ? ENTRY_FOLDER : 0);
+        return (struct folder_entry){.is_folder = S_ISDIR(node.status.st_mode)};
     /* One link into a mount that hangs must not cost the whole listing. */
     unsigned flags = folder->storage == STORAGE_REMOTE ? 0 : LOCATE_NOT_REMOTE;
     bool is_folder = files_locate(files, node.path, flags, &destination) == 0 &&
                      S_ISDIR(destination.status.st_mode);
-    return ENTRY_PRESENT | ENTRY_LINK | (is_folder ? ENTRY_FOLDER : 0);
+    return (struct folder_entry){.is_link = true, .is_folder = is_folder};
 }
 
 static int answer(void *context, struct buffer *reply)
@@ -50,8 +44,9 @@ static int answer(void *context, struct buffer *reply)
     string_list_sort(&names);
     VEC_FOREACH (name, &names) {
         worker_heartbeat();
-        buffer_add_char(reply, classify(files, &folder, *name));
-        buffer_add(reply, *name, strlen(*name) + 1);
+        struct folder_entry entry = classify(files, &folder, *name);
+        REPLY_ADD(reply, &entry);
+        reply_add_text(reply, *name);
     }
     return result;
 }
@@ -65,8 +60,9 @@ static int ask(const struct target *target, const char *directory, struct reques
     result = worker_run_one(answer, request, target->host->timeout_usec, reply);
     files_close(&request->files);
     if (result < 0)
-        error_record(err, result == -ETIME ? STATUS_CANNOT_MEASURE : STATUS_FAILED, 0, "%s: %s",
-                     request->path, files_describe_error(result));
+        error_record(err,
+                     result == -ETIME || result == -EUSERS ? STATUS_CANNOT_MEASURE : STATUS_FAILED,
+                     0, "%s: %s", request->path, files_describe_error(result));
     return result;
 }
 
@@ -86,10 +82,10 @@ int browse_list_folder(const struct target *target, const char *directory, const
     AUTO_BUFFER struct buffer reply = {0};
     struct request request = {.path = path, .wants_entries = true};
     int result = ask(target, directory, &request, &reply, err);
-    for (size_t at = 0; result == 0 && at < reply.length; at += strlen(reply.data + at) + 1)
-        VEC_PUSH(listing, {.name = xstrdup(reply.data + at + 1),
-                           .is_link = reply.data[at] & ENTRY_LINK,
-                           .is_folder = reply.data[at] & ENTRY_FOLDER});
+    struct reply_reader reader = {.reply = &reply};
+    for (struct folder_entry entry; result == 0 && REPLY_TAKE(&reader, &entry) &&
+                                    (entry.name = copy_of(reply_take_text(&reader)));)
+        VEC_PUSH(listing, entry);
     return result;
 }
 

@@ -46,10 +46,8 @@ const char *files_describe_error(int result)
         return "the files of /proc, /sys, FUSE and network mounts are read only when named";
     case -EAGAIN:
         return "reading it would block";
-    case -ETIME:
-        return "no answer before the deadline (--timeout sets it)";
     default:
-        return strerror(-result);
+        return errno_describe(result);
     }
 }
 
@@ -153,7 +151,8 @@ static int refresh_in_worker(void *context, struct buffer *reply)
 {
     struct refresh_job *job = context;
     int result = files_refresh(job->files, job->node);
-    buffer_add(reply, job->node, sizeof(*job->node));
+    REPLY_ADD(reply, &job->node->status);
+    REPLY_ADD(reply, &job->node->birth);
     return result;
 }
 
@@ -164,8 +163,10 @@ int files_refresh_if_stale(const struct files *files, struct file_node *node)
     AUTO_BUFFER struct buffer reply = {0};
     int result = worker_run_one(refresh_in_worker, &(struct refresh_job){files, node},
                                 files->target->host->timeout_usec, &reply);
-    if (result == 0)
-        memcpy(node, reply.data, sizeof(*node));
+    struct reply_reader reader = {.reply = &reply};
+    if (result == 0 && !(REPLY_TAKE(&reader, &node->status) && REPLY_TAKE(&reader, &node->birth)))
+        return -EBADMSG;
+    node->is_stale = result < 0;
     return result;
 }
 

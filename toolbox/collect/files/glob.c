@@ -38,7 +38,7 @@ static int match_in_folder(void *context, size_t job, struct buffer *reply)
     files_join_owner_if_refused(level->files);
     if (spell_out(level->component, &literal)) {
         AUTO_FREE char *path = xasprintf("%s%s", folder, buffer_text(&literal));
-        buffer_add(reply, buffer_text(&literal), literal.length + 1);
+        reply_add_text(reply, buffer_text(&literal));
         return level->is_last ? files_locate(level->files, path, LOCATE_NO_FOLLOW, &node) : 0;
     }
     AUTO(string_list_free) struct string_list names = {0};
@@ -46,7 +46,7 @@ static int match_in_folder(void *context, size_t job, struct buffer *reply)
                      ?: files_list(level->files, &node, &names);
     VEC_FOREACH (name, &names)
         if (fnmatch(level->component, *name, FNM_PERIOD) == 0)
-            buffer_add(reply, *name, strlen(*name) + 1);
+            reply_add_text(reply, *name);
     return result;
 }
 
@@ -60,10 +60,10 @@ static void collect(void *context, size_t job, int result, const struct buffer *
         level->result = result;
         level->failed_folder = *folder ? folder : ".";
     }
-    for (size_t at = 0; result == 0 && at < reply->length && level->found.count <= GLOB_MATCHES_MAX;
-         at += strlen(reply->data + at) + 1)
-        VEC_PUSH(&level->found,
-                 xasprintf("%s%s%s", folder, reply->data + at, level->is_last ? "" : "/"));
+    struct reply_reader reader = {.reply = reply};
+    for (const char *name; result == 0 && level->found.count <= GLOB_MATCHES_MAX &&
+                           (name = reply_take_text(&reader));)
+        VEC_PUSH(&level->found, xasprintf("%s%s%s", folder, name, level->is_last ? "" : "/"));
 }
 
 static int match_level(struct level *level, struct error *err)

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/worker.h"
 #include "collect/files/files.h"
+#include "collect/subject.h"
 #include "kernel/inroot.h"
 
 enum file_storage file_storage_of_type(const char *type)
@@ -113,25 +114,32 @@ static int measure(void *context, size_t job, struct buffer *reply)
             fstat(fd, &(struct stat){0}) < 0 && errno == EACCES)
             return FILES_REFUSED_BY_FUSE;
     }
-    buffer_add(reply, &figures, sizeof(figures));
+    REPLY_ADD(reply, &figures);
     return 0;
 }
 
 static void collect(void *context, size_t job, int result, const struct buffer *reply)
 {
     struct mount_usage *usage = &((struct survey *)context)->list->items[job];
-    usage->problem = result;
-    if (result < 0)
+    struct statvfs figures = {0};
+    usage->problem = result
+                         ?: REPLY_TAKE(&(struct reply_reader){.reply = reply}, &figures) ? 0
+                                                                                         : -EBADMSG;
+    if (usage->problem < 0)
         return;
-    const struct statvfs *figures = (const void *)reply->data;
-    uint64_t unit = figures->f_frsize ?: figures->f_bsize;
-    usage->size_bytes = figure_scale(figure_of(figures->f_blocks), unit, 1);
+    uint64_t unit = figures.f_frsize ?: figures.f_bsize;
+    usage->size_bytes = figure_scale(figure_of(figures.f_blocks), unit, 1);
     usage->used_bytes = figure_scale(
-        figure_subtract(figure_of(figures->f_blocks), figure_of(figures->f_bfree)), unit, 1);
-    usage->available_bytes = figure_scale(figure_of(figures->f_bavail), unit, 1);
-    usage->inodes = figure_of(figures->f_files);
-    usage->inodes_used = figure_subtract(usage->inodes, figure_of(figures->f_ffree));
-    usage->inodes_available = figure_of(figures->f_ffree);
+        figure_subtract(figure_of(figures.f_blocks), figure_of(figures.f_bfree)), unit, 1);
+    usage->available_bytes = figure_scale(figure_of(figures.f_bavail), unit, 1);
+    usage->inodes = figure_of(figures.f_files);
+    usage->inodes_used = figure_subtract(usage->inodes, figure_of(figures.f_ffree));
+    usage->inodes_available = figure_of(figures.f_ffree);
+}
+
+static uint64_t identify(void *context, size_t job)
+{
+    return ((struct survey *)context)->list->items[job].mount->id;
 }
 
 static void add_mount(struct mount_usage_list *list, const struct mount *mount)
@@ -157,6 +165,8 @@ int target_measure_mounts(const struct target *target, const struct string_list 
         .job_count = list->count,
         .timeout_usec = target->host->timeout_usec,
         .context = &survey,
+        .subject = target_subject(target),
+        .identify = identify,
         .run = measure,
         .collect = collect,
     });

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/worker.h"
+#include "collect/subject.h"
 
 struct scan {
     const struct target *target;
@@ -19,7 +20,6 @@ struct scan {
     struct pid_list stuck;
 };
 
-/* A reply is a run of descriptors, each followed by its name and a NUL. */
 static void add_descriptor(const struct scan *scan, int folder_fd, const char *link, int fd,
                            struct buffer *reply)
 {
@@ -44,8 +44,8 @@ static void add_descriptor(const struct scan *scan, int folder_fd, const char *l
         descriptor.allocated_bytes = file.stx_blocks * 512;
         descriptor.links = file.stx_nlink;
     }
-    buffer_add(reply, &descriptor, sizeof(descriptor));
-    buffer_add(reply, buffer_text(&name), strlen(buffer_text(&name)) + 1);
+    REPLY_ADD(reply, &descriptor);
+    reply_add_text(reply, buffer_text(&name));
 }
 
 static int read_process(void *context, size_t job, struct buffer *reply)
@@ -88,13 +88,18 @@ static void store_process(void *context, size_t job, int result, const struct bu
         VEC_PUSH(&scan->stuck, scan->indexes.items[job]);
         return;
     }
-    for (size_t at = 0; at + sizeof(struct descriptor) < reply->length;) {
-        struct descriptor *descriptor = VEC_ADD(scan->list);
-        memcpy(descriptor, reply->data + at, sizeof(*descriptor));
-        descriptor->process = process;
-        descriptor->name = xstrdup(reply->data + at + sizeof(*descriptor));
-        at += sizeof(*descriptor) + strlen(descriptor->name) + 1;
+    struct reply_reader reader = {.reply = reply};
+    for (struct descriptor descriptor; REPLY_TAKE(&reader, &descriptor) &&
+                                       (descriptor.name = copy_of(reply_take_text(&reader)));) {
+        descriptor.process = process;
+        VEC_PUSH(scan->list, descriptor);
     }
+}
+
+static uint64_t identify(void *context, size_t job)
+{
+    const struct scan *scan = context;
+    return scan->processes->items[scan->indexes.items[job]].host_pid;
 }
 
 static int run_batch(struct scan *scan)
@@ -103,6 +108,8 @@ static int run_batch(struct scan *scan)
         .job_count = scan->indexes.count,
         .timeout_usec = scan->target->host->timeout_usec,
         .context = scan,
+        .subject = scan->skip_stat ? 0 : target_subject(scan->target),
+        .identify = identify,
         .run = read_process,
         .collect = store_process,
     });

@@ -1,5 +1,7 @@
 #include "kernel/symbols/symbols.h"
 
+#include "base/reply.h"
+
 #include <ctype.h>
 
 void symbols_add(struct symbol_table *table, uint64_t start, uint64_t size, const char *name,
@@ -94,30 +96,21 @@ void symbols_parse_kallsyms(const char *text, struct symbol_table *table)
 
 void symbols_pack(const struct symbol_table *table, struct buffer *packed)
 {
-    uint64_t count = table->count;
-    buffer_add(packed, &count, sizeof(count));
-    if (count == 0)
-        return;
-    buffer_add(packed, table->items, count * sizeof(*table->items));
-    buffer_add(packed, table->names.data, table->names.length);
+    reply_add(packed, table->names.data, table->names.length);
+    REPLY_ADD_VEC(packed, table);
 }
 
 int symbols_unpack(const struct buffer *packed, struct symbol_table *table)
 {
-    uint64_t count;
-    if (packed->length < sizeof(count))
-        return -EBADMSG;
-    memcpy(&count, packed->data, sizeof(count));
-    if (count > (packed->length - sizeof(count)) / sizeof(struct symbol))
-        return -EBADMSG;
+    struct reply_reader reader = {.reply = packed};
+    size_t length;
+    const char *names = reply_take_items(&reader, 1, &length);
     symbols_free(table);
-    size_t names = sizeof(count) + count * sizeof(struct symbol);
-    buffer_add(&table->names, packed->data + names, packed->length - names);
-    for (size_t i = 0; i < count; i++) {
-        struct symbol symbol;
-        memcpy(&symbol, packed->data + sizeof(count) + i * sizeof(symbol), sizeof(symbol));
-        if (symbol.name < table->names.length)
-            VEC_PUSH(table, symbol);
-    }
-    return 0;
+    buffer_add(&table->names, names, length);
+    REPLY_TAKE_VEC(&reader, table);
+    VEC_FOREACH (symbol, table)
+        reader.has_failed |= symbol->name >= length;
+    if (reader.has_failed)
+        symbols_free(table);
+    return reader.has_failed ? -EBADMSG : 0;
 }
