@@ -101,6 +101,8 @@ all_agree_on() {
     done
 }
 
+# Each fork copies the memory records of all its ancestors, so the chain is slow to start.
+# bats test_tags=long
 @test "a chain 1,000 deep" {
     runc_start API -- chain 1000
     all_agree_on "$API" 1001

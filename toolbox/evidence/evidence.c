@@ -30,6 +30,7 @@ const char *evidence_problem(const struct incident *incident, const struct evide
     if (kind->problem)
         return kind->problem(incident, end);
     const char *first = NULL;
-    fields_count_problems(kind->fields(), incident_evidence(incident, kind, end), &first);
+    if (kind->fields)
+        fields_count_problems(kind->fields(), incident_evidence(incident, kind, end), &first);
     return first;
 }

@@ -167,9 +167,9 @@ int trace_start(struct trace_session *trace, const struct trace_scope *scope, st
     }
     trace_names_open(&trace->names, scope, roles);
     const struct loaded_program *first = NULL;
-    for (size_t i = 0; i < trace->runs.count; i++)
-        if (load(trace, i, ring_bytes, first) == 0 && !first)
-            first = &trace->runs.items[i]->program;
+    VEC_FOREACH (run, &trace->runs)
+        if (load(trace, (size_t)(run - trace->runs.items), ring_bytes, first) == 0 && !first)
+            first = &(*run)->program;
     trace->own_pid = getpid();
     trace->started_usec = trace->names.opened_usec = monotonic_usec();
     if (first)
