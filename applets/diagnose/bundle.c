@@ -67,11 +67,7 @@ static int run(struct invocation *call)
         return result;
 
     output_line(call->out, "%s", path);
-    if (call->out->json) {
-        record_begin_object(call->out, NULL);
-        record_field(call->out, "path", value_text(path));
-        record_end(call->out);
-    }
+    record_single(call->out, "path", value_text(path));
     return STATUS_OK;
 }
 

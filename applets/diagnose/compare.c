@@ -165,8 +165,6 @@ static void write_side(struct output *out, const char *key, const struct inciden
 {
     output_line(out, "%s: %s at %s", *key == 'a' ? "A" : "B", incident->identity.name,
                 incident->time ?: "?");
-    if (!out->json)
-        return;
     record_begin_object(out, key);
     record_field(out, "name", value_text(incident->identity.name));
     record_field(out, "time", value_optional_text(incident->time));
@@ -191,10 +189,8 @@ static int run(struct invocation *call)
     bool is_same_run =
         figure_to_double(a.identity.host_pid) == figure_to_double(b.identity.host_pid) &&
         figure_to_double(a.identity.start_ticks) == figure_to_double(b.identity.start_ticks);
-    if (out->json) {
-        record_begin_object(out, NULL);
-        record_field(out, "same_run", value_bool(is_same_run));
-    }
+    record_begin_object(out, NULL);
+    record_field(out, "same_run", value_bool(is_same_run));
     write_side(out, "a", &a);
     write_side(out, "b", &b);
     if (!is_same_run)
@@ -204,8 +200,7 @@ static int run(struct invocation *call)
     output_newline(out);
     if (write_changes(out, &entries) == 0)
         output_line(out, "Nothing changed.");
-    if (out->json)
-        record_end(out);
+    record_end(out);
     return STATUS_OK;
 }
 

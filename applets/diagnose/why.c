@@ -79,14 +79,14 @@ static int report(struct output *out, const struct incident_list *incidents, boo
         is_blind |= verdict->diagnosis.is_blind;
     }
     VEC_SORT(&verdicts, compare_verdicts);
-    if (covers_all && out->json)
+    if (covers_all)
         record_begin_array(out, NULL);
     VEC_FOREACH (verdict, &verdicts) {
         if (verdict != verdicts.items)
             output_newline(out);
         write_verdict(out, verdict, covers_all);
     }
-    if (covers_all && out->json)
+    if (covers_all)
         record_end(out);
     if (has_warning)
         return STATUS_FAILED;

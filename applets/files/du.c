@@ -62,18 +62,15 @@ static bool was_counted(struct usage *usage, const struct stat *status)
 static void print_total(const struct usage *usage, const char *path, uint64_t bytes)
 {
     struct output *out = usage->walk.session->out;
-    if (out->json) {
-        record_begin_object(out, NULL);
-        record_field(out, "path", value_text(path));
-        record_field(out, "size_bytes", value_uint(bytes));
-        record_end(out);
-        return;
-    }
+    record_begin_object(out, NULL);
+    record_field(out, "path", value_text(path));
+    record_field(out, "size_bytes", value_uint(bytes));
+    record_end(out);
     if (usage->unit)
         output_text(out, "%" PRIu64, divide_up(bytes, usage->unit));
     else
         output_text(out, "%s", format_size_up(bytes).text);
-    output_raw(out, "\t", 1);
+    output_tab(out);
     output_line(out, "%s", path);
 }
 
@@ -111,12 +108,12 @@ static int measure_all(struct file_session *session, void *context)
 {
     struct usage *usage = context;
     usage->walk.session = session;
-    json_list_begin(session->out);
+    record_begin_array(session->out, NULL);
     for (const char *const *path = operands_or(session->call, STRINGS(".")); *path; path++)
         walk_path(&usage->walk, *path, LOCATE_NO_FOLLOW);
     if (option_given(session->call, 'c'))
         print_total(usage, "total", usage->totals[0]);
-    json_list_end(session->out);
+    record_end(session->out);
     walk_end(&usage->walk);
     tdestroy(usage->counted, free);
     return STATUS_OK;

@@ -24,22 +24,13 @@ struct question {
 
 static int print_answer(struct output *out, int key, const struct string_list *words)
 {
-    if (!out->json) {
-        VEC_FOREACH (word, words)
-            output_text(out, "%s%s", word == words->items ? "" : " ", *word);
-        output_newline(out);
-        return STATUS_OK;
-    }
-    record_begin_object(out, NULL);
-    if (key == 'i' || key == 'I') {
-        record_begin_array(out, "addresses");
-        VEC_FOREACH (word, words)
-            record_field(out, NULL, value_text(*word));
-        record_end(out);
-    } else {
-        record_field(out, "hostname", value_text(words->items[0]));
-    }
-    record_end(out);
+    VEC_FOREACH (word, words)
+        output_text(out, "%s%s", word == words->items ? "" : " ", *word);
+    output_newline(out);
+    if (key == 'i' || key == 'I')
+        record_single(out, "addresses", value_list(words));
+    else
+        record_single(out, "hostname", value_text(words->items[0]));
     return STATUS_OK;
 }
 

@@ -43,23 +43,22 @@ static int print_links(struct file_session *session, void *context)
     const struct invocation *call = context;
     struct output *out = session->out;
     int status = STATUS_OK;
-    json_list_begin(out);
+    record_begin_array(out, NULL);
     VEC_FOREACH (path, &call->operands) {
         AUTO_BUFFER struct buffer answer = {0};
         if (look_up(session, *path, &answer) < 0) {
             status = STATUS_FAILED;
-        } else if (out->json) {
-            record_begin_object(out, NULL);
-            record_field(out, "path", value_text(*path));
-            record_field(out, "link", value_text(buffer_text(&answer)));
-            record_end(out);
-        } else {
-            output_text(out, "%s", buffer_text(&answer));
-            if (!option_given(call, 'n') || call->operands.count > 1)
-                output_newline(out);
+            continue;
         }
+        record_begin_object(out, NULL);
+        record_field(out, "path", value_text(*path));
+        record_field(out, "link", value_text(buffer_text(&answer)));
+        record_end(out);
+        output_text(out, "%s", buffer_text(&answer));
+        if (!option_given(call, 'n') || call->operands.count > 1)
+            output_newline(out);
     }
-    json_list_end(out);
+    record_end(out);
     return status;
 }
 

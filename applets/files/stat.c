@@ -3,6 +3,7 @@
 
 #include "applets/files/common/describe.h"
 #include "applets/files/common/directives.h"
+#include "output/record.h"
 
 static const struct option_spec options[] = {
     {'L', "dereference", NULL, "describe what a link leads to"},
@@ -116,7 +117,7 @@ static void print_subject(struct file_session *session, struct subject *subject)
 static int describe_all(struct file_session *session, void *context)
 {
     const struct invocation *call = context;
-    json_list_begin(session->out);
+    record_begin_array(session->out, NULL);
     VEC_FOREACH (path, &call->operands) {
         AUTO_NODE struct file_node node = {0};
         AUTO_BUFFER struct buffer link = {0};
@@ -133,7 +134,7 @@ static int describe_all(struct file_session *session, void *context)
             print_subject(session, &(struct subject){*path, link.data, node.status, node.birth,
                                                      file_owner_of(session, &node.status)});
     }
-    json_list_end(session->out);
+    record_end(session->out);
     return STATUS_OK;
 }
 

@@ -76,20 +76,16 @@ static void print_tally(const struct counter *counter, struct output *out,
                         const struct tally *tally, bool is_named)
 {
     const char *gap = "";
-    if (out->json) {
-        record_begin_object(out, NULL);
-        record_field(out, "path", value_text(tally->path));
-    }
+    record_begin_object(out, NULL);
+    record_field(out, "path", value_text(tally->path));
     for (enum measure measure = 0; measure < MEASURES; measure++) {
         if (!counter->wanted[measure])
             continue;
-        if (out->json)
-            record_field(out, options[measure].name, value_uint(tally->of[measure]));
+        record_field(out, options[measure].name, value_uint(tally->of[measure]));
         output_text(out, "%s%*" PRIu64, gap, counter->width, tally->of[measure]);
         gap = " ";
     }
-    if (out->json)
-        record_end(out);
+    record_end(out);
     output_line(out, "%s%s", is_named ? " " : "", is_named ? tally->path : "");
 }
 
@@ -118,10 +114,10 @@ static int count_all(struct file_session *session, void *context)
     int digits = (int)strlen(short_text_of("%" PRIu64, stored_bytes).text);
     counter->width = columns == 1 && operands <= 1 ? 1 : MAX(counter->width, digits);
 
-    json_list_begin(session->out);
+    record_begin_array(session->out, NULL);
     VEC_FOREACH (tally, counter)
         print_tally(counter, session->out, tally, operands > 0);
-    json_list_end(session->out);
+    record_end(session->out);
     if (operands > 1 && !session->out->json)
         print_tally(counter, session->out, &total, true);
     return STATUS_OK;

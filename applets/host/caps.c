@@ -17,22 +17,30 @@ static void write_set(struct output *out, const char *key, const char *hex)
         return;
     }
     uint64_t mask = strtoull(hex, NULL, 16);
-    AUTO_BUFFER struct buffer names = {0};
-    if (out->json)
-        record_begin_array(out, key);
+    AUTO(string_list_free) struct string_list names = {0};
+    AUTO_BUFFER struct buffer text = {0};
     for (unsigned bit = 0; bit < 64; bit++) {
         if (!(mask & CAPABILITY(bit)))
             continue;
         const char *known = capng_capability_to_name(bit);
         struct short_text name = known ? short_text_of("%s", known) : short_text_of("cap_%u", bit);
-        if (out->json)
-            record_field(out, NULL, value_text(name.text));
-        buffer_join(&names, ", ", name.text);
+        string_list_add(&names, name.text);
+        buffer_join(&text, ", ", name.text);
     }
-    if (out->json)
+    record_field(out, key, out->json ? value_list(&names) : value_text(text.data ?: "none"));
+}
+
+static void record_ranges(struct output *out, const char *key, const struct id_map *map)
+{
+    record_begin_array(out, key);
+    VEC_FOREACH (range, map) {
+        record_begin_object(out, NULL);
+        record_field(out, "inside", value_uint(range->inside));
+        record_field(out, "outside", value_uint(range->outside));
+        record_field(out, "count", value_uint(range->count));
         record_end(out);
-    else
-        record_field(out, key, value_text(names.data ?: "none"));
+    }
+    record_end(out);
 }
 
 static void write_map(struct output *out, int thread_fd, const char *file)
@@ -45,22 +53,13 @@ static void write_map(struct output *out, int thread_fd, const char *file)
     struct id_map map = {0};
     id_map_parse(buffer_text(&text), &map);
     buffer_set_length(&text, 0);
-    if (out->json)
-        record_begin_array(out, file);
     VEC_FOREACH (range, &map) {
         buffer_join(&text, "; ", "");
         buffer_printf(&text, "%" PRIu64 " ids from %" PRIu64 " are the host's from %" PRIu64,
                       range->count, range->inside, range->outside);
-        if (!out->json)
-            continue;
-        record_begin_object(out, NULL);
-        record_field(out, "inside", value_uint(range->inside));
-        record_field(out, "outside", value_uint(range->outside));
-        record_field(out, "count", value_uint(range->count));
-        record_end(out);
     }
     if (out->json)
-        record_end(out);
+        record_ranges(out, file, &map);
     else
         record_field(out, file, value_text(text.length ? text.data : "none"));
     VEC_FREE(&map);
@@ -102,7 +101,7 @@ static int run(struct invocation *call)
     struct output *out = call->out;
     struct figure seccomp = figure_find(status.data, "Seccomp");
     struct figure no_new_privs = figure_find(status.data, "NoNewPrivs");
-    record_begin_object(out, NULL);
+    record_begin_listing(out);
     record_field(out, "pid", value_int(process.pid));
     record_field(out, "host_pid", value_int(process.host_pid));
     for (size_t i = 0; i < ARRAY_LENGTH(sets); i++)

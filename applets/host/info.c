@@ -149,7 +149,7 @@ static int run(struct invocation *call)
     identity_values(target, values);
 
     if (!sheet.wanted)
-        record_begin_object(call->out, NULL);
+        record_begin_listing(call->out);
     for (size_t i = 0; i < IDENTITY_COLUMN_COUNT; i++)
         add(&sheet, identity_columns[i].key, values[i]);
     add_history(&sheet, &target->container);

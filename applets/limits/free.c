@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/units.h"
 #include "collect/resources/memory.h"
+#include "output/column.h"
 #include "output/record.h"
 
 enum {
@@ -54,36 +55,35 @@ static struct short_text format_human(uint64_t bytes)
     return text;
 }
 
-static void print_row(struct output *out, const char *label, const struct figure *figures,
-                      size_t count, uint64_t unit)
+static const struct column memory_columns[] = {
+    {"total_bytes", .header = "total"},
+    {"used_bytes", .header = "used"},
+    {"free_bytes", .header = "free"},
+    {"shared_bytes", .header = "shared"},
+    {"cache_bytes", .header = "buff/cache"},
+    {"available_bytes", .header = "available"},
+    {0},
+};
+
+static const struct column swap_columns[] = {
+    {.key = "swap_total_bytes"}, {.key = "swap_used_bytes"}, {.key = "swap_free_bytes"}, {0}};
+
+static void write_row(struct output *out, const char *label, const struct column *columns,
+                      const struct figure *figure, uint64_t unit)
 {
     output_padded(out, -LABEL_WIDTH, label);
-    for (size_t i = 0; i < count; i++) {
+    COLUMNS_FOREACH (column, columns) {
         struct short_text cell = {"?"};
-        if (!figure_is_known(figures[i]))
+        if (!figure_is_known(*figure))
             output_explain_unknown(out, "a figure that the kernel did not give is shown as ?");
         else if (unit == HUMAN)
-            cell = format_human(figures[i].value);
+            cell = format_human(figure->value);
         else
-            cell = short_text_of("%" PRIu64, figures[i].value / unit);
+            cell = short_text_of("%" PRIu64, figure->value / unit);
         output_text(out, " %*s", CELL_WIDTH - 1, cell.text);
+        record_field(out, column->key, value_figure(*figure++));
     }
     output_newline(out);
-}
-
-static void record_amounts(struct output *out, const struct amounts *amounts)
-{
-    record_begin_object(out, NULL);
-    record_field(out, "total_bytes", value_figure(amounts->total));
-    record_field(out, "used_bytes", value_figure(amounts->used));
-    record_field(out, "free_bytes", value_figure(amounts->free));
-    record_field(out, "shared_bytes", value_figure(amounts->shared));
-    record_field(out, "cache_bytes", value_figure(amounts->cache));
-    record_field(out, "available_bytes", value_figure(amounts->available));
-    record_field(out, "swap_total_bytes", value_figure(amounts->swap_total));
-    record_field(out, "swap_used_bytes", value_figure(amounts->swap_used));
-    record_field(out, "swap_free_bytes", value_figure(amounts->swap_free));
-    record_end(out);
 }
 
 static uint64_t chosen_unit(const struct invocation *call)
@@ -110,18 +110,16 @@ static int run(struct invocation *call)
         return result;
     struct host_memory host = host_memory_read(call->host);
     struct amounts is = amounts_of(&survey.items->window.after.memory, &host);
-    if (call->out->json) {
-        record_amounts(call->out, &is);
-        return STATUS_OK;
-    }
-
-    uint64_t unit = chosen_unit(call);
-    output_line(call->out, "%20s%12s%12s%12s%12s%12s", "total", "used", "free", "shared",
-                "buff/cache", "available");
     struct figure memory[] = {is.total, is.used, is.free, is.shared, is.cache, is.available};
     struct figure swap[] = {is.swap_total, is.swap_used, is.swap_free};
-    print_row(call->out, "Mem:", memory, ARRAY_LENGTH(memory), unit);
-    print_row(call->out, "Swap:", swap, ARRAY_LENGTH(swap), unit);
+    output_padded(call->out, LABEL_WIDTH, "");
+    COLUMNS_FOREACH (column, memory_columns)
+        output_padded(call->out, CELL_WIDTH, column->header);
+    output_newline(call->out);
+    record_begin_object(call->out, NULL);
+    write_row(call->out, "Mem:", memory_columns, memory, chosen_unit(call));
+    write_row(call->out, "Swap:", swap_columns, swap, chosen_unit(call));
+    record_end(call->out);
     return STATUS_OK;
 }
 

@@ -34,15 +34,14 @@ static const struct column columns[] = {
 
 static void add_row(struct sheet *sheet, struct row row)
 {
-    if (sheet->out->json) {
-        if (!row.stem)
-            return;
+    if (row.stem) {
         record_field(sheet->out, short_text_of("%s%s", row.stem, row.unit).text, row.limit);
         record_field(sheet->out, short_text_of("%s_used%s", row.stem, row.unit).text, row.used);
         record_field(sheet->out, short_text_of("%s_limited_by", row.stem).text,
                      value_optional_text(row.set_by));
-        return;
     }
+    if (sheet->out->json)
+        return;
     AUTO_BUFFER struct buffer limit = {0};
     AUTO_BUFFER struct buffer used = {0};
     value_format(&limit, row.unit, row.limit);
@@ -58,10 +57,8 @@ static void add_row(struct sheet *sheet, struct row row)
 static void add_setting(struct sheet *sheet, const char *label, const char *key, struct value value,
                         const char *set_by)
 {
-    if (sheet->out->json)
-        record_field(sheet->out, key, value);
-    else
-        add_row(sheet, (struct row){label, NULL, key, value, NO_VALUE, set_by, NULL});
+    record_field(sheet->out, key, value);
+    add_row(sheet, (struct row){label, NULL, key, value, NO_VALUE, set_by, NULL});
 }
 
 /* A shared limit is as near as everything beneath it makes it, whatever this container uses. */
@@ -80,9 +77,8 @@ static void add_tightest(struct sheet *sheet, struct row row, const struct tight
     row.set_by = limit->set_by;
     row.note = note.data;
     add_row(sheet, row);
-    if (sheet->out->json)
-        record_field(sheet->out, short_text_of("%s_headroom%s", row.stem, row.unit).text,
-                     value_figure(limit->headroom));
+    record_field(sheet->out, short_text_of("%s_headroom%s", row.stem, row.unit).text,
+                 value_figure(limit->headroom));
 }
 
 static void add_cpu(struct sheet *sheet, const struct window *window)
@@ -137,12 +133,9 @@ static void add_io_limit(struct sheet *sheet, const struct window *window,
         rate = isnan(moved) ? UNKNOWN_VALUE : value_uint((uint64_t)moved);
     }
     struct value limit = value_figure(*column.limit);
-    if (!sheet->out->json) {
-        AUTO_FREE char *label = xasprintf("io %s %s", device->device, io_limit_name(counter));
-        add_row(sheet, (struct row){label, NULL, counter <= IO_WRITE_BYTES ? "_bytes" : "", limit,
-                                    rate, *column.set_by, NULL});
-        return;
-    }
+    AUTO_FREE char *label = xasprintf("io %s %s", device->device, io_limit_name(counter));
+    add_row(sheet, (struct row){label, NULL, counter <= IO_WRITE_BYTES ? "_bytes" : "", limit, rate,
+                                *column.set_by, NULL});
     record_begin_object(sheet->out, NULL);
     record_field(sheet->out, "device", value_text(device->device));
     record_field(sheet->out, "kind", value_text(io_limit_name(counter)));
@@ -159,8 +152,7 @@ static void add_io(struct sheet *sheet, const struct window *window)
         return;
     }
     size_t count = 0;
-    if (sheet->out->json)
-        record_begin_array(sheet->out, "io");
+    record_begin_array(sheet->out, "io");
     VEC_FOREACH (device, &window->moved.io.devices) {
         for (int counter = 0; counter < IO_COUNTER_COUNT; counter++) {
             if (device_column(device, counter).limit->state == FIGURE_UNLIMITED)
@@ -169,10 +161,10 @@ static void add_io(struct sheet *sheet, const struct window *window)
             count++;
         }
     }
-    if (sheet->out->json)
-        record_end(sheet->out);
-    else if (count == 0)
-        add_setting(sheet, "io", "io", value_figure(UNLIMITED_FIGURE), NULL);
+    record_end(sheet->out);
+    if (count == 0)
+        add_row(sheet,
+                (struct row){"io", NULL, "", value_figure(UNLIMITED_FIGURE), .used = NO_VALUE});
 }
 
 /* Each process has a limit of its own, so this is the one that is nearest to it. */

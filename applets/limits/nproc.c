@@ -60,11 +60,7 @@ static int run(struct invocation *call)
     count = count > ignored ? count - ignored : 1;
 
     output_line(call->out, "%" PRIu64, count);
-    if (call->out->json) {
-        record_begin_object(call->out, NULL);
-        record_field(call->out, "nproc", value_uint(count));
-        record_end(call->out);
-    }
+    record_single(call->out, "nproc", value_uint(count));
     return STATUS_OK;
 }
 

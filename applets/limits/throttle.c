@@ -87,9 +87,7 @@ static void record_report(struct output *out, const struct report *report)
     record_field(out, "period_usec",
                  value_optional(value_figure(report->lifetime.level->period_usec)));
     record_field(out, "limited_by", value_optional_text(report->limited_by));
-    record_begin_object(out, "lifetime");
-    record_fields(out, span_columns, SPAN_VALUES("", &report->lifetime));
-    record_end(out);
+    record_row(out, "lifetime", span_columns, SPAN_VALUES("", &report->lifetime));
     if (window_has_length(report->window)) {
         record_begin_object(out, "window");
         record_fields(out, span_columns, SPAN_VALUES("", &report->recent));

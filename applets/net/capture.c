@@ -17,6 +17,7 @@
 #include "kernel/net/packet.h"
 #include "kernel/net/tap.h"
 #include "output/record.h"
+#include "output/stream.h"
 
 enum {
     OPTION_PORT = LONG_ONLY,
@@ -73,22 +74,19 @@ static struct short_text message_name(const struct packet_headers *headers)
                 : short_text_of("type %u code %u", headers->type, headers->code);
 }
 
-static void write_details(struct output *out, const struct packet_headers *headers)
+static void format_time_of_day(struct buffer *cell, struct value usec)
 {
-    const struct endpoint *from = &headers->source, *to = &headers->destination;
-    if (headers->kind >= PACKET_UDP)
-        output_text(out, " %s > %s", endpoint_format(from).text, endpoint_format(to).text);
-    else if (headers->kind != PACKET_UNKNOWN)
-        output_text(out, " %s > %s", address_format(&from->address).text,
-                    address_format(&to->address).text);
-    if (headers->kind == PACKET_TCP)
-        output_text(out, " [%s] seq %u ack %u win %u", packet_tcp_flags(headers->flags).text,
-                    headers->sequence, headers->acknowledged, headers->window);
-    if (headers->kind == PACKET_ARP || headers->kind == PACKET_ICMP)
-        output_text(out, " %s", message_name(headers).text);
-    output_line(out, "%s length %u", headers->is_fragment ? " fragment" : "",
-                headers->payload_length);
+    buffer_printf(cell, "%s.%06u", format_clock(usec.count).text,
+                  (unsigned)(usec.count % USEC_PER_SEC));
 }
+
+static const struct column packet_columns[] = {
+    {.key = "time_usec", .header = "TIME", .format = format_time_of_day},
+    {.key = "interface", .header = "INTERFACE", .min_width = 5},
+    {.key = "direction", .header = "DIRECTION", .min_width = 3},
+    {.key = "protocol", .header = "PROTOCOL"},
+    {0},
+};
 
 static void record_end_point(struct output *out, const char *address_key, const char *port_key,
                              const struct endpoint *end, enum packet_kind kind)
@@ -98,19 +96,32 @@ static void record_end_point(struct output *out, const char *address_key, const 
     record_field(out, port_key, kind >= PACKET_UDP ? value_uint(end->port) : NO_VALUE);
 }
 
-static void record_details(struct output *out, const struct packet_headers *headers)
+/* What follows the columns depends on the protocol, as in tcpdump. */
+static void write_details(struct output *out, const struct packet_headers *headers)
 {
-    record_end_point(out, "source_address", "source_port", &headers->source, headers->kind);
-    record_end_point(out, "destination_address", "destination_port", &headers->destination,
-                     headers->kind);
+    const struct endpoint *from = &headers->source, *to = &headers->destination;
+    record_end_point(out, "source_address", "source_port", from, headers->kind);
+    record_end_point(out, "destination_address", "destination_port", to, headers->kind);
+    if (headers->kind >= PACKET_UDP)
+        output_text(out, " %s > %s", endpoint_format(from).text, endpoint_format(to).text);
+    else if (headers->kind != PACKET_UNKNOWN)
+        output_text(out, " %s > %s", address_format(&from->address).text,
+                    address_format(&to->address).text);
     if (headers->kind == PACKET_TCP) {
-        record_field(out, "flags", value_text(packet_tcp_flags(headers->flags).text));
+        struct address_text flags = packet_tcp_flags(headers->flags);
+        output_text(out, " [%s] seq %u ack %u win %u", flags.text, headers->sequence,
+                    headers->acknowledged, headers->window);
+        record_field(out, "flags", value_text(flags.text));
         record_field(out, "seq", value_uint(headers->sequence));
         record_field(out, "ack", value_uint(headers->acknowledged));
         record_field(out, "window", value_uint(headers->window));
     }
-    if (headers->kind == PACKET_ARP || headers->kind == PACKET_ICMP)
+    if (headers->kind == PACKET_ARP || headers->kind == PACKET_ICMP) {
+        output_text(out, " %s", message_name(headers).text);
         record_field(out, "message", value_text(message_name(headers).text));
+    }
+    output_text(out, "%s length %u", headers->is_fragment ? " fragment" : "",
+                headers->payload_length);
     record_field(out, "fragment", value_bool(headers->is_fragment));
     record_field(out, "payload_bytes", value_uint(headers->payload_length));
 }
@@ -126,22 +137,13 @@ static void write_line(const struct capture *capture)
                       packet->whole_length - link_size);
     struct short_text device = link_name(&capture->links, packet->origin.sll_ifindex);
     const char *direction = packet->origin.sll_pkttype == PACKET_OUTGOING ? "out" : "in";
-    if (!out->json) {
-        struct tm local = {0};
-        localtime_r(&(time_t){packet->time_usec / USEC_PER_SEC}, &local);
-        output_text(out, "%02d:%02d:%02d.%06u %-5s %-3s %s", local.tm_hour, local.tm_min,
-                    local.tm_sec, (unsigned)(packet->time_usec % USEC_PER_SEC), device.text,
-                    direction, protocol_name(&headers, ether_type).text);
-        write_details(out, &headers);
-        return;
-    }
-    record_begin_object(out, NULL);
-    record_field(out, "time_usec", value_uint(packet->time_usec));
-    record_field(out, "interface", value_text(device.text));
-    record_field(out, "direction", value_text(direction));
-    record_field(out, "protocol", value_text(protocol_name(&headers, ether_type).text));
-    record_details(out, &headers);
-    record_end(out);
+    struct row_stream line = {.out = out};
+    stream_add(&line, packet_columns,
+               (struct value[]){value_uint(packet->time_usec), value_text(device.text),
+                                value_text(direction),
+                                value_text(protocol_name(&headers, ether_type).text)});
+    write_details(out, &headers);
+    stream_end_line(&line);
 }
 
 static int flush(struct capture *capture)

@@ -246,14 +246,12 @@ static int announce(const struct forwarder *forwarder, const struct endpoint *bo
         output_warn("whoever can reach this host can connect to %s", endpoint_format(bound).text);
     output_line(out, "Forwarding from %s to %s in %s; Ctrl-C ends it", endpoint_format(bound).text,
                 endpoint_format(&peer).text, forwarder->call->target->container.name);
-    if (out->json) {
-        record_begin_object(out, NULL);
-        record_field(out, "local_address", value_text(address_format(&bound->address).text));
-        record_field(out, "local_port", value_uint(bound->port));
-        record_field(out, "peer_address", value_text(address_format(&peer.address).text));
-        record_field(out, "peer_port", value_uint(peer.port));
-        record_end(out);
-    }
+    record_begin_object(out, NULL);
+    record_field(out, "local_address", value_text(address_format(&bound->address).text));
+    record_field(out, "local_port", value_uint(bound->port));
+    record_field(out, "peer_address", value_text(address_format(&peer.address).text));
+    record_field(out, "peer_port", value_uint(peer.port));
+    record_end(out);
     return output_flush(out, forwarder->call->err);
 }
 

@@ -80,16 +80,14 @@ static void write_probe(const struct session *session, int result)
     struct output *out = session->call->out;
     AUTO_FREE char *sentence = describe(session, result);
     output_line(out, "%s", sentence);
-    if (out->json) {
-        record_begin_object(out, NULL);
-        record_field(out, "address", value_text(address_format(&session->peer.address).text));
-        record_field(out, "port", value_uint(session->peer.port));
-        record_field(out, "protocol", value_text(session->is_udp ? "udp" : "tcp"));
-        record_field(out, "result", value_text(outcome_name(session, result)));
-        record_field(out, "error", value_optional_text(result < 0 ? strerror(-result) : NULL));
-        record_field(out, "elapsed_usec", value_uint(session->elapsed_usec));
-        record_end(out);
-    }
+    record_begin_object(out, NULL);
+    record_field(out, "address", value_text(address_format(&session->peer.address).text));
+    record_field(out, "port", value_uint(session->peer.port));
+    record_field(out, "protocol", value_text(session->is_udp ? "udp" : "tcp"));
+    record_field(out, "result", value_text(outcome_name(session, result)));
+    record_field(out, "error", value_optional_text(result < 0 ? strerror(-result) : NULL));
+    record_field(out, "elapsed_usec", value_uint(session->elapsed_usec));
+    record_end(out);
     output_flush(out, NULL);
 }
 

@@ -4,16 +4,34 @@
 #include "cli/options.h"
 #include "collect/net/resolver.h"
 #include "output/record.h"
+#include "output/stream.h"
 
 static const struct option_spec options[] = {
     {'w', "wait", "SECONDS", "wait this long for each reply, instead of resolv.conf's timeout"},
     {0},
 };
 
+enum {
+    NAME_COLUMN = 0,
+    SERVER_COLUMN = 2
+};
+
+static const struct column query_columns[] = {
+    [NAME_COLUMN] = {.key = "name", .header = "QUERY"},
+    {.key = "type", .header = "TYPE", .min_width = 4},
+    [SERVER_COLUMN] = {.key = "server", .header = "SERVER", .min_width = 6},
+    {.key = "status"},
+    {.key = "elapsed_usec", .header = "TIME", .right = true, .min_width = 7},
+    {.key = "canonical_name"},
+    {.key = "addresses"},
+    {.header = "ANSWER"},
+    {0},
+};
+
 /* Rows are written as their queries end, so the widths must be known beforehand. */
 struct layout {
-    struct output *out;
-    int name_width, server_width;
+    struct row_stream rows;
+    struct column columns[ARRAY_LENGTH(query_columns)];
     bool has_header;
 };
 
@@ -23,101 +41,83 @@ static struct address_text server_text(const struct name_server *server)
                                              : endpoint_format(&server->endpoint);
 }
 
-static void record_addresses(struct output *out, const struct address_list *addresses)
+static struct string_list address_texts(const struct address_list *addresses)
 {
-    record_begin_array(out, "addresses");
+    struct string_list texts = {0};
     VEC_FOREACH (address, addresses)
-        record_field(out, NULL, value_text(address_format(address).text));
-    record_end(out);
-}
-
-static void record_query(const struct dns_query *query, void *context)
-{
-    struct output *out = ((struct layout *)context)->out;
-    record_begin_object(out, NULL);
-    record_field(out, "name", value_text(query->name));
-    record_field(out, "type", value_text(dns_type_name(query->type)));
-    record_field(out, "server", value_text(server_text(query->server).text));
-    record_field(out, "status", value_text(dns_outcome_name(query->outcome)));
-    record_field(out, "elapsed_usec", value_uint(query->elapsed_usec));
-    record_field(out, "canonical_name", value_optional_text(query->other_name));
-    record_addresses(out, &query->addresses);
-    record_end(out);
+        string_list_add(&texts, address_format(address).text);
+    return texts;
 }
 
 static void write_query(const struct dns_query *query, void *context)
 {
     struct layout *layout = context;
-    struct output *out = layout->out;
-    if (!layout->has_header)
-        output_line(out, "%-*s  TYPE  %-*s  %7s  ANSWER", layout->name_width, "QUERY",
-                    layout->server_width, "SERVER", "TIME");
+    if (!layout->has_header) {
+        stream_add_headers(&layout->rows, layout->columns);
+        stream_end_line(&layout->rows);
+    }
     layout->has_header = true;
+    AUTO(string_list_free) struct string_list addresses = address_texts(&query->addresses);
     AUTO_BUFFER struct buffer answer = {0};
     if (query->other_name)
         buffer_printf(&answer, "%s%s", query->type == DNS_PTR ? "" : "CNAME ", query->other_name);
-    VEC_FOREACH (address, &query->addresses)
-        buffer_join(&answer, " ", address_format(address).text);
+    VEC_FOREACH (address, &addresses)
+        buffer_join(&answer, " ", *address);
     if (query->outcome != DNS_ANSWERED)
         buffer_join(&answer, " ", dns_outcome_name(query->outcome));
-    output_padded(out, -layout->name_width, query->name);
-    output_line(out, "  %-4s  %-*s  %7s  %s", dns_type_name(query->type), layout->server_width,
-                server_text(query->server).text, format_duration(query->elapsed_usec).text,
-                buffer_text(&answer));
-    output_flush(out, NULL);
+    stream_add(&layout->rows, layout->columns,
+               (struct value[]){value_text(query->name), value_text(dns_type_name(query->type)),
+                                value_text(server_text(query->server).text),
+                                value_text(dns_outcome_name(query->outcome)),
+                                value_uint(query->elapsed_usec),
+                                value_optional_text(query->other_name), value_list(&addresses),
+                                value_text(buffer_text(&answer))});
+    stream_end_line(&layout->rows);
+    output_flush(layout->rows.out, NULL);
 }
 
 static void write_settings(const struct resolver *resolver, struct layout *layout)
 {
     const struct resolver_settings *settings = &resolver->settings;
-    AUTO_BUFFER struct buffer servers = {0};
-    AUTO_BUFFER struct buffer search = {0};
+    struct output *out = layout->rows.out;
+    size_t *server_width = &layout->columns[SERVER_COLUMN].min_width;
+    AUTO(string_list_free) struct string_list servers = {0};
+    output_text(out, "Server:  ");
     for (size_t i = 0; i < settings->server_count; i++) {
         struct address_text server = server_text(&settings->servers[i]);
-        buffer_join(&servers, " ", server.text);
-        layout->server_width = MAX(layout->server_width, (int)strlen(server.text));
+        string_list_add(&servers, server.text);
+        output_text(out, " %s", server.text);
+        *server_width = MAX(*server_width, strlen(server.text));
     }
+    output_line(out, "%s", resolver->has_settings_file ? "" : " (it has no /etc/resolv.conf)");
+    output_text(out, "Search:  %s", settings->search.count ? "" : " -");
     VEC_FOREACH (domain, &settings->search)
-        buffer_join(&search, " ", *domain);
-    output_line(layout->out, "Server:   %s%s", buffer_text(&servers),
-                resolver->has_settings_file ? "" : " (it has no /etc/resolv.conf)");
-    output_line(layout->out, "Search:   %s (ndots:%u)", search.length ? search.data : "-",
-                settings->ndots);
-    output_newline(layout->out);
-    output_flush(layout->out, NULL);
-}
-
-static void record_settings(const struct resolver_settings *settings, struct output *out)
-{
-    record_begin_array(out, "servers");
-    for (size_t i = 0; i < settings->server_count; i++)
-        record_field(out, NULL, value_text(server_text(&settings->servers[i]).text));
-    record_end(out);
-    record_begin_array(out, "search");
-    VEC_FOREACH (domain, &settings->search)
-        record_field(out, NULL, value_text(*domain));
-    record_end(out);
+        output_text(out, " %s", *domain);
+    output_line(out, " (ndots:%u)", settings->ndots);
+    output_newline(out);
+    record_field(out, "servers", value_list(&servers));
+    record_field(out, "search", value_list(&settings->search));
     record_field(out, "ndots", value_uint(settings->ndots));
+    output_flush(out, NULL);
 }
 
 static void write_result(const struct lookup *lookup, uint64_t elapsed_usec, struct output *out)
 {
     bool is_found = lookup->outcome == DNS_ANSWERED;
-    if (out->json) {
-        record_field(out, "status", value_text(dns_outcome_name(lookup->outcome)));
-        record_field(out, "source",
-                     is_found ? value_text(lookup->is_from_hosts ? "hosts" : "dns") : NO_VALUE);
-        record_field(out, "name", value_optional_text(lookup->name));
-        record_addresses(out, &lookup->addresses);
-        record_field(out, "elapsed_usec", value_uint(elapsed_usec));
-    }
+    AUTO(string_list_free) struct string_list addresses = address_texts(&lookup->addresses);
+    record_field(out, "status", value_text(dns_outcome_name(lookup->outcome)));
+    record_field(out, "source",
+                 is_found ? value_text(lookup->is_from_hosts ? "hosts" : "dns") : NO_VALUE);
+    record_field(out, "name", value_optional_text(lookup->name));
+    record_field(out, "addresses", value_list(&addresses));
+    record_field(out, "elapsed_usec", value_uint(elapsed_usec));
     if (!is_found)
         return;
     if (!lookup->is_from_hosts)
         output_newline(out);
     output_line(out, "Name:     %s", lookup->name);
-    VEC_FOREACH (address, &lookup->addresses)
-        output_line(out, "Address:  %s", address_format(address).text);
+    VEC_FOREACH (address, &addresses)
+        output_line(out, "Address:  %s", *address);
     if (lookup->is_from_hosts)
         output_line(out, "From:     /etc/hosts");
     else
@@ -147,7 +147,7 @@ static int use_server(struct invocation *call, const char *text, struct resolver
     return 0;
 }
 
-static int widest_candidate(const struct resolver_settings *settings, const char *name)
+static size_t widest_candidate(const struct resolver_settings *settings, const char *name)
 {
     enum {
         WIDTH_MAX = 80
@@ -167,27 +167,23 @@ static int look_up(struct invocation *call, struct resolver *resolver, struct lo
     struct ip_address address;
     AUTO_FREE char *reversed =
         address_parse(name, &address) == 0 ? dns_reverse_name(&address) : NULL;
-    struct layout layout = {
-        out, reversed ? (int)strlen(reversed) : widest_candidate(&resolver->settings, name),
-        strlen("SERVER"), false};
-    resolver->report = out->json ? record_query : write_query;
+    struct layout layout = {.rows = {.out = out, .gap = 2}};
+    memcpy(layout.columns, query_columns, sizeof(query_columns));
+    layout.columns[NAME_COLUMN].min_width =
+        reversed ? strlen(reversed) : widest_candidate(&resolver->settings, name);
+    resolver->report = write_query;
     resolver->context = &layout;
+    record_begin_object(out, NULL);
     write_settings(resolver, &layout);
-    if (out->json) {
-        record_begin_object(out, NULL);
-        record_settings(&resolver->settings, out);
-        record_begin_array(out, "queries");
-    }
+    record_begin_array(out, "queries");
     uint64_t start = monotonic_usec();
     int result = reversed ? resolver_find_name(resolver, &address, lookup, call->err)
                           : resolver_find_addresses(resolver, name, lookup, call->err);
     resolver->context = NULL;
-    if (out->json)
-        record_end(out);
+    record_end(out);
     if (result == 0)
         write_result(lookup, monotonic_usec() - start, out);
-    if (out->json)
-        record_end(out);
+    record_end(out);
     return result;
 }
 

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/worker.h"
 #include "cli/options.h"
+#include "output/record.h"
 
 /* The kernel allows arguments and environment 6 MiB, but a process can point it at more. */
 #define ENVIRONMENT_MAX (32 * MIB)
@@ -28,25 +29,18 @@ static int read_environment(void *context, struct buffer *reply)
 static void write_variables(struct output *out, const struct string_list *variables,
                             bool with_values)
 {
-    struct column columns[] = {{.key = "name"}, {.key = with_values ? "value" : NULL}, {0}};
-    struct table table;
-    if (out->json)
-        table_begin(&table, out, NULL, columns);
+    const struct column columns[] = {{.key = "name"}, {.key = with_values ? "value" : NULL}, {0}};
+    record_begin_array(out, NULL);
     VEC_FOREACH (variable, variables) {
         char *value = *variable;
         const char *name = strsep(&value, "=");
         /* A program that rewrites its title leaves pieces here, which may be parts of a secret. */
         if (!value)
             continue;
-        if (out->json)
-            table_add(&table, (struct value[]){value_text(name), value_text(value)});
-        else if (with_values)
-            output_line(out, "%s=%s", name, value);
-        else
-            output_line(out, "%s", name);
+        record_row(out, NULL, columns, (struct value[]){value_text(name), value_text(value)});
+        output_line(out, "%s%s%s", name, with_values ? "=" : "", with_values ? value : "");
     }
-    if (out->json)
-        table_end(&table);
+    record_end(out);
 }
 
 static int run(struct invocation *call)

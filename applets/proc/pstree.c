@@ -50,11 +50,9 @@ static int run(struct invocation *call)
 
     AUTO(process_tree_free) struct process_tree tree = {0};
     process_tree_build(&watch.processes, compare_siblings, order + (*order == '-'), &tree);
-    if (call->out->json)
-        record_begin_object(call->out, NULL);
+    record_begin_object(call->out, NULL);
     tree_report_write(call->out, &tree, interval_usec, layout);
-    if (call->out->json)
-        record_end(call->out);
+    record_end(call->out);
     return STATUS_OK;
 }
 

@@ -173,8 +173,7 @@ static void write_groups(struct output *out, struct traces *traces)
         groups.items[groups.count - 1].count++;
     }
     VEC_SORT(&groups, compare_groups);
-    if (out->json)
-        record_begin_array(out, NULL);
+    record_begin_array(out, NULL);
     VEC_FOREACH (group, &groups) {
         AUTO_FREE char *calls = xstrdup(group->first->calls ?: "");
         char *frames = calls;
@@ -183,8 +182,7 @@ static void write_groups(struct output *out, struct traces *traces)
             output_newline(out);
         (out->json ? record_group : print_group)(out, group, system_call, frames);
     }
-    if (out->json)
-        record_end(out);
+    record_end(out);
     VEC_FREE(&groups);
 }
 

@@ -1,4 +1,3 @@
-#include "applets/common/survey.h"
 #include "applets/trace/common/tracer.h"
 #include "trace/probes/open.h"
 

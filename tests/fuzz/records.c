@@ -137,9 +137,7 @@ FUZZ_TARGET(bundle)
     AUTO_SINK struct sink sink = {0};
     sink_open(&sink, input->length % 2);
     record_begin_object(&sink.out, NULL);
-    if (sink.out.json)
-        record_diagnosis(&sink.out, &diagnosis);
-    else
-        print_diagnosis(&sink.out, &diagnosis, false);
+    record_diagnosis(&sink.out, &diagnosis);
+    print_diagnosis(&sink.out, &diagnosis, false);
     record_end(&sink.out);
 }

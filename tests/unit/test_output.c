@@ -77,6 +77,31 @@ static char *render_table(bool json, bool *has_unknowns)
     return text;
 }
 
+static char *render_records(bool json)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *stream = open_memstream(&text, &length);
+    AUTO(output_free) struct output out = {0};
+    output_init(&out, stream, json, COLOR_AUTO);
+    record_single(&out, "before", value_uint(1));
+    record_begin_listing(&out);
+    record_field(&out, "limit_bytes", value_uint(MIB));
+    record_end(&out);
+    output_line(&out, "a sentence");
+    record_single(&out, "after", value_uint(2));
+    fclose(stream);
+    return text;
+}
+
+UNIT_TEST(the_text_shows_only_records_that_are_listings)
+{
+    AUTO_FREE char *text = render_records(false);
+    assert_string_equal(text, "limit              1MiB\na sentence\n");
+    AUTO_FREE char *json = render_records(true);
+    assert_string_equal(json, "{\"before\":1}\n{\"limit_bytes\":1048576}\n{\"after\":2}\n");
+}
+
 UNIT_TEST(one_table_gives_aligned_text_and_raw_json)
 {
     bool has_unknowns = false;

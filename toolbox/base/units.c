@@ -148,3 +148,18 @@ struct short_text format_timestamp(uint64_t usec)
         strftime(result.text, sizeof(result.text), "%Y-%m-%dT%H:%M:%SZ", &utc);
     return result;
 }
+
+struct short_text format_clock(uint64_t usec)
+{
+    time_t seconds = usec / USEC_PER_SEC;
+    struct tm local = {0};
+    localtime_r(&seconds, &local);
+    return short_text_of("%02d:%02d:%02d", local.tm_hour, local.tm_min, local.tm_sec);
+}
+
+struct short_text format_precise_timestamp(uint64_t usec)
+{
+    struct short_text whole = format_timestamp(usec);
+    return short_text_of("%.*s.%06" PRIu64 "Z", (int)strlen(whole.text) - 1, whole.text,
+                         usec % USEC_PER_SEC);
+}

@@ -29,3 +29,7 @@ struct short_text format_duration(uint64_t usec);
 struct short_text format_decimal(double number, int decimals);
 /* Microseconds since the epoch as RFC 3339, in UTC: "2026-01-31T12:00:00Z" */
 struct short_text format_timestamp(uint64_t usec);
+/* "12:00:05" in local time, of microseconds since the epoch. */
+struct short_text format_clock(uint64_t usec);
+/* RFC 3339 with microseconds. */
+struct short_text format_precise_timestamp(uint64_t usec);

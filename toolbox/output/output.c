@@ -86,6 +86,12 @@ void output_newline(struct output *out)
         output_raw(out, "\n", 1);
 }
 
+void output_tab(struct output *out)
+{
+    if (!out->json)
+        output_raw(out, "\t", 1);
+}
+
 void output_padded(struct output *out, int width, const char *text)
 {
     if (out->json)

@@ -1,7 +1,8 @@
 /*
- * Where an applet's answer goes. There are three ways to write one:
- *   output/record.h  nested records, as JSON or as "key  value" lines
+ * Where an applet's answer goes. There are four ways to write one:
+ *   output/record.h  nested records, for JSON
  *   output/table.h   rows, as a JSON array or as aligned columns
+ *   output/stream.h  the same, for rows that are written as they come
  *   the functions here, for sentences and for the layout of a standard tool
  */
 #pragma once
@@ -48,6 +49,7 @@ struct output {
     bool has_unknowns;
     char *unknown_reason;
     struct buffer scratch;
+    bool is_listing;
     size_t depth;
     struct record_level levels[RECORD_DEPTH_MAX];
 };
@@ -63,6 +65,7 @@ void output_free(struct output *out);
 void output_text(struct output *out, const char *format, ...) PRINTF_LIKE(2, 3);
 void output_line(struct output *out, const char *format, ...) PRINTF_LIKE(2, 3);
 void output_newline(struct output *out);
+void output_tab(struct output *out);
 /* As printf's %*s (negative pads on the right), but counting columns after escaping. */
 void output_padded(struct output *out, int width, const char *text);
 /* Applies to the text that follows, if colour is on. */

@@ -40,8 +40,15 @@ static void write_scratch(struct output *out)
     output_raw(out, out->scratch.data, out->scratch.length);
 }
 
+static bool is_silent(const struct output *out)
+{
+    return !out->json && !out->is_listing;
+}
+
 static void begin(struct output *out, const char *key, bool is_array)
 {
+    if (is_silent(out))
+        return;
     assert(out->depth < RECORD_DEPTH_MAX);
     buffer_set_length(&out->scratch, 0);
     if (out->json) {
@@ -53,6 +60,12 @@ static void begin(struct output *out, const char *key, bool is_array)
     }
     write_scratch(out);
     out->levels[out->depth++] = (struct record_level){.is_array = is_array};
+}
+
+void record_begin_listing(struct output *out)
+{
+    out->is_listing = true;
+    begin(out, NULL, false);
 }
 
 void record_begin_object(struct output *out, const char *key)
@@ -67,8 +80,10 @@ void record_begin_array(struct output *out, const char *key)
 
 void record_end(struct output *out)
 {
+    if (is_silent(out))
+        return;
     assert(out->depth > 0);
-    out->depth--;
+    out->is_listing &= --out->depth > 0;
     if (!out->json)
         return;
     output_raw(out, out->levels[out->depth].is_array ? "]" : "}", 1);
@@ -78,6 +93,8 @@ void record_end(struct output *out)
 
 void record_field(struct output *out, const char *key, struct value value)
 {
+    if (is_silent(out))
+        return;
     struct buffer *line = &out->scratch;
     buffer_set_length(line, 0);
     out->has_unknowns |= value.type == VALUE_UNKNOWN;
@@ -94,4 +111,11 @@ void record_field(struct output *out, const char *key, struct value value)
     if (!out->json || out->depth == 0)
         buffer_add_char(line, '\n');
     write_scratch(out);
+}
+
+void record_single(struct output *out, const char *key, struct value value)
+{
+    record_begin_object(out, NULL);
+    record_field(out, key, value);
+    record_end(out);
 }

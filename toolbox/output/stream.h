@@ -4,15 +4,16 @@
  * own.
  *
  * In the text, a column is as wide as its min_width, and shows only if the stream has all that it
- * `needs`. In JSON, the keys "a.b" and "a.c" of adjacent columns make an object "a".
+ * `needs`.
  */
 #pragma once
 
-#include "output/table.h"
+#include "output/column.h"
 
 struct row_stream {
     struct output *out;
     unsigned has; /* flags for the columns' `needs` */
+    size_t gap;   /* spaces between columns; 0 means 1 */
 
     size_t cells; /* in the line so far */
 };

@@ -3,25 +3,11 @@
 #include "output/escape.h"
 #include "output/record.h"
 
-void record_fields(struct output *out, const struct column *columns, const struct value *values)
-{
-    for (size_t i = 0; columns[i].key || columns[i].header; i++)
-        if (columns[i].key)
-            record_field(out, columns[i].key, values[i]);
-}
-
-static void add_cell(struct table *table, const struct column *column, struct value value,
-                     bool is_header)
+/* A header's cell has no column. */
+static void add_cell(struct table *table, const struct column *column, struct value value)
 {
     size_t offset = table->text.length;
-    bool is_known = value.type != VALUE_UNKNOWN && value.type != VALUE_NONE;
-    if (column->format && is_known && !is_header) {
-        AUTO_BUFFER struct buffer formatted = {0};
-        column->format(&formatted, value);
-        escape_text(&table->text, formatted.data, formatted.length);
-    } else {
-        value_format(&table->text, column->key ?: "", value);
-    }
+    column_format(&table->text, column ?: &(struct column){0}, value);
     table->out->has_unknowns |= value.type == VALUE_UNKNOWN;
     size_t length = table->text.length - offset;
     VEC_PUSH(&table->cells, {offset, length, text_width(table->text.data + offset, length)});
@@ -35,22 +21,20 @@ void table_begin(struct table *table, struct output *out, const char *key,
         record_begin_array(out, key);
         return;
     }
-    for (const struct column *column = columns; column->key || column->header; column++)
+    COLUMNS_FOREACH (column, columns)
         if (column->header)
-            add_cell(table, column, value_text(column->header), true);
+            add_cell(table, NULL, value_text(column->header));
 }
 
 void table_add(struct table *table, const struct value *values)
 {
     if (table->out->json) {
-        record_begin_object(table->out, NULL);
-        record_fields(table->out, table->columns, values);
-        record_end(table->out);
+        record_row(table->out, NULL, table->columns, values);
         return;
     }
-    for (size_t i = 0; table->columns[i].key || table->columns[i].header; i++)
-        if (table->columns[i].header)
-            add_cell(table, &table->columns[i], values[i], false);
+    COLUMNS_FOREACH (column, table->columns)
+        if (column->header)
+            add_cell(table, column, values[column - table->columns]);
 }
 
 struct column_layout {
@@ -83,7 +67,7 @@ static void lay_out_row(const struct table *table, const struct layout *layout,
 static void write_aligned(const struct table *table)
 {
     struct layout layout = {0};
-    for (const struct column *column = table->columns; column->key || column->header; column++)
+    COLUMNS_FOREACH (column, table->columns)
         if (column->header)
             VEC_PUSH(&layout, {column->min_width, column->right});
     if (layout.count == 0)

@@ -2,20 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "output/output.h"
-#include "output/value.h"
-
-/* A list of columns ends with a zeroed one. */
-struct column {
-    const char *key;    /* in JSON; NULL for a column that only the text has */
-    const char *header; /* NULL for a column that only JSON has */
-    const char *help;
-    bool right;       /* aligned to the right, as numbers are */
-    size_t min_width; /* for the layout of a standard tool */
-    unsigned needs;   /* the applet's own flags for the reads that fill this column */
-    /* Replaces value_format() in the text, for known values. What it adds is escaped. */
-    void (*format)(struct buffer *cell, struct value value);
-};
+#include "output/column.h"
 
 struct table_cell {
     size_t offset; /* in the table's text */
@@ -44,6 +31,3 @@ void table_begin(struct table *table, struct output *out, const char *key,
 void table_add(struct table *table, const struct value *values);
 /* Writes what is left, and frees the table. */
 void table_end(struct table *table);
-
-/* The keyed columns of one row as fields of the open record, for a row that has more in it. */
-void record_fields(struct output *out, const struct column *columns, const struct value *values);

@@ -130,15 +130,3 @@ void record_file(struct file_session *session, const char *path, const struct st
     record_field(out, "link", value_optional_text(link));
     record_end(out);
 }
-
-void json_list_begin(struct output *out)
-{
-    if (out->json)
-        record_begin_array(out, NULL);
-}
-
-void json_list_end(struct output *out)
-{
-    if (out->json)
-        record_end(out);
-}

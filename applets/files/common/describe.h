@@ -37,7 +37,3 @@ struct file_owner file_owner_of(const struct file_session *session, const struct
 /* One JSON object. `link` is NULL for what is no link. */
 void record_file(struct file_session *session, const char *path, const struct stat *status,
                  const char *link);
-
-/* Under --json, the array around the objects; otherwise nothing. */
-void json_list_begin(struct output *out);
-void json_list_end(struct output *out);

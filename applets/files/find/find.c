@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "output/content.h"
+#include "output/record.h"
 
 struct finder {
     struct find_expression expression;
@@ -300,10 +301,10 @@ static int find_all(struct file_session *session, void *context)
     VEC_FOREACH (test, expression)
         if (prepare_test(finder, test) < 0)
             return -EINVAL;
-    json_list_begin(session->out);
+    record_begin_array(session->out, NULL);
     VEC_FOREACH (path, &expression->paths)
         walk_path(&finder->walk, *path, expression->follows_operands ? 0 : LOCATE_NO_FOLLOW);
-    json_list_end(session->out);
+    record_end(session->out);
     walk_end(&finder->walk);
     return STATUS_OK;
 }

@@ -63,13 +63,12 @@ static void print_summary(const struct grep *grep, const char *name, uint64_t co
     struct output *out = grep->walk.session->out;
     if (grep->summary != 'c' && grep->summary != (count > 0 ? 'l' : 'L'))
         return;
-    if (out->json) {
-        record_begin_object(out, NULL);
-        record_field(out, "path", value_text(name));
-        if (grep->summary == 'c')
-            record_field(out, "count", value_uint(count));
-        record_end(out);
-    } else if (grep->summary != 'c') {
+    record_begin_object(out, NULL);
+    record_field(out, "path", value_text(name));
+    if (grep->summary == 'c')
+        record_field(out, "count", value_uint(count));
+    record_end(out);
+    if (grep->summary != 'c') {
         output_line(out, "%s", name);
     } else {
         bool is_named = grep->search.shows_names;

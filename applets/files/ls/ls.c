@@ -3,6 +3,7 @@
 #include "applets/files/ls/listing.h"
 #include "base/alloc.h"
 #include "base/text.h"
+#include "output/record.h"
 
 enum {
     OPTION_FULL_TIME = LONG_ONLY
@@ -232,14 +233,14 @@ static int list_operands(struct file_session *session, void *context)
     VEC_FOREACH (folder, &folders)
         VEC_PUSH(&files, {.name = xstrdup(folder->name), .status = folder->status});
 
-    json_list_begin(session->out);
+    record_begin_array(session->out, NULL);
     print_files(ls, NULL, &files, file_count);
     VEC_FOREACH (folder, &folders) {
         AUTO_NODE struct file_node node = {0};
         if (session_locate(session, folder->name, 0, &node) == 0)
             list_folder(ls, &(struct walk_entry){.path = folder->name, .node = &node});
     }
-    json_list_end(session->out);
+    record_end(session->out);
     walk_end(&ls->walk);
     return STATUS_OK;
 }

@@ -92,11 +92,9 @@ static int draw(const struct view *view)
 {
     struct output *out = view->call->out;
     size_t height = view->is_live ? screen_begin_frame() : SIZE_MAX;
-    if (out->json) {
-        record_begin_object(out, NULL);
-        record_field(out, "time", value_text(format_timestamp(realtime_usec()).text));
-        record_field(out, "interval_usec", value_uint(view->survey.window_usec));
-    }
+    record_begin_object(out, NULL);
+    record_field(out, "time", value_text(format_timestamp(realtime_usec()).text));
+    record_field(out, "interval_usec", value_uint(view->survey.window_usec));
     print_heading(view);
     /* The last line stays empty, since a newline there would scroll the first away. */
     ranking_write_containers(out, &view->survey, view->order, lines_left(height, 3));
@@ -105,8 +103,7 @@ static int draw(const struct view *view)
         ranking_write_processes(out, &view->survey.items->window.after, &view->processes,
                                 view->order, lines_left(height, 6));
     }
-    if (out->json)
-        record_end(out);
+    record_end(out);
     return output_flush(out, view->call->err);
 }
 

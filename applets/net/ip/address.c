@@ -1,5 +1,6 @@
 /* ip address */
 #include "applets/net/ip/view.h"
+#include "output/record.h"
 
 #include <fnmatch.h>
 
@@ -134,25 +135,25 @@ static void write_interface(struct ip_view *view, const struct address_selector 
     if (!is_shown)
         return;
     bool has_heading = view->out->json || !(view->one_line || selector->label);
-    ip_open(view, NULL);
+    record_begin_object(view->out, NULL);
     if (view->brief || has_heading)
         ip_write_link(view, link, true);
     if (!view->brief && has_heading)
         output_newline(view->out);
-    ip_open_array(view, "addr_info");
+    record_begin_array(view->out, "addr_info");
     for (size_t i = 0; i < count; i++) {
         if (!addresses[i].is_selected)
             continue;
-        ip_open(view, NULL);
+        record_begin_object(view->out, NULL);
         write_address(view, link, &addresses[i]);
-        ip_close(view);
+        record_end(view->out);
     }
-    ip_close(view);
+    record_end(view->out);
     if (view->statistics && !view->brief)
         ip_write_link_statistics(view, link);
     if (view->statistics || view->brief)
         output_newline(view->out);
-    ip_close(view);
+    record_end(view->out);
 }
 
 static int parse_selector(struct ip_view *view, struct address_selector *selector)
@@ -178,7 +179,7 @@ int ip_show_addresses(struct ip_view *view)
     select_addresses(view, &selector, &messages, &addresses);
 
     size_t next = 0;
-    ip_open_array(view, NULL);
+    record_begin_array(view->out, NULL);
     VEC_FOREACH (link, &view->links) {
         while (next < addresses.count && (int)addresses.items[next].header.ifa_index < link->index)
             next++;
@@ -189,7 +190,7 @@ int ip_show_addresses(struct ip_view *view)
             write_interface(view, &selector, link, next > first ? &addresses.items[first] : NULL,
                             next - first);
     }
-    ip_close(view);
+    record_end(view->out);
     VEC_FREE(&addresses);
     return 0;
 }

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "collect/net/peer.h"
+#include "output/record.h"
 
 static const struct named link_flags[] = {
     {IFF_LOOPBACK, "LOOPBACK"},
@@ -91,14 +92,14 @@ static void write_flags(struct ip_view *view, const struct link *link, bool lowe
     if (lower_is_down)
         names[count++] = "M-DOWN";
 
-    ip_open_array(view, "flags");
+    record_begin_array(view->out, "flags");
     output_text(view->out, "<");
     for (size_t i = 0; i < count; i++) {
         ip_word(view, "", NULL, names[i]);
         output_text(view->out, "%s%s", i ? "," : "", names[i]);
     }
     output_text(view->out, "> ");
-    ip_close(view);
+    record_end(view->out);
 }
 
 static struct short_text state_of(const struct link *link)
@@ -185,12 +186,12 @@ static void write_peer(struct ip_view *view, const struct link *link)
                                strerror(-result));
         return;
     }
-    ip_open(view, "peer");
+    record_begin_object(view->out, "peer");
     ip_word(view, "ifname", "peer", peer.name.text);
     ip_word(view, "master", "master", *peer.master.text ? peer.master.text : NULL);
     ip_field(view, "on_host", NULL, "", value_bool(peer.is_on_host));
     output_text(view->out, "%s", peer.is_on_host ? "on the host" : "in another namespace");
-    ip_close(view);
+    record_end(view->out);
 }
 
 static void write_details(struct ip_view *view, const struct link *link, bool is_for_addresses)
@@ -260,10 +261,10 @@ void ip_write_link(struct ip_view *view, const struct link *link, bool is_for_ad
     link_alternative_names(link, &names);
     if (names.count == 0)
         return;
-    ip_open_array(view, "altnames");
+    record_begin_array(view->out, "altnames");
     VEC_FOREACH (name, &names)
         write_named_line(view, "", "altname", *name);
-    ip_close(view);
+    record_end(view->out);
 }
 
 int ip_take_link_selector(struct ip_view *view, struct link_selector *selector)
@@ -302,15 +303,15 @@ int ip_show_links(struct ip_view *view)
         if (result < 0)
             return result;
     }
-    ip_open_array(view, NULL);
+    record_begin_array(view->out, NULL);
     VEC_FOREACH (link, &view->links) {
         if (!ip_link_is_selected(&selector, link))
             continue;
-        ip_open(view, NULL);
+        record_begin_object(view->out, NULL);
         ip_write_link(view, link, false);
         output_newline(view->out);
-        ip_close(view);
+        record_end(view->out);
     }
-    ip_close(view);
+    record_end(view->out);
     return 0;
 }

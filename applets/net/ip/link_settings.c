@@ -4,6 +4,7 @@
 #include <linux/if_bridge.h>
 
 #include "base/text.h"
+#include "output/record.h"
 
 enum style_of_setting {
     NUMBER,
@@ -255,11 +256,11 @@ static void write_kind(struct ip_view *view, const char *kind, const char *key,
     output_text(view->out, "%s ", kind);
     if (!setting || !data.first)
         return;
-    ip_open(view, key);
+    record_begin_object(view->out, key);
     for (; setting->attribute; setting++)
         if (attribute_size(data, setting->attribute) >= 0)
             write_setting(view, setting, data);
-    ip_close(view);
+    record_end(view->out);
 }
 
 void ip_write_link_settings(struct ip_view *view, const struct link *link)
@@ -269,7 +270,7 @@ void ip_write_link_settings(struct ip_view *view, const struct link *link)
     const char *master_kind = attribute_text(info, IFLA_INFO_SLAVE_KIND);
     if (!info.first)
         return;
-    ip_open(view, "linkinfo");
+    record_begin_object(view->out, "linkinfo");
     ip_word(view, "info_kind", NULL, kind);
     if (kind)
         write_kind(view, kind, "info_data", attributes_nested(info, IFLA_INFO_DATA));
@@ -277,5 +278,5 @@ void ip_write_link_settings(struct ip_view *view, const struct link *link)
     if (master_kind)
         write_kind(view, short_text_of("%s_slave", master_kind).text, "info_slave_data",
                    attributes_nested(info, IFLA_INFO_SLAVE_DATA));
-    ip_close(view);
+    record_end(view->out);
 }

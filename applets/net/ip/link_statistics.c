@@ -1,5 +1,6 @@
 /* ip -s link: a block of counters for each direction, and with -s -s one of errors too. */
 #include "applets/net/ip/view.h"
+#include "output/record.h"
 
 enum {
     COLUMNS = 7,
@@ -70,8 +71,8 @@ static void write_text(struct ip_view *view, const struct rtnl_link_stats64 *s, 
 
 static void write_json(struct ip_view *view, const struct rtnl_link_stats64 *s, uint64_t changes)
 {
-    ip_open(view, "stats64");
-    ip_open(view, "rx");
+    record_begin_object(view->out, "stats64");
+    record_begin_object(view->out, "rx");
     ip_number(view, "bytes", NULL, s->rx_bytes);
     ip_number(view, "packets", NULL, s->rx_packets);
     ip_number(view, "errors", NULL, s->rx_errors);
@@ -87,8 +88,8 @@ static void write_json(struct ip_view *view, const struct rtnl_link_stats64 *s, 
         if (s->rx_nohandler)
             ip_number(view, "nohandler", NULL, s->rx_nohandler);
     }
-    ip_close(view);
-    ip_open(view, "tx");
+    record_end(view->out);
+    record_begin_object(view->out, "tx");
     ip_number(view, "bytes", NULL, s->tx_bytes);
     ip_number(view, "packets", NULL, s->tx_packets);
     ip_number(view, "errors", NULL, s->tx_errors);
@@ -102,8 +103,8 @@ static void write_json(struct ip_view *view, const struct rtnl_link_stats64 *s, 
         ip_number(view, "heartbeat_errors", NULL, s->tx_heartbeat_errors);
         ip_number(view, "carrier_changes", NULL, changes);
     }
-    ip_close(view);
-    ip_close(view);
+    record_end(view->out);
+    record_end(view->out);
 }
 
 void ip_write_link_statistics(struct ip_view *view, const struct link *link)

@@ -4,6 +4,7 @@
 #include <linux/neighbour.h>
 
 #include "kernel/procfs.h"
+#include "output/record.h"
 
 enum {
     /* NUD_NONE is 0, and so needs a bit of its own to be selected by. */
@@ -82,7 +83,7 @@ static void write_neighbour(struct ip_view *view, const struct neighbour_selecto
     struct short_text device = link_name(&view->links, header->ndm_ifindex);
     struct hardware_text hardware =
         ip_hardware_address(attributes, NDA_LLADDR, link ? link->type : 0);
-    ip_open(view, NULL);
+    record_begin_object(view->out, NULL);
     ip_word(view, "dst", view->brief ? NULL : "", address_format(&address).text);
     ip_word(view, "dev", view->brief ? NULL : "dev", selector->device ? NULL : device.text);
     ip_word(view, "lladdr", view->brief ? NULL : "lladdr", *hardware.text ? hardware.text : NULL);
@@ -93,7 +94,7 @@ static void write_neighbour(struct ip_view *view, const struct neighbour_selecto
     else
         write_state(view, header, attributes);
     output_newline(view->out);
-    ip_close(view);
+    record_end(view->out);
 }
 
 static int take_selector(struct ip_view *view, struct neighbour_selector *selector)
@@ -134,9 +135,9 @@ int ip_show_neighbours(struct ip_view *view)
     result = result ?: ip_dump(view, RTM_GETNEIGH, AF_UNSPEC, sizeof(struct ndmsg), &messages);
     if (result < 0)
         return result;
-    ip_open_array(view, NULL);
+    record_begin_array(view->out, NULL);
     VEC_FOREACH (message, &messages)
         write_neighbour(view, &selector, *message);
-    ip_close(view);
+    record_end(view->out);
     return 0;
 }

@@ -2,6 +2,7 @@
 #include "applets/net/ip/view.h"
 
 #include "kernel/procfs.h"
+#include "output/record.h"
 
 enum {
     ANY = -1
@@ -112,10 +113,10 @@ static void write_foreign_gateway(struct ip_view *view, struct attributes attrib
     if (!attribute_copy(attributes, RTA_VIA, &via, sizeof(via)) || !address_size(via.family))
         return;
     struct ip_address address = address_of(via.family, via.bytes);
-    ip_open(view, "via");
+    record_begin_object(view->out, "via");
     ip_word(view, "family", "via", via.family == AF_INET ? "inet" : "inet6");
     ip_word(view, "host", "", address_format(&address).text);
-    ip_close(view);
+    record_end(view->out);
 }
 
 static void write_metric(struct ip_view *view, const struct named *metric,
@@ -162,12 +163,12 @@ static void write_metrics(struct ip_view *view, struct attributes metrics)
     };
     if (!metrics.first)
         return;
-    ip_open_array(view, "metrics");
-    ip_open(view, NULL);
+    record_begin_array(view->out, "metrics");
+    record_begin_object(view->out, NULL);
     for (const struct named *metric = names; metric->name; metric++)
         write_metric(view, metric, metrics);
-    ip_close(view);
-    ip_close(view);
+    record_end(view->out);
+    record_end(view->out);
 }
 
 static void write_cache(struct ip_view *view, const struct route *route)
@@ -181,14 +182,14 @@ static void write_cache(struct ip_view *view, const struct route *route)
     };
     if (route->header.rtm_family == AF_INET && (route->header.rtm_flags & RTM_F_CLONED)) {
         AUTO_BUFFER struct buffer text = {0};
-        ip_open_array(view, "cache");
+        record_begin_array(view->out, "cache");
         for (const struct named *flag = names; flag->name; flag++) {
             if (route->header.rtm_flags & flag->number) {
                 ip_word(view, "", NULL, flag->name);
                 buffer_join(&text, ",", flag->name);
             }
         }
-        ip_close(view);
+        record_end(view->out);
         ip_break(view, "    cache ");
         if (text.length)
             output_text(view->out, "<%s> ", text.data);
@@ -208,19 +209,19 @@ static void write_next_hops(struct ip_view *view, const struct route *route)
 {
     if (!next_hop(route, NULL))
         return;
-    ip_open_array(view, "nexthops");
+    record_begin_array(view->out, "nexthops");
     for (const struct rtnexthop *hop = NULL; (hop = next_hop(route, hop));) {
         struct attributes attributes = {(const void *)(hop + 1), hop->rtnh_len - sizeof(*hop)};
-        ip_open(view, NULL);
+        record_begin_object(view->out, NULL);
         ip_break(view, "\tnexthop ");
         ip_address_from(view, "gateway", "via", attributes, RTA_GATEWAY, route->header.rtm_family);
         write_foreign_gateway(view, attributes);
         ip_word(view, "dev", "dev", link_name(&view->links, hop->rtnh_ifindex).text);
         ip_number(view, "weight", "weight", hop->rtnh_hops + 1);
         ip_flag_list(view, "flags", hop_flags, hop->rtnh_flags);
-        ip_close(view);
+        record_end(view->out);
     }
-    ip_close(view);
+    record_end(view->out);
 }
 
 static bool is_one_host(const struct ip_prefix *prefix)
@@ -250,7 +251,7 @@ static void write_route(struct ip_view *view, const struct route_selector *fixed
     struct attributes attributes = route->attributes;
     int family = header->rtm_family;
     uint64_t number;
-    ip_open(view, NULL);
+    record_begin_object(view->out, NULL);
     if (header->rtm_type != RTN_UNICAST || view->details)
         ip_word(view, "type", "", ip_name_of(ip_route_types, header->rtm_type).text);
     write_prefix(view, "dst", "", &route->destination);
@@ -287,7 +288,7 @@ static void write_route(struct ip_view *view, const struct route_selector *fixed
     }
     write_next_hops(view, route);
     output_newline(view->out);
-    ip_close(view);
+    record_end(view->out);
 }
 
 static int take_destination(struct ip_view *view, struct route_selector *selector)
@@ -342,7 +343,7 @@ int ip_show_routes(struct ip_view *view)
     result = result ?: ip_dump(view, RTM_GETROUTE, family, sizeof(struct rtmsg), &messages);
     if (result < 0)
         return result;
-    ip_open_array(view, NULL);
+    record_begin_array(view->out, NULL);
     VEC_FOREACH (message, &messages) {
         struct route route;
         /* Asked for a family that it lacks, the kernel sends those that it has. */
@@ -350,7 +351,7 @@ int ip_show_routes(struct ip_view *view)
             is_selected(&selector, &route))
             write_route(view, &selector, &route);
     }
-    ip_close(view);
+    record_end(view->out);
     return 0;
 }
 
@@ -403,8 +404,8 @@ int ip_get_route(struct ip_view *view)
     if (result < 0 || answers.count == 0 || !decode(answers.items[0], &route))
         return error_system_as(view->call->err, STATUS_FAILED, result, "%s has no route there",
                                view->call->target->container.name);
-    ip_open_array(view, NULL);
+    record_begin_array(view->out, NULL);
     write_route(view, &EVERY_ROUTE, &route);
-    ip_close(view);
+    record_end(view->out);
     return 0;
 }

@@ -1,5 +1,6 @@
 /* ip rule */
 #include "applets/net/ip/view.h"
+#include "output/record.h"
 
 #include <linux/fib_rules.h>
 
@@ -101,7 +102,7 @@ static void write_rule(struct ip_view *view, const struct fib_rule_hdr *header,
                        struct attributes attributes, unsigned table)
 {
     unsigned priority = attribute_or_zero(attributes, FRA_PRIORITY);
-    ip_open(view, NULL);
+    record_begin_object(view->out, NULL);
     ip_number(view, "priority", NULL, priority);
     output_text(view->out, "%u:", priority);
     if (!view->out->json)
@@ -118,7 +119,7 @@ static void write_rule(struct ip_view *view, const struct fib_rule_hdr *header,
     write_conditions(view, header, attributes);
     write_action(view, header, attributes, table);
     output_newline(view->out);
-    ip_close(view);
+    record_end(view->out);
 }
 
 int ip_show_rules(struct ip_view *view)
@@ -133,7 +134,7 @@ int ip_show_rules(struct ip_view *view)
     result = result ?: ip_dump(view, RTM_GETRULE, family, sizeof(struct fib_rule_hdr), &messages);
     if (result < 0)
         return result;
-    ip_open_array(view, NULL);
+    record_begin_array(view->out, NULL);
     VEC_FOREACH (message, &messages) {
         const struct fib_rule_hdr *header = nlmsg_data(*message);
         struct attributes attributes = message_attributes(*message, sizeof(*header));
@@ -143,6 +144,6 @@ int ip_show_rules(struct ip_view *view)
         if (!wanted_table || wanted_table == table)
             write_rule(view, header, attributes, table);
     }
-    ip_close(view);
+    record_end(view->out);
     return 0;
 }

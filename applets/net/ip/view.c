@@ -3,6 +3,7 @@
 #include <linux/if_arp.h>
 
 #include "base/text.h"
+#include "output/record.h"
 
 const struct named ip_scopes[] = {
     {RT_SCOPE_UNIVERSE, "global"}, {RT_SCOPE_SITE, "site"},       {RT_SCOPE_LINK, "link"},
@@ -149,28 +150,10 @@ bool ip_prefix_covers(const struct ip_prefix *outer, const struct ip_prefix *inn
            (outer->bits <= inner->bits && prefix_contains(outer, &inner->address));
 }
 
-void ip_open(struct ip_view *view, const char *key)
-{
-    if (view->out->json)
-        record_begin_object(view->out, key);
-}
-
-void ip_open_array(struct ip_view *view, const char *key)
-{
-    if (view->out->json)
-        record_begin_array(view->out, key);
-}
-
-void ip_close(struct ip_view *view)
-{
-    if (view->out->json)
-        record_end(view->out);
-}
-
 void ip_field(struct ip_view *view, const char *key, const char *label, const char *text,
               struct value value)
 {
-    if (key && view->out->json)
+    if (key)
         record_field(view->out, key, value);
     if (label)
         output_text(view->out, view->space_comes_first ? " %s%s%s" : "%s%s%s ", label,
@@ -211,11 +194,11 @@ void ip_flag(struct ip_view *view, const char *name, struct value value)
 
 void ip_flag_list(struct ip_view *view, const char *key, const struct named *names, unsigned bits)
 {
-    ip_open_array(view, key);
+    record_begin_array(view->out, key);
     for (; names->name; names++)
         if (bits & names->number)
             ip_word(view, "", "", names->name);
-    ip_close(view);
+    record_end(view->out);
 }
 
 void ip_break(struct ip_view *view, const char *indent)

@@ -65,9 +65,6 @@ bool ip_prefix_covers(const struct ip_prefix *outer, const struct ip_prefix *inn
 
 /* Writing. A NULL key leaves the field out of JSON, and a NULL label out of the text. */
 
-void ip_open(struct ip_view *view, const char *key);
-void ip_open_array(struct ip_view *view, const char *key);
-void ip_close(struct ip_view *view);
 /* "label text ", or "text " for an empty label. */
 void ip_field(struct ip_view *view, const char *key, const char *label, const char *text,
               struct value value);

@@ -72,24 +72,13 @@ static int collect(const struct target *target, struct summary *summary, struct 
     return result;
 }
 
-static void write_json(const struct summary *summary, struct output *out)
+static void write_summary(const struct summary *summary, struct output *out)
 {
     record_begin_object(out, NULL);
     record_field(out, "total", value_uint(summary->total));
     record_field(out, "established", value_uint(summary->established));
     record_field(out, "orphaned", value_uint(summary->orphaned));
     record_field(out, "time_wait", value_uint(summary->time_wait));
-    for (size_t row = 0; row < ROW_COUNT; row++) {
-        record_begin_object(out, rows[row].key);
-        record_field(out, "ipv4", value_uint(summary->ipv4[row]));
-        record_field(out, "ipv6", value_uint(summary->ipv6[row]));
-        record_end(out);
-    }
-    record_end(out);
-}
-
-static void write_text(const struct summary *summary, struct output *out)
-{
     output_line(out, "Total: %" PRIu64, summary->total);
     output_line(out,
                 "TCP:   %" PRIu64 " (estab %" PRIu64 ", closed %" PRIu64 ", orphaned %" PRIu64
@@ -99,13 +88,17 @@ static void write_text(const struct summary *summary, struct output *out)
     output_newline(out);
     output_line(out, "Transport Total     IP        IPv6");
     for (size_t row = 0; row < ROW_COUNT; row++) {
+        uint64_t ipv4 = summary->ipv4[row], ipv6 = summary->ipv6[row];
+        record_begin_object(out, rows[row].key);
+        record_field(out, "ipv4", value_uint(ipv4));
+        record_field(out, "ipv6", value_uint(ipv6));
+        record_end(out);
         output_text(out, "%s", rows[row].label);
-        output_raw(out, "\t", 1);
-        output_line(out, "  %-9" PRIu64 " %-9" PRIu64 " %-9" PRIu64,
-                    summary->ipv4[row] + summary->ipv6[row], summary->ipv4[row],
-                    summary->ipv6[row]);
+        output_tab(out);
+        output_line(out, "  %-9" PRIu64 " %-9" PRIu64 " %-9" PRIu64, ipv4 + ipv6, ipv4, ipv6);
     }
     output_newline(out);
+    record_end(out);
 }
 
 int listing_write_summary(struct invocation *call)
@@ -113,6 +106,6 @@ int listing_write_summary(struct invocation *call)
     struct summary summary;
     int result = collect(call->target, &summary, call->err);
     if (result == 0)
-        (call->out->json ? write_json : write_text)(&summary, call->out);
+        write_summary(&summary, call->out);
     return result;
 }

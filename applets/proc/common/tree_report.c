@@ -78,8 +78,7 @@ static void draw_branches(struct buffer *cell, const struct tree_node *node, boo
 void tree_report_write(struct output *out, const struct process_tree *tree, uint64_t interval_usec,
                        struct tree_layout layout)
 {
-    if (out->json)
-        record_field(out, "interval_usec", value_uint(interval_usec));
+    record_field(out, "interval_usec", value_uint(interval_usec));
     write_total(out, &tree->total, layout);
 
     struct column shown[ARRAY_LENGTH(columns)];

@@ -188,18 +188,16 @@ static void report_kill(const struct monitor *monitor, const char *limit, const 
 {
     struct output *out = monitor->call->out;
     bool is_dry_run = option_given(monitor->call, OPTION_DRY_RUN);
-    if (out->json) {
-        record_begin_object(out, "kill");
-        record_field(out, "limit", value_text(limit));
-        record_field(out, "reason", value_text(reason));
-        record_field(out, "signal", value_int(monitor->signal));
-        record_field(out, "dry_run", value_bool(is_dry_run));
-        record_begin_array(out, "pids");
-        VEC_FOREACH (pid, victims)
-            record_field(out, NULL, value_int(*pid));
-        record_end(out);
-        record_end(out);
-    }
+    record_begin_object(out, "kill");
+    record_field(out, "limit", value_text(limit));
+    record_field(out, "reason", value_text(reason));
+    record_field(out, "signal", value_int(monitor->signal));
+    record_field(out, "dry_run", value_bool(is_dry_run));
+    record_begin_array(out, "pids");
+    VEC_FOREACH (pid, victims)
+        record_field(out, NULL, value_int(*pid));
+    record_end(out);
+    record_end(out);
     AUTO_BUFFER struct buffer names = {0};
     for (size_t i = 0; i < MIN(victims->count, NAMED_VICTIMS_MAX); i++)
         buffer_join(&names, ", ", short_text_of("%d", victims->items[i]).text);
@@ -249,13 +247,11 @@ static int judge_sample(struct monitor *monitor, uint64_t interval_usec)
     AUTO_BUFFER struct buffer problem = {0};
     if (processes_describe_problem(&counted, &problem) < 0)
         output_explain_unknown(call->out, "%s", buffer_text(&problem));
-    if (call->out->json)
-        record_begin_object(call->out, NULL);
+    record_begin_object(call->out, NULL);
     write_sample(monitor, &tree, interval_usec);
     if (limit)
         report_kill(monitor, limit, buffer_text(&reason), &victims);
-    if (call->out->json)
-        record_end(call->out);
+    record_end(call->out);
     return result ?: output_flush(call->out, call->err) ?: limit ? STATUS_FAILED : STATUS_OK;
 }
 

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "applets/common/survey.h"
 #include "base/clock.h"
 #include "kernel/block_device.h"
 #include "output/record.h"

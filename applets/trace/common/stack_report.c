@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "applets/common/survey.h"
 #include "base/alloc.h"
 #include "base/ephemeral.h"
 #include "base/file.h"

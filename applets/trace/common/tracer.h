@@ -81,8 +81,3 @@ struct value event_comm(const struct trace_event *event);
 unsigned shown_by(const struct invocation *call, int option, unsigned flag);
 /* For a column's `format`: microseconds as "12.34" milliseconds. */
 void format_milliseconds(struct buffer *cell, struct value usec);
-
-/* "12:00:05" in local time, of microseconds since the epoch. */
-struct short_text format_clock(uint64_t usec);
-/* RFC 3339 with microseconds. */
-struct short_text format_precise_timestamp(uint64_t usec);

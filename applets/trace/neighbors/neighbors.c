@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "applets/common/survey.h"
 #include "applets/trace/common/tracer.h"
 #include "applets/trace/neighbors/consumers.h"
 #include "base/alloc.h"
@@ -122,10 +121,8 @@ static void write_cpu(const struct report *report, const struct neighborhood *ar
     output_line(out, ": in %s, the threads of %s waited %s in all",
                 format_duration(report->measured.window_usec).text, around->name,
                 format_duration(around->waited_usec).text);
-    if (out->json) {
-        record_begin_object(out, "cpu");
-        record_field(out, "waited_usec", value_uint(around->waited_usec));
-    }
+    record_begin_object(out, "cpu");
+    record_field(out, "waited_usec", value_uint(around->waited_usec));
     struct table table;
     table_begin(&table, out, "causes", columns);
     table.hide_header = around->cpu.count == 0;
@@ -144,8 +141,7 @@ static void write_cpu(const struct report *report, const struct neighborhood *ar
                           });
     }
     table_end(&table);
-    if (out->json)
-        record_end(out);
+    record_end(out);
 }
 
 /* Starts a section of the text. False if it has no rows to show, and then says why. */
@@ -176,8 +172,8 @@ static void write_io(const struct report *report, const struct neighborhood *aro
     if (!around->knows_io) {
         if (report->io_problem.status)
             output_explain_unknown(out, "%s", report->io_problem.message);
-        if (begin_section(out, "Disks", false, NULL, "?"))
-            record_field(out, "io", UNKNOWN_VALUE);
+        begin_section(out, "Disks", false, NULL, "?");
+        record_field(out, "io", UNKNOWN_VALUE);
         return;
     }
     if (!begin_section(out, "Disks", around->io.count > 0, "who loads those that it used",
@@ -249,8 +245,7 @@ static void write_cache(struct output *out, struct consumers *consumers)
     bool is_counted = consumers->count > 0 && figure_is_known(consumers->items->cache_misses);
     begin_section(out, "Cache", is_counted, "who misses it most", "no hardware counter to read");
     if (!is_counted) {
-        if (out->json)
-            record_field(out, "cache", NO_VALUE);
+        record_field(out, "cache", NO_VALUE);
         return;
     }
     struct table table;
@@ -277,21 +272,18 @@ static void write_one(struct report *report, const struct neighborhood *around)
     struct output *out = report->call->out;
     AUTO_BUFFER struct buffer conclusion = {0};
     conclude(report, around, &conclusion);
-    if (out->json) {
-        record_begin_object(out, NULL);
-        record_field(out, "name", value_text(around->name));
-        record_field(out, "window_usec", value_uint(report->measured.window_usec));
-        record_field(out, "culprit", culprit_of(report, around));
-        record_field(out, "summary", value_text(conclusion.data));
-    }
+    record_begin_object(out, NULL);
+    record_field(out, "name", value_text(around->name));
+    record_field(out, "window_usec", value_uint(report->measured.window_usec));
+    record_field(out, "culprit", culprit_of(report, around));
+    record_field(out, "summary", value_text(conclusion.data));
     write_cpu(report, around);
     write_io(report, around);
     write_network(out, &report->consumers);
     write_cache(out, &report->consumers);
     output_newline(out);
     output_line(out, "%s", conclusion.data);
-    if (out->json)
-        record_end(out);
+    record_end(out);
 }
 
 static struct value waited_for(const struct neighborhood *around, enum cause_kind kind)
