@@ -12,6 +12,7 @@ setup_file() {
 
 @test "a busy container limited to 0.5 CPU is reported throttled" {
     runc_start HALF --cpus 0.5 -- spin 8
+    outweigh_the_host
     wait_until has_been_throttled "$HALF"
     run_cgdbg "$HALF" throttle
     assert_line --index 0 --partial "quota 0.5 CPU (50ms/100ms)"

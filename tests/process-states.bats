@@ -128,7 +128,7 @@ run_with_stuck() {
     [[ -p $BATS_TEST_TMPDIR/fifo ]] || mkfifo "$BATS_TEST_TMPDIR/fifo"
     # shellcheck disable=SC2016 # the inner shell expands them
     run_command timeout 10 unshare --mount sh -c 'mount --bind "$0" "$1" && shift && exec "$@"' \
-        "$BATS_TEST_TMPDIR/fifo" "$1" "$CGDBG" "${@:2}"
+        "$BATS_TEST_TMPDIR/fifo" "$1" "${WRAPPER[@]}" "$CGDBG" "${@:2}"
 }
 
 @test "a process whose memory map blocks costs only its own cells" {
@@ -150,7 +150,9 @@ run_with_stuck() {
     runc_start API -- fork 2
     local stuck
     stuck=$(container_pids "$API" | sort -n | sed -n 2p)
-    run_with_stuck "/proc/$stuck/smaps_rollup" "$API" treetop --json -i 0.05 -n 12
+    # shellcheck disable=SC2016 # the inner shell expands it
+    WRAPPER=(sh -c '"$@" | head -n 12' -)
+    run_with_stuck "/proc/$stuck/smaps_rollup" "$API" treetop --json -r -d 50
     assert_success
     assert_equal "${#lines[@]}" 12
     assert_stderr --partial "smaps_rollup: the read blocked"

@@ -53,6 +53,7 @@ assert_session_gone() {
 @test "a parent cgroup gets its limits, and throttles its child" {
     cgroup_create POD --cpus 0.5 --memory 64M --pids 40
     runc_start API --parent "$POD" -- spin 2
+    outweigh_the_host
     assert_limits "$POD"
     assert_equal "$(cgroup_dir "$API" memory)" "$(cgroup_dir "$POD" memory)/$API"
     throttled() { (($(cgroup_value "$POD" cpu.stat nr_throttled) > 0)); }

@@ -36,8 +36,8 @@ load lib/why
     dd if=/dev/zero of="$DATA/big" bs=1M count=48 oflag=direct status=none
     runc_start API --memory 16M --bind "$DATA:/data" -- reread /data/big
     outweigh_the_host
-    # Only from its second pass does it fault in pages that were evicted.
-    has_read_it_all() { (($(awk '$1 == "rchar:" { print $2 }' "/proc/$(container_pid "$API")/io") > 48 << 20)); }
+    # At first it reads pages that were never evicted.
+    has_read_it_all() { (($(awk '$1 == "rchar:" { print $2 }' "/proc/$(container_pid "$API")/io") > 3 * 48 << 20)); }
     wait_until has_read_it_all
     run_why "$API" 1
     assert_found memory_reclaim 'warning|critical' thrashing

@@ -121,3 +121,22 @@ cgroup_try_remove() {
         [[ ! -d $folder ]] || return 1
     done
 }
+
+write_setting() {
+    echo "$2" >"$1"
+}
+
+# Gives the run's containers most of a contended CPU until the test ends, so that what else the
+# machine is doing neither starves them nor becomes the culprit.
+outweigh_the_host() {
+    set_weight "$RIG_CGROUP" 50
+}
+
+# set_weight CGROUP TIMES: that many times the usual share of a contended CPU, until the test ends.
+set_weight() {
+    local folder file=cpu.weight usual=100
+    folder=$(cgroup_dir "$1" cpu)
+    [[ -e $folder/$file ]] || file=cpu.shares usual=1024
+    defer write_setting "$folder/$file" "$usual"
+    write_setting "$folder/$file" $((usual * $2))
+}

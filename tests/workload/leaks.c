@@ -2,6 +2,8 @@
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <linux/filter.h>
+#include <stdlib.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -130,9 +132,13 @@ static void *reread_forever(void *path)
 {
     static char block[1 << 16];
     int fd = (int)workload_check(open(path, O_RDONLY), "open");
+    off_t blocks = workload_check(lseek(fd, 0, SEEK_END), "lseek") / (off_t)sizeof(block);
+    /*
+     * The kernel counts the wait for a page as a memory stall only if that page had been active,
+     * which no page of a file that is read in order ever is.
+     */
     for (;;)
-        if (read(fd, block, sizeof(block)) <= 0)
-            lseek(fd, 0, SEEK_SET);
+        (void)!pread(fd, block, sizeof(block), random() % MAX(blocks, 1) * (off_t)sizeof(block));
     return path;
 }
 
@@ -140,4 +146,5 @@ static void run_reread(int argc, char **argv)
 {
     workload_thread(reread_forever, (void *)workload_word(argc, argv, 1));
 }
-WORKLOAD_COMMAND(run_reread, "reread", "PATH", "read a file again and again, in a new thread");
+WORKLOAD_COMMAND(run_reread, "reread", "PATH",
+                 "keep reading parts of a file at random, in a new thread");

@@ -18,8 +18,10 @@ struct column {
     void (*format)(struct buffer *cell, struct value value);
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `column` is a name being declared. */
 #define COLUMNS_FOREACH(column, columns)                                                           \
     for (const struct column *column = (columns); column->key || column->header; column++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Adds the value as the text shows it, escaped. */
 void column_format(struct buffer *cell, const struct column *column, struct value value);
