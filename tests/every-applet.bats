@@ -182,7 +182,9 @@ loads() {
     loads runqueue
     expect_stream 'neighbors 10m' '.[0].cpu.causes[] | select(.kind == "own_quota") | .usec > $throttled / 8'
     loads neighbors
-    expect_stream 'offcputime --top 1000' 'any(.[0].stacks[]; .user[0] == "accept" and (.kernel | index("inet_csk_accept")))'
+    # From glibc 2.41, a call that can be cancelled enters the kernel through one shared function.
+    expect_stream 'offcputime --top 1000' 'any(.[0].stacks[];
+        (.user[0] | IN("accept", "__syscall_cancel_arch")) and (.kernel | index("inet_csk_accept")))'
     loads stacks
     expect_stream 'profile -F 99 --top 1000' 'any(.[0].stacks[]; .user[:2] == ["hot_function", "hot_caller"])'
     loads stacks

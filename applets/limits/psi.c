@@ -58,7 +58,7 @@ static int run(struct invocation *call)
     bool has_any = figure_is_known(now->cpu_some_usec) || figure_is_known(now->memory_some_usec) ||
                    figure_is_known(now->io_some_usec);
     if (!has_any && (result = fail_if_problem(call, now->problem)) < 0)
-        return result;
+        return error_context(call->err, result, "cannot read the pressure");
     window_explain(window, call->out);
 
     struct column shown[ARRAY_LENGTH(columns)];

@@ -49,32 +49,41 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm
     return 0;
 }
 
+/*
+ * Returns the bytes used afterwards. The verifier checks a global function once, whereas inline it
+ * would follow every sum of lengths, which on Linux 6.12 passes its limit.
+ */
+__noinline int copy_failed_arg(__u64 address, __u64 used)
+{
+    struct exec_record *event = scratch_of(&failure_scratch);
+    barrier_var(used);
+    if (!event || used > EXEC_ARGS_SIZE - FAILED_EXEC_ARG_SIZE)
+        return used;
+    long length =
+        bpf_probe_read_user_str(event->args + used, FAILED_EXEC_ARG_SIZE, (void *)address);
+    event->is_cut |= length <= 0 || length == FAILED_EXEC_ARG_SIZE;
+    /* An exec that fails early has not faulted its arguments in, and BPF cannot. */
+    if (length <= 0) {
+        __builtin_memcpy(event->args + used, "?", 2);
+        length = 2;
+    }
+    return used + length;
+}
+
 /* Returns the bytes used. Global, so that the verifier's work does not multiply with the paths. */
 __noinline int copy_failed_args(__u64 list, __u64 pointer_size)
 {
     struct exec_record *event = scratch_of(&failure_scratch);
-    __u64 used = 0;
+    int used = 0;
     for (int i = 0; event && i <= FAILED_EXEC_ARGS_MAX; i++) {
         __u64 word = 0;
         bpf_probe_read_user(&word, ((pointer_size - 1) & 7) + 1, (void *)list + i * pointer_size);
         if (!word)
             break;
-        if (i == FAILED_EXEC_ARGS_MAX) {
+        if (i == FAILED_EXEC_ARGS_MAX)
             event->is_cut = true;
-            break;
-        }
-        barrier_var(used);
-        if (used > EXEC_ARGS_SIZE - FAILED_EXEC_ARG_SIZE)
-            break;
-        long length =
-            bpf_probe_read_user_str(event->args + used, FAILED_EXEC_ARG_SIZE, (void *)word);
-        event->is_cut |= length <= 0 || length == FAILED_EXEC_ARG_SIZE;
-        /* An exec that fails early has not faulted its arguments in, and BPF cannot. */
-        if (length <= 0) {
-            __builtin_memcpy(event->args + used, "?", 2);
-            length = 2;
-        }
-        used += length;
+        else
+            used = copy_failed_arg(word, used);
     }
     return used;
 }
