@@ -136,7 +136,14 @@ FILES ?= $(call find_files,toolbox applets tests,*.[ch]) $(call find_files,tests
 	$(shell grep -rlE '^#(!.*sh\b| shellcheck shell=)' scripts tests .ci)
 LINTED := $(sort $(FILES))
 
+# Each release of clang-format lays out some lines in its own way, so only one can be the judge.
+FORMAT_RELEASE := 14
+OTHER_FORMATTER := $(filter-out $(FORMAT_RELEASE),$(if $(filter lint,$(MAKECMDGOALS)),\
+	$(shell $(CLANG_FORMAT) --version | sed -n 's/.*version \([0-9]*\).*/\1/p')))
+CHECK_FORMAT := $(if $(OTHER_FORMATTER),:,$(CLANG_FORMAT) --dry-run --Werror)
+
 lint: $(patsubst %,$(BUILD)/lint/%.ok,$(LINTED))
+	$(if $(OTHER_FORMATTER),@echo "note: the layout was not checked: it takes clang-format $(FORMAT_RELEASE) and this is $(OTHER_FORMATTER)")
 	scripts/check-layers
 	scripts/check-tests
 
@@ -144,17 +151,18 @@ linted-files:
 	@printf '%s\n' $(LINTED)
 
 $(BUILD)/lint/%.h.ok: %.h .clang-format
-	$(CLANG_FORMAT) --dry-run --Werror $<
+	$(CHECK_FORMAT) $<
 	@mkdir -p $(@D) && touch $@
 
 # The verifier is a BPF program's static analysis.
 $(BUILD)/lint/%.bpf.c.ok: %.bpf.c $(BUILD)/obj/%.bpf.o .clang-format
-	$(CLANG_FORMAT) --dry-run --Werror $<
+	$(CHECK_FORMAT) $<
 	@mkdir -p $(@D) && touch $@
 
 # Depending on the object repeats the analysis when a header that the file includes changes.
-$(BUILD)/lint/%.c.ok: %.c $(BUILD)/obj/%.o .clang-format .clang-tidy
-	$(CLANG_FORMAT) --dry-run --Werror $<
+$(patsubst %,$(BUILD)/lint/%.ok,$(filter-out %.bpf.c,$(filter %.c,$(LINTED)))): \
+		$(BUILD)/lint/%.c.ok: %.c $(BUILD)/obj/%.o .clang-format .clang-tidy
+	$(CHECK_FORMAT) $<
 	$(CLANG_TIDY) --quiet $< -- $(LANGUAGE) -fno-caret-diagnostics
 	@mkdir -p $(@D) && touch $@
 

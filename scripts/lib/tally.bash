@@ -13,6 +13,7 @@ tally_failure() {
 tally_stage() {
     if (($3 == 0)); then
         printf '%-5s %-51s %4d s\n' ok "$1" "$4"
+        sed -n 's/^note: /      /p' "$2"
     else
         cat "$2"
         tally_failure "$1" "status $3"
