@@ -153,9 +153,14 @@ END
 
 @test "du agrees with coreutils" {
     agree sort <<'END'
-du -s; du -sh . docs; du -sm; du -sb; du -s --apparent-size; du -c docs/deep 'with space'
+du -s; du -sh . docs; du -sm; du -c docs/deep 'with space'
 du -a docs/deep; du -hd1; du sparse link; du -sc docs docs/deep; du -s folder-link/
 END
+}
+
+@test "du's apparent sizes agree with coreutils, which counts those of directories up to 9.1" {
+    require_release 'coreutils 9.1' ' 9\.1'$'\n' du --version
+    agree <<<'du -sb; du -s --apparent-size'
 }
 
 @test "df and findmnt agree with the host's tools in the container's mounts" {

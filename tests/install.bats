@@ -6,7 +6,7 @@ load lib/rig
 setup_file() {
     runc_start API -- tcp-listen 127.0.0.1 8123
     export STAGE=$BATS_FILE_TMPDIR/stage
-    in_checkout static image
+    if in_checkout static-libraries 2>/dev/null; then in_checkout static image; fi
     in_checkout install DESTDIR="$STAGE" PREFIX=/opt/cg
 }
 
@@ -18,6 +18,11 @@ in_checkout() {
     make -s -C "$REPO" "$@"
 }
 
+require_static_libraries() {
+    local problem
+    problem=$(in_checkout static-libraries 2>&1) || skip "${problem%%$'\n'*}"
+}
+
 assert_finds_listener() {
     run_command "$@" "$API" ss -tlnp
     assert_success
@@ -25,6 +30,7 @@ assert_finds_listener() {
 }
 
 @test "the static file is under 4 MiB, and works alone" {
+    require_static_libraries
     cp "$REPO/build/cgdbg-static" cgdbg
     assert_between "$(stat -c %s cgdbg)" 1 $((4 * 1024 * 1024 - 1))
     run readelf --program-headers --dynamic cgdbg
@@ -115,6 +121,7 @@ assert_finds_listener() {
 }
 
 @test "containerd imports the image and runs it" {
+    require_static_libraries
     load lib/runtimes
     containerd_start
     rig_ctr images import --snapshotter native "$REPO/build/cgdbg-image.tar"

@@ -87,10 +87,12 @@ END
 }
 
 @test "the text is iproute2's" {
+    require_iproute2_layout
     { commands && printf '%s\n' '-o addr' '-o route' 'a show label v0:*'; } | sed 's/^/ip /' | each_agrees "$LAB" steady_text
 }
 
 @test "the JSON is iproute2's" {
+    require_iproute2_layout
     commands | sed 's/^/ip -j /' | each_agrees "$LAB" steady_json
 }
 
@@ -108,6 +110,7 @@ END
 }
 
 @test "-d gives the settings of a macvlan device" {
+    require_iproute2_layout
     runc_start API -- comm api
     in_netns "$API" ip link add v0 type veth peer name v1
     add_device "$API" link add mv0 link v0 type macvlan mode bridge
@@ -115,6 +118,7 @@ END
 }
 
 @test "-d gives the settings of a tun device" {
+    require_iproute2_layout
     runc_start API -- comm api
     add_device "$API" tuntap add tun0 mode tun
     agrees_with_iproute2 "$API" cat ip -d link show tun0
@@ -144,6 +148,7 @@ END
 }
 
 @test "ss and ip link agree with iproute2 on a Docker container" {
+    require_iproute2_layout
     docker_start API -- tcp-listen :: 80 + tcp-pairs 127.0.0.1 81 2
     each_agrees "$API" cat <<<$'ip link\nip route\nss -tan'
     run_cgdbg "$API" ss -tanp

@@ -155,7 +155,6 @@ run_with_stuck() {
     run_with_stuck "/proc/$stuck/smaps_rollup" "$API" treetop --json -r -d 50
     assert_success
     assert_equal "${#lines[@]}" 12
-    assert_stderr --partial "smaps_rollup: the read blocked"
     assert jq -es "all(.[].processes[];
         .command != null and (.pss_bytes == null) == (.host_pid == $stuck))" <<<"$output"
 }

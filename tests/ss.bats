@@ -38,6 +38,7 @@ as_words() {
 }
 
 @test "selections are byte for byte iproute2's" {
+    require_iproute2_layout
     each_agrees "$ZOO" cat <<'END'
 ss -tan
 ss -ta
@@ -71,6 +72,7 @@ END
 }
 
 @test "timers, details and TCP's figures are iproute2's" {
+    require_iproute2_layout
     each_agrees "$ZOO" without_times <<'END'
 ss -tano
 ss -tuane
@@ -83,6 +85,7 @@ END
 }
 
 @test "filters select what iproute2's do" {
+    require_iproute2_layout
     each_agrees "$ZOO" cat <<'END'
 ss -tn state established
 ss -tn state syn-recv state time-wait
@@ -140,6 +143,7 @@ END
 
 # bats test_tags=guest-v2
 @test "raw sockets are iproute2's, with or without raw_diag" {
+    require_iproute2_layout
     agrees_with_iproute2 "$ZOO" cat ss -wan
     run_cgdbg "$ZOO" ss -wanH
     assert_output --partial '0.0.0.0:47'
@@ -159,6 +163,7 @@ END
 }
 
 @test "netlink sockets are iproute2's, but for the one that asks" {
+    require_iproute2_layout
     others() { grep -Ev '(tcpdiag| 4):(ss/)?-?[1-9]' | as_words; }
     each_agrees "$ZOO" others <<<$'ss -a -f netlink\nss -anm -A netlink'
     run_cgdbg "$ZOO" ss -p -f netlink
@@ -166,6 +171,7 @@ END
 }
 
 @test "the summary counts this namespace alone" {
+    require_iproute2_layout
     all_but_tcp_line() { grep -Ev '^(TCP:|Total)'; }
     agrees_with_iproute2 "$ZOO" all_but_tcp_line ss -s
     local all waiting
@@ -178,6 +184,7 @@ END
 }
 
 @test "a dump that iproute2 saved is replayed, and a cut one is refused" {
+    require_iproute2_layout
     local dump=$BATS_TEST_TMPDIR/dump
     in_netns "$ZOO" ss -tanim -D "$dump"
     local ipv6

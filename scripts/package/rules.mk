@@ -9,14 +9,20 @@ ZSHDIR ?= $(DATADIR)/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-f
 STRIP ?= strip
 IMAGE ?= localhost/cgdbg:$(VERSION)
 
-.PHONY: static install uninstall deb image
+.PHONY: static static-libraries install uninstall deb image
 
 static: $(BUILD)/cgdbg-static
 
 STATIC_LIBS = $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) -lm -pthread
 
+# elfutils 0.192, which Debian 13 has, left two of its own functions out of libelf.a.
+static-libraries:
+	@! nm "$$($(CC) -print-file-name=libelf.a)" 2>/dev/null | \
+		awk '$$NF == "eu_search_tree_init" { seen[$$(NF - 1)] = 1 } END { exit !seen["U"] || seen["T"] }' || \
+		{ echo "this system's libelf.a is incomplete; make the static file on Debian 12" >&2; exit 1; }
+
 # The linker warns of the NSS calls that the libraries hold.
-$(BUILD)/cgdbg-static: $(PROGRAM_OBJECTS) $(TOOLBOX_OBJECTS)
+$(BUILD)/cgdbg-static: $(PROGRAM_OBJECTS) $(TOOLBOX_OBJECTS) | static-libraries
 	$(CC) $(CFLAGS) -static-pie -s -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections $(LDFLAGS) \
 		-o $@ $^ $(STATIC_LIBS) $(LDLIBS)
 

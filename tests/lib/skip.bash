@@ -16,3 +16,15 @@ require_guest() {
 require_cpus() {
     (($(nproc) >= $1)) || skip "needs $1 CPUs"
 }
+
+# require_release TOOL REGEX COMMAND...: for a byte-for-byte comparison with a tool whose later
+# releases print something else. COMMAND prints its version.
+require_release() {
+    local version
+    version=$("${@:3}") || return
+    [[ $version =~ $2 ]] || skip "compares with $1, and this is ${version%%$'\n'*}"
+}
+
+require_iproute2_layout() {
+    require_release 'iproute2 6.1' 'iproute2-6\.1\.' ip -V
+}
