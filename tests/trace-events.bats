@@ -190,14 +190,15 @@ retransmits_in() {
 }
 
 @test "events that do not fit are counted, and the rest are printed" {
-    start_tracer "$API" opensnoop -x
+    runc_start OPENER -- await + opens 4000 "/$(printf 'a/%.0s' {1..1900})"
+    start_tracer "$OPENER" opensnoop -x
     kill -STOP "$tracer"
-    exec_for_test "$API" opens 4000 "/$(printf 'a/%.0s' {1..1900})"
+    container_resume "$OPENER"
     kill -CONT "$tracer"
     stop_tracer >/dev/null
     [[ $stderr =~ ([0-9]+)\ events\ in\ .*,\ ([0-9]+)\ lost ]]
     ((BASH_REMATCH[2] > 1000))
-    assert_near "$(($(grep -c /a/a/ <<<"$output") + BASH_REMATCH[2]))" 4000 20
+    assert_equal "$(($(grep -c /a/a/ <<<"$output") + BASH_REMATCH[2]))" 4000
 }
 
 program_is_gone() {
