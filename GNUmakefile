@@ -20,7 +20,7 @@ CLANG_TIDY ?= clang-tidy
 
 # Each library by its pkg-config name, with the oldest version that the build accepts.
 LIBRARIES := libcap-ng>=0.8 readline>=7.0 libnl-3.0>=3.2.27 jansson>=2.13 libcares>=1.11 \
-	libbpf>=1.0 libelf>=0.170
+	libbpf>=1.0 libelf>=0.170 zlib>=1.2.11 sqlite3>=3.36
 PACKAGES := $(foreach library,$(LIBRARIES),$(firstword $(subst >=, ,$(library))))
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --silence-errors --cflags $(PACKAGES))))
 LIBS := $(shell $(PKG_CONFIG) --silence-errors --libs $(PACKAGES)) -lm -pthread

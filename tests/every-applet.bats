@@ -52,11 +52,29 @@ setup() {
         expect_text 'psi' '. == "", ($stderr | test("pressure"; "i"))' 4
     fi
 
+    expect_text 'dmesg -t' 'test("\nMemory cgroup out of memory: Killed process [0-9]+ \\(greedy\\)")'
     expect 'check' '.verdict == "fail", any(.containers[0].findings[]; .code == "oom_kill")' 1
     expect 'why 0.1' 'any(.findings[]; .code == "oom_kill"), any(.checked[]; . == "cpu_neighbor")' 1
     expect_text 'bundle -o - 0.1' 'fromjson | .identity.name == $name, .after.memory.oom_kills == 1'
     sed -E 's/("oom_kills": *)1/\17/g' "$RESULT.out" >"$bundle"
     expect_text "compare $RESULT.out $bundle" 'test("oom_kills +1 .* 7")'
+    verify
+}
+
+# The guests for arm64 and for other kernels have no engine, so this lays out the files of one.
+@test "the log and the files of a stopped container" {
+    local root=$BATS_TEST_TMPDIR/root docker=$BATS_TEST_TMPDIR/root/var/lib/docker
+    mkdir -p "$root"/{proc,sys} "$docker"/{containers/1d,image/overlay2/layerdb/mounts/1d,overlay2/{top,base}/diff}
+    echo '{"Name": "/dead", "Driver": "overlay2"}' | tee "$docker"/containers/1d/{config.v2,hostconfig}.json >/dev/null
+    jq -cn '{log: "bye\n", stream: "stderr", time: "2026-01-02T03:04:05.5Z"}' >"$docker/containers/1d/1d-json.log"
+    printf top >"$docker/image/overlay2/layerdb/mounts/1d/mount-id"
+    printf base/diff >"$docker/overlay2/top/lower"
+    touch "$docker"/overlay2/base/diff/{kept,deleted}
+    mknod "$docker/overlay2/top/diff/deleted" c 0 0
+    TARGET=dead
+    WRAPPER=(env "CGDBG_HOST_ROOT=$root" unshare --mount sh -c 'mount --rbind /proc "$0/proc" && exec "$@"' "$root")
+    expect 'logs' '. == {time: "2026-01-02T03:04:05.500000000Z", stream: "stderr", line: "bye"}'
+    expect 'ls --timeout 10 /' 'map(.path) == ["/kept"]'
     verify
 }
 

@@ -54,9 +54,10 @@ usual_answer_of() {
     bundle) regex='^\{"format":"cgdbg-bundle"' ;;
     compare) regex='Nothing changed' ;;
     info | list | metrics | perfstat | throttle | top) regex=$TARGET ;;
+    logs) regex='^ready' ;;
     exec | kill) regex='^$' ;;
     # These print only what happened while they ran, which may be nothing.
-    capture | oomkill | profile | offcputime) regex='^' ;;
+    capture | dmesg | oomkill | profile | offcputime) regex='^' ;;
     *) regex='[[:alnum:]]' ;;
     esac
 }
@@ -145,6 +146,7 @@ forget_outcomes() {
 
 setup() {
     forget_outcomes
+    expect 4 'runc keeps no log' logs
     # cgroup v1 has no pressure files, and counts I/O only after someone on the host has set a limit.
     [[ $(cgroup_layout) != v1 ]] || expect 4 'pressure|v1' psi
     [[ $(cgroup_layout) == v2 ]] || allow 4 'only once some cgroup has a limit' io
@@ -338,7 +340,28 @@ command_line_blocks() {
     FIRST_PID=$(container_pid "$API")
     kill -STOP "$(dockerd_pid)"
     defer kill -CONT "$(dockerd_pid)"
+    unset 'OUTCOMES[logs]'
     survives "$API"
+}
+
+@test "dead, and its daemon stopped" {
+    dockerd_start
+    docker_start API -v "$FILES/etc/hosts:/etc/hosts:ro" --env PATH=/ -- idle
+    rig_docker kill "$API"
+    kill -STOP "$(dockerd_pid)"
+    defer kill -CONT "$(dockerd_pid)"
+    local applet
+    # shellcheck disable=SC2086 # several words
+    expect 3 'is not running' $APPLETS
+    for applet in "${FILE_APPLETS[@]}" "${TRACERS[@]}" hostname env logs dmesg info list bundle compare; do
+        unset "OUTCOMES[$applet]"
+    done
+    expect 0 '^' "${TRACERS[@]}"
+    expect 3 'did not start in that time' neighbors
+    expect 0 'overlay' df findmnt
+    expect 125 'is not running' exec
+    expect 1 'stopped from outside' why
+    RESTARTS=1 survives "$API"
 }
 
 restart_forever() {
@@ -415,6 +438,11 @@ without() {
     without dac_read_search
 }
 
+@test "without CAP_SYSLOG" {
+    [[ $(</proc/sys/kernel/dmesg_restrict) == 0 ]] || expect 4 CAP_SYSLOG dmesg
+    without syslog
+}
+
 @test "without CAP_NET_RAW" {
     expect 4 CAP_NET_RAW capture
     without net_raw
@@ -423,7 +451,7 @@ without() {
 @test "without any one of the other capabilities, every applet answers" {
     local missing
     # The last are those that only exec can use.
-    for missing in dac_override net_admin bpf perfmon kill sys_resource syslog net_bind_service setpcap \
+    for missing in dac_override net_admin bpf perfmon kill sys_resource net_bind_service setpcap \
         setuid,setgid,sys_chroot; do
         without "$missing"
     done

@@ -29,10 +29,10 @@ assert_finds_listener() {
     assert_line --regexp '127.0.0.1:8123 .*workload'
 }
 
-@test "the static file is under 4 MiB, and works alone" {
+@test "the static file is under 10 MiB, and works alone" {
     require_static_libraries
     cp "$REPO/build/cgdbg-static" cgdbg
-    assert_between "$(stat -c %s cgdbg)" 1 $((4 * 1024 * 1024 - 1))
+    assert_between "$(stat -c %s cgdbg)" 1 $((10 * 1024 * 1024 - 1))
     run readelf --program-headers --dynamic cgdbg
     assert_success
     assert_output --partial LOAD

@@ -188,12 +188,3 @@ top_shows() {
     run_cgdbg "$BUSY" metrics -o "$BATS_TEST_TMPDIR/fifo"
     assert_error 2 "not a regular file"
 }
-
-check_names() {
-    [[ $("$CGDBG" check) == *"$1"* ]]
-}
-
-@test "check does not overlook a container that is down between restarts" {
-    docker_start LOOP --no-wait --restart always -- exit 7
-    wait_until check_names "UNKNOWN $LOOP: it waits to restart"
-}

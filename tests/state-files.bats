@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Runtimes that cannot be installed here, and bad state: files laid over a real process, in a host
 # root of the test's own.
-# covers: info list
+# covers: info list logs
 
 load lib/rig
 
@@ -169,4 +169,72 @@ lay_runc() {
     ROOT='' lay_docker "$home/.local/share/docker" homemade '' "$PID"
     run_on_files homemade info --json
     assert_json '.runtime == "docker", .owner_uid == 65534, .state == "exited"'
+}
+
+# lay_crio_run ID RESTARTS STATE_MEMBERS: a run of CRI-O's container shop/web/app, with a line in its log.
+lay_crio_run() {
+    local userdata=/var/lib/containers/storage/overlay-containers/$1/userdata log=/var/log/pods/shop_web_u/app/$2.log
+    local annotations="\"annotations\": {\"io.kubernetes.pod.name\": \"web\", \"io.kubernetes.pod.namespace\": \"shop\",
+        \"io.kubernetes.container.name\": \"app\", \"io.kubernetes.cri-o.LogPath\": \"$log\",
+        \"io.kubernetes.cri-o.SandboxID\": \"pod\"}"
+    lay "$userdata/config.json" <<<"{$annotations, \"mounts\": [{\"destination\": \"/dev/termination-log\",
+        \"source\": \"/var/lib/kubelet/pods/u/containers/app/$1\"}]}"
+    lay "$userdata/state.json" <<<"{\"status\": \"stopped\", \"started\": \"2026-01-02T03:04:05+01:00\",
+        \"finished\": \"2026-01-02T03:04:06+01:00\", $3, $annotations}"
+    lay "$log" <<<"2026-01-02T03:04:05.9+01:00 stderr F FATAL in run $2"
+    lay "/var/lib/kubelet/pods/u/containers/app/$1" <<<"message $2"
+}
+
+@test "CRI-O: back-off while its pod runs, and a finished job once it does not" {
+    local containers=/var/lib/containers/storage/overlay-containers
+    lay $containers/volatile-containers.json <<<'[{"id": "new", "names": ["a"], "metadata": "{}"},
+        {"id": "old", "names": ["b"], "metadata": "{}"}]'
+    lay_crio_run old 3 '"exitCode": 137, "oomKilled": true'
+    lay_crio_run new 4 '"exitCode": 2'
+    lay $containers/pod/userdata/config.json <<<'{}'
+    run_on_files web info --json
+    assert_json_equal '[.id, .runtime, .state, .restarts, .exit_status, .oom_killed, .finished, .termination_message]' \
+        '["new","crio","restarting",4,2,false,"2026-01-02T02:04:06Z","message 4\n"]'
+    run_on_files new info --field state
+    assert_output restarting
+    run_on_files old info --field state
+    assert_output exited
+    run_on_files web why
+    assert_line --partial 'waits for restart number 5'
+    assert_line --regexp '^CRITICAL .*FATAL in run 4.*message 4'
+    lay $containers/pod/userdata/stopped </dev/null
+    run_on_files list --json
+    assert_json 'all(.pod != "web")'
+}
+
+@test "containerd's crash loop is found by the kubelet's links when its database is damaged" {
+    local root=/var/lib/containerd log=/var/log/pods/shop_web_u/app/6.log
+    lay $root/io.containerd.metadata.v1.bolt/meta.db <<<damaged
+    lay $root/io.containerd.grpc.v1.cri/containers/dead/status <<<'{"StartedAt": 1767323045000000000,
+        "FinishedAt": 1767323046000000000, "ExitCode": 137, "Reason": "OOMKilled"}'
+    lay $log <<<'2026-01-02T03:04:05Z stdout F newest'
+    echo '2026-01-02T03:04:03Z stdout F oldest' | gzip | lay $log.20260102-030403.gz
+    echo '2026-01-02T03:04:04Z stdout F older' | tee >(gzip >"$ROOT$log.20260102-030404.tmp") | lay $log.20260102-030404
+    mkdir "$ROOT/var/log/containers"
+    ln -s $log "$ROOT/var/log/containers/web_shop_app-dead.log"
+    lay_task /run/containerd k8s.io '"io.kubernetes.cri.sandbox-name": "web",
+        "io.kubernetes.cri.sandbox-namespace": "shop", "io.kubernetes.cri.container-name": "sidecar"'
+    run_on_files list --json
+    assert_json '.[] | select(.name == "web/app") | .state == "restarting", .restarts == 6, .exit_status == 137'
+    run_on_files web info
+    assert_error 3 ambiguous
+    run_on_files web/app logs
+    assert_output $'oldest\nolder\nnewest'
+}
+
+@test "nerdctl's log" {
+    local top=/var/lib/nerdctl/1935db59
+    lay_task /run/containerd default ''
+    printf %s "$ID" | lay $top/names/default/api
+    lay "$top/containers/default/$ID/$ID-json.log" <<<'{"log":"hello\n","stream":"stdout","time":"2026-01-02T03:04:05Z"}'
+    run_on_files api logs
+    assert_output hello
+    lay "$top/containers/default/$ID/log-config.json" <<<'{"driver": "fluentd"}'
+    run_on_files api logs
+    assert_error 4 "'fluentd'"
 }

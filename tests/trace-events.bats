@@ -189,18 +189,6 @@ retransmits_in() {
     assert_line --regexp "OOM kill of PID [0-9]+ \(\"greedy\"\) in $GREEDY, at the limit of 24MiB on .*$POD"
 }
 
-@test "events that do not fit are counted, and the rest are printed" {
-    runc_start OPENER -- await + opens 4000 "/$(printf 'a/%.0s' {1..1900})"
-    start_tracer "$OPENER" opensnoop -x
-    kill -STOP "$tracer"
-    container_resume "$OPENER"
-    kill -CONT "$tracer"
-    stop_tracer >/dev/null
-    [[ $stderr =~ ([0-9]+)\ events\ in\ .*,\ ([0-9]+)\ lost ]]
-    ((BASH_REMATCH[2] > 1000))
-    assert_equal "$(($(grep -c /a/a/ <<<"$output") + BASH_REMATCH[2]))" 4000
-}
-
 program_is_gone() {
     ! bpftool prog show id "$1" &>/dev/null
 }

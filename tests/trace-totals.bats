@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # bats file_tags=alone
 # The tracers that add up. trace-kernels.bats has what depends on the kernel.
-# covers: neighbors runqlat profile offcputime
+# covers: opensnoop neighbors runqlat profile offcputime
 # shellcheck disable=SC2153,SC2154 # the rig and lib/tracing.bash set the variables
 
 load lib/rig
@@ -196,4 +196,17 @@ has_run_workers() {
     assert_between "$slept" 400000 500000
     ((idle > 0))
     assert_json 'all(.stacks[].kernel[]; startswith("bpf_") | not)'
+}
+
+# The notices of new cgroups are lost and counted too, so no other test may run meanwhile.
+@test "events that do not fit are counted, and the rest are printed" {
+    runc_start OPENER -- await + opens 4000 "/$(printf 'a/%.0s' {1..1900})"
+    start_tracer "$OPENER" opensnoop -x
+    kill -STOP "$tracer"
+    container_resume "$OPENER"
+    kill -CONT "$tracer"
+    stop_tracer >/dev/null
+    [[ $stderr =~ ([0-9]+)\ events\ in\ .*,\ ([0-9]+)\ lost ]]
+    ((BASH_REMATCH[2] > 1000))
+    assert_between "$(($(grep -c /a/a/ <<<"$output") + BASH_REMATCH[2]))" 4000 4020
 }

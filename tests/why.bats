@@ -148,8 +148,8 @@ load lib/why
 }
 
 loops_with_status() {
-    [[ $("$CGDBG" "$1" why 0.1 --json | jq '.findings[0] |
-        .code == "crash_loop" and .severity == "critical" and (.summary | test("down.*status was 7"))') == true ]]
+    [[ $("$CGDBG" "$1" why 0.1 --json | jq 'any(.findings[];
+        .code == "crash_loop" and .severity == "critical" and (.summary | test("down.*status was 7")))') == true ]]
 }
 
 @test "crash_loop, with the last exit status, when no process is alive" {

@@ -12,8 +12,13 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/options.h"
+#include "evidence/log_end.h"
 #include "evidence/observe.h"
 #include "output/record.h"
+
+enum {
+    OPTION_LOGS = LONG_ONLY
+};
 
 static int write_bundle(FILE *stream, const struct incident *incident, struct error *err)
 {
@@ -44,8 +49,11 @@ static int run(struct invocation *call)
     bool to_stdout = text_equal(named, "-");
     if (!to_stdout && host_is_ephemeral())
         return usage_error(call, "a file would be lost with this pod; use -o -");
-    struct observation observation = {
-        .host = call->host, .target = call->target, .window_usec = OBSERVED_BY_DEFAULT_USEC};
+    struct observation observation = {.host = call->host,
+                                      .target = call->target,
+                                      .window_usec = OBSERVED_BY_DEFAULT_USEC,
+                                      .extra =
+                                          option_given(call, OPTION_LOGS) ? &evidence_log : NULL};
     AUTO_FREE char *path = named ? xstrdup(named) : default_path(call->target);
     AUTO_NEW_FILE struct new_file file = {0};
     AUTO(incident_list_free) struct incident_list incidents = {0};
@@ -55,6 +63,9 @@ static int run(struct invocation *call)
                                   : new_file_open(path, 0600, &file, call->err);
     result = result ?: incidents_observe(&observation, &incidents, call->err)
         ?: write_bundle(to_stdout ? stdout : file.stream, incidents.items, call->err);
+    if (result == 0 && EVIDENCE_AT(incidents.items, log, AT_END)->problem)
+        output_warn("the bundle has no log: %s",
+                    EVIDENCE_AT(incidents.items, log, AT_END)->problem);
     if (result < 0 || to_stdout)
         return result;
     bool is_cut_short = incident_was_cut_short(incidents.items);
@@ -77,13 +88,15 @@ DEFINE_APPLET(bundle) = {
     .summary = "save what `why` sees to a file, before someone restarts the container",
     .operands = "[DURATION]",
     .description = "Writes one JSON file with mode 0600, and prints its name. It holds no "
-                   "environment, and arguments that look like secrets are masked. `why --from` and "
+                   "environment, and of the log only what findings quote. What looks like a secret "
+                   "is masked. `why --from` and "
                    "`compare` read it on any machine. Findings do not change the status.",
     .examples = EXAMPLES({"api bundle", "to cgdbg-api-TIME.json"},
                          {"api bundle -o - 10", "over ten seconds, to stdout"}),
     .options =
         (const struct option_spec[]){
             {'o', "output", "FILE", "write or replace this file; - is stdout"},
+            {OPTION_LOGS, "logs", NULL, "add the last 1,000 lines of its log"},
             {0},
         },
     .max_operands = 1,

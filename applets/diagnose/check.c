@@ -56,11 +56,12 @@ static struct assessment assess(const struct criteria *criteria, const struct in
     struct assessment assessment = {.name = incident->identity.name};
     diagnose(incident, criteria, &assessment.diagnosis);
     struct buffer *unknown = &assessment.unknown;
-    if (sample_is_empty(&incident->window.after))
-        buffer_add_text(unknown, incident->identity.exited_in_window.value
-                                     ? "it exited during the check"
-                                     : "it waits to restart");
-    else
+    bool is_down = sample_is_empty(&incident->window.after);
+    if (is_down && incident->identity.exited_in_window.value)
+        buffer_add_text(unknown, "it exited during the check");
+    else if (is_down && assessment.diagnosis.findings.count == 0)
+        buffer_add_text(unknown, "it is not running");
+    if (!is_down)
         VEC_FOREACH (outcome, &assessment.diagnosis.outcomes)
             if (outcome->unchecked && !strstr(buffer_text(unknown), outcome->unchecked))
                 buffer_join(unknown, "; ", outcome->unchecked);
@@ -183,7 +184,8 @@ static int run(struct invocation *call)
 DEFINE_APPLET(check) = {
     .name = "check",
     .group = GROUP_DIAGNOSE,
-    .summary = "assert that nothing is throttled or OOM-killed, for runbooks and CI",
+    .summary =
+        "assert that nothing is throttled, OOM-killed or in a crash loop, for runbooks and CI",
     .description = "Status 0 if every container passes, 1 if any fails, 4 if one could not be read "
                    "and none fails, and 3 if there is none to check. Every level that has a quota "
                    "is checked, so a pod's counts too.",

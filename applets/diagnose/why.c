@@ -143,7 +143,8 @@ DEFINE_APPLET(why) = {
     .summary = "what is wrong with it, worst first, and what to run next",
     .operands = "[DURATION]",
     .description = "Takes two samples, 3 s apart by default, and lists what it found, what it "
-                   "checked and what it could not. With no target it covers every container. "
+                   "checked and what it could not. For a container that has died, it says why. "
+                   "With no target it covers every container. "
                    "Status 1 on a warning or worse; status 4 if there is none, but CPU or memory "
                    "could not be checked.",
     .examples = EXAMPLES({"api why", "start here"}, {"why 10", "every container, over ten seconds"},

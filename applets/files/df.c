@@ -182,6 +182,7 @@ static int print_usage(struct file_session *session, void *context)
 
 static int run(struct invocation *call)
 {
+    warn_if_mounts_are_ours(call);
     return file_session_run(call, &(struct file_job){.run = print_usage, .context = call});
 }
 
@@ -198,6 +199,7 @@ DEFINE_APPLET(df) = {
     .options = options,
     .max_operands = ANY_NUMBER,
     .operand_kind = OPERANDS_PATHS,
+    .flags = APPLET_ACCEPTS_STOPPED,
     .uses = FILE_CAPABILITIES,
     .run = run,
 };

@@ -154,6 +154,7 @@ DEFINE_APPLET(du) = {
     .options = options,
     .max_operands = ANY_NUMBER,
     .operand_kind = OPERANDS_PATHS,
+    .flags = APPLET_ACCEPTS_STOPPED,
     .uses = FILE_CAPABILITIES,
     .run = run,
 };

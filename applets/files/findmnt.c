@@ -230,6 +230,7 @@ static int list_mounts(struct file_session *session, void *context)
 
 static int run(struct invocation *call)
 {
+    warn_if_mounts_are_ours(call);
     struct view view = {0};
     return choose_columns(call, &view)
                ?: file_session_run(call, &(struct file_job){.run = list_mounts, .context = &view});
@@ -248,6 +249,7 @@ DEFINE_APPLET(findmnt) = {
     .columns = all_columns,
     .max_operands = 1,
     .operand_kind = OPERANDS_PATHS,
+    .flags = APPLET_ACCEPTS_STOPPED,
     .uses = FILE_CAPABILITIES,
     .run = run,
 };

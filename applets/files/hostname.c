@@ -8,6 +8,7 @@
 #include "container/namespaces.h"
 #include "kernel/net/resolver_files.h"
 #include "output/record.h"
+#include "runtime/details.h"
 
 static const struct option_spec options[] = {
     {'s', "short", NULL, "the name up to its first dot"},
@@ -95,8 +96,18 @@ static int read_addresses(struct invocation *call, struct string_list *words)
     return result;
 }
 
+static int read_recorded_name(struct invocation *call, struct utsname *system)
+{
+    AUTO_DETAILS struct container_details details = {0};
+    int result = container_read_details(call->host, &call->target->container, &details, call->err);
+    snprintf(system->nodename, sizeof(system->nodename), "%s", details.hostname ?: "");
+    return result ?: details.hostname ? 0 : target_check_alive(call->target, call->err);
+}
+
 static int read_name(struct invocation *call, struct utsname *system)
 {
+    if (target_has_stopped_files(call->target))
+        return read_recorded_name(call, system);
     AUTO_LEAVE struct namespace_visit visit = {0};
     return namespace_enter(call->target, CLONE_NEWUTS, &visit, call->err) ?: uname(system);
 }
@@ -129,6 +140,7 @@ DEFINE_APPLET(hostname) = {
     .examples = EXAMPLES({"api hostname", "its name"}, {"api hostname -I", "its addresses"}),
     .options = options,
     .namespaces = CLONE_NEWUTS | CLONE_NEWNET,
+    .flags = APPLET_ACCEPTS_STOPPED,
     .uses = FILE_CAPABILITIES,
     .run = run,
 };

@@ -80,6 +80,7 @@ DEFINE_APPLET(readlink) = {
     .min_operands = 1,
     .max_operands = ANY_NUMBER,
     .operand_kind = OPERANDS_PATHS,
+    .flags = APPLET_ACCEPTS_STOPPED,
     .uses = FILE_CAPABILITIES,
     .run = run,
 };

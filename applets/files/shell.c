@@ -18,7 +18,8 @@ DEFINE_APPLET(shell) = {
     .summary = "a shell on the container, with every applet as a command",
     .description =
         "Needs nothing from the image and puts nothing into the container, so it works when that "
-        "is read-only, frozen or out of PIDs. Applets and globs see the container's files; "
+        "is read-only, frozen, out of PIDs or stopped. Applets and globs see the container's "
+        "files; "
         "redirections name host files beneath the current folder; !LINE runs a host command in the "
         "container's network. `help` there lists the rest.\n"
         "With no terminal it reads commands from stdin. The status is the last command's. --json, "
@@ -27,7 +28,7 @@ DEFINE_APPLET(shell) = {
                          {"api shell -c 'ss -tan > sockets.txt'", "one line, kept on the host"}),
     .options = options,
     /* Each command is checked, and drops what it does not need, in a child of its own. */
-    .flags = APPLET_ACCEPTS_SANDBOX,
+    .flags = APPLET_ACCEPTS_STOPPED | APPLET_ACCEPTS_SANDBOX,
     .uses = ALL_CAPABILITIES,
     .run = run,
 };

@@ -1,5 +1,3 @@
-#include <signal.h>
-
 #include "applets/files/common/excerpt.h"
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -61,14 +59,6 @@ static void reopen_if_replaced(struct file_session *session, const char *path, s
     input->status = node.status;
 }
 
-/* Otherwise `tail -f quiet.log | head -1` would wait for the next line to learn of it. */
-static void end_if_reader_has_gone(void)
-{
-    struct pollfd output = {.fd = STDOUT_FILENO};
-    if (poll(&output, 1, 0) > 0)
-        raise(SIGPIPE);
-}
-
 static int follow(struct file_session *session, struct tail *tail, struct input *inputs)
 {
     const struct excerpt *excerpt = &tail->excerpt;
@@ -76,7 +66,7 @@ static int follow(struct file_session *session, struct tail *tail, struct input 
         int result = output_flush(session->out, session->call->err);
         if (result < 0)
             return result;
-        end_if_reader_has_gone();
+        output_end_if_unread(session->out);
         is_alive =
             target_wait_until(session->call->target, monotonic_usec() + tail->pause_usec) == 0;
         is_open = tail->follows_names;

@@ -63,19 +63,38 @@ static void add_time(struct sheet *sheet, const char *key, struct figure usec)
         figure_is_known(usec) ? value_text(format_timestamp(usec.value).text) : NO_VALUE);
 }
 
-static void add_history(struct sheet *sheet, const struct container *container)
+static void add_termination_message(struct sheet *sheet, const struct host *host,
+                                    const struct container *ended)
+{
+    AUTO_DETAILS struct container_details details = {0};
+    bool is_unknown = ended->paths.pod_log && !container_is_live(ended) &&
+                      container_read_details(host, ended, &details, NULL) < 0;
+    add(sheet, "termination_message",
+        is_unknown ? UNKNOWN_VALUE : value_optional_text(details.termination_message));
+}
+
+static void add_last_health_check(struct sheet *sheet, const struct health *health)
+{
+    add(sheet, "health_failures", value_optional(value_figure(health->failing_streak)));
+    add(sheet, "health_output", value_optional_text(health->output));
+}
+
+static void add_history(struct sheet *sheet, const struct host *host,
+                        const struct container *container)
 {
     struct figure started = container->started_usec;
     if (!figure_is_known(started) && container_is_live(container))
         started =
             figure_of(realtime_usec() - boottime_usec() + ticks_to_usec(container->start_ticks));
     add_time(sheet, "started", started);
-    add_time(sheet, "finished", container->finished_usec);
-    add(sheet, "restarts", value_optional(value_figure(container->restarts)));
-    add(sheet, "exit_status", value_optional(value_figure(container->exit_status)));
+    const struct container *ended = container_last_ended(container) ?: container;
+    int signal = signal_of_exit_status(ended->exit_status);
+    add_time(sheet, "finished", ended->finished_usec);
+    add(sheet, "signal", signal ? value_text(signal_name(signal).text) : NO_VALUE);
     add(sheet, "oom_killed",
-        figure_is_known(container->oom_killed) ? value_bool(container->oom_killed.value)
-                                               : NO_VALUE);
+        figure_is_known(ended->oom_killed) ? value_bool(ended->oom_killed.value) : NO_VALUE);
+    add(sheet, "start_error", value_optional_text(ended->start_error));
+    add_termination_message(sheet, host, ended);
     add(sheet, "sandbox", value_optional_text(container->sandbox));
     add(sheet, "owner_uid", value_uint(container->owner_uid));
 }
@@ -146,13 +165,17 @@ static int run(struct invocation *call)
     const struct target *target = call->target;
     struct sheet sheet = {.out = call->out, .wanted = option_value(call, OPTION_FIELD)};
     struct value values[IDENTITY_COLUMN_COUNT];
-    identity_values(target, values);
+    AUTO(identity_reader_free)
+    struct identity_reader reader = {
+        .out = call->out, .skips_health = sheet.wanted && !text_after(sheet.wanted, "health")};
+    identity_values(target, &reader, values);
 
     if (!sheet.wanted)
         record_begin_listing(call->out);
     for (size_t i = 0; i < IDENTITY_COLUMN_COUNT; i++)
         add(&sheet, identity_columns[i].key, values[i]);
-    add_history(&sheet, &target->container);
+    add_history(&sheet, call->host, &target->container);
+    add_last_health_check(&sheet, &reader.health);
     add_process(&sheet, target);
     add(&sheet, "cgroup_layout", value_text(cgroup_layout_name(&call->host->cgroups)));
     if (wants_section(&sheet, "cgroups")) {

@@ -18,12 +18,13 @@ static bool has_namesake_elsewhere(const struct target_list *all, const struct t
     return false;
 }
 
-static void add_row(struct table *table, const struct target *target, bool needs_namespace)
+static void add_row(struct table *table, struct identity_reader *reader,
+                    const struct target *target, bool needs_namespace)
 {
     const struct container *container = &target->container;
     struct value values[IDENTITY_COLUMN_COUNT];
     if (!table->hide_header)
-        identity_values(target, values);
+        identity_values(target, reader, values);
     AUTO_FREE char *full_name =
         needs_namespace ? xasprintf("%s/%s", container->namespace, container->name) : NULL;
     values[0] = value_text(full_name ?: container->name);
@@ -34,20 +35,23 @@ static int run(struct invocation *call)
 {
     AUTO(target_list_close) struct target_list all = {0};
     bool lists_all = option_given(call, 'a');
-    int result = call->target ? 0 : targets_open_all(call->host, lists_all, &all, call->err);
+    bool is_quiet = option_given(call, 'q');
+    enum listed listed = lists_all ? LISTED_ALL : is_quiet ? LISTED_LIVE : LISTED_LIVE_OR_FAILING;
+    int result = call->target ? 0 : targets_open_all(call->host, listed, &all, call->err);
     if (result < 0 && all.count == 0)
         return result;
 
     struct table table;
     static const struct column names_only[] = {{.key = "name", .header = "NAME"}, {0}};
-    bool is_quiet = option_given(call, 'q');
+    AUTO(identity_reader_free) struct identity_reader reader = {.out = call->out};
     table_begin(&table, call->out, NULL, is_quiet ? names_only : identity_columns);
     table.hide_header = table.never_cut = is_quiet;
     if (call->target)
-        add_row(&table, call->target, false);
+        add_row(&table, &reader, call->target, false);
     VEC_FOREACH (target, &all)
         if (lists_all || !target->container.is_pause)
-            add_row(&table, target, !call->out->json && has_namesake_elsewhere(&all, target));
+            add_row(&table, &reader, target,
+                    !call->out->json && has_namesake_elsewhere(&all, target));
     table_end(&table);
     if (all.damage)
         output_warn("a container may lack its name: %s", all.damage);
@@ -59,15 +63,15 @@ DEFINE_APPLET(list) = {
     .group = GROUP_HOST,
     .summary = "the containers on this host",
     .description = "Reads the runtimes' state files, so it answers while their daemons hang.",
-    .examples = EXAMPLES({"list", "every running container"}),
+    .examples = EXAMPLES({"list", "every container that runs, or waits to restart"}),
     .options =
         (const struct option_spec[]){
             {'a', "all", NULL, "also stopped containers, and the pause containers of pods"},
-            {'q', "quiet", NULL, "only the names"},
+            {'q', "quiet", NULL, "only the names, and without -a only of live containers"},
             {0},
         },
     .columns = identity_columns,
-    .flags = APPLET_COVERS_ALL | APPLET_ACCEPTS_SANDBOX,
+    .flags = APPLET_COVERS_ALL | APPLET_ACCEPTS_STOPPED | APPLET_ACCEPTS_SANDBOX,
     .uses = INSPECT_CAPABILITIES,
     .run = run,
 };

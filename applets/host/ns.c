@@ -57,7 +57,7 @@ static void write_namespaces(struct invocation *call, const struct memberships *
     accounts_load_or_warn(call->target, &accounts);
     AUTO(leads_free) struct leads leads = {0};
     leads_find_around(call->target, &leads);
-    bool is_listed = targets_open_from(call->host, &leads, false, &containers, NULL) == 0;
+    bool is_listed = targets_open_from(call->host, &leads, LISTED_LIVE, &containers, NULL) == 0;
     struct table table;
     table_begin(&table, call->out, NULL, columns);
     table.gap = 1;

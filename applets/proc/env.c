@@ -4,6 +4,7 @@
 #include "base/worker.h"
 #include "cli/options.h"
 #include "output/record.h"
+#include "runtime/details.h"
 
 /* The kernel allows arguments and environment 6 MiB, but a process can point it at more. */
 #define ENVIRONMENT_MAX (32 * MIB)
@@ -43,11 +44,23 @@ static void write_variables(struct output *out, const struct string_list *variab
     record_end(out);
 }
 
+static int show_recorded(struct invocation *call)
+{
+    AUTO_DETAILS struct container_details details = {0};
+    int result = container_read_details(call->host, &call->target->container, &details, call->err);
+    if (result == 0)
+        write_variables(call->out, &details.environment, option_given(call, OPTION_VALUES));
+    return result;
+}
+
 static int run(struct invocation *call)
 {
     const struct target *target = call->target;
+    if (!container_is_live(&target->container) && container_has_details(&target->container) &&
+        call->operands.count == 0)
+        return show_recorded(call);
     struct process process = {0};
-    int result = argument_process_or_first(call, &process);
+    int result = target_check_alive(target, call->err) ?: argument_process_or_first(call, &process);
     if (result < 0)
         return result;
     if (process_is_zombie(&process))
@@ -80,9 +93,9 @@ DEFINE_APPLET(env) = {
     .group = GROUP_PROC,
     .summary = "the names in a process's environment",
     .operands = "[PID]",
-    .description =
-        "The environment that the process started with; the default is the container's "
-        "first process. Values often hold secrets, so they are left out unless asked for.",
+    .description = "The environment that the process started with; the default is the container's "
+                   "first process. For a stopped container it is the one on record. Values often "
+                   "hold secrets, so they are left out unless asked for.",
     .examples = EXAMPLES({"api env", "which variables are set"},
                          {"api env --values 7", "PID 7's, with their values"}),
     .options =
@@ -92,6 +105,7 @@ DEFINE_APPLET(env) = {
         },
     .max_operands = 1,
     .operand_kind = OPERANDS_PIDS,
+    .flags = APPLET_ACCEPTS_STOPPED,
     .uses = INSPECT_CAPABILITIES,
     .run = run,
 };

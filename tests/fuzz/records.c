@@ -10,7 +10,7 @@
 #include "container/match.h"
 #include "container/targets.h"
 #include "output/record.h"
-#include "runtime/docker_api.h"
+#include "runtime/docker/api.h"
 #include "runtime/json_select.h"
 #include "store/bundle.h"
 

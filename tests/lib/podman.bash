@@ -100,6 +100,7 @@ runtime = "runc"
 END
     cat >"$dir/podman" <<END
 #!/bin/sh
+unset CONTAINERS_STORAGE_CONF
 CONTAINERS_CONF=$dir/containers.conf exec timeout $RIG_PATIENCE podman --root $dir/root \\
     --runroot $dir/run --tmpdir $dir/tmp --runtime-flag root=$dir/runc "\$@"
 END

@@ -3,8 +3,8 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "container/match.h"
-#include "runtime/docker_api.h"
-#include "runtime/runtime.h"
+#include "runtime/docker/api.h"
+#include "runtime/docker/docker.h"
 #include "runtime/top_cgroup.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"

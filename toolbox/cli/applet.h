@@ -63,6 +63,11 @@ enum applet_flag {
     APPLET_MEASURES_SANDBOX = 1 << 9,
     /* It runs without what setns() takes, and says what it could not see. */
     APPLET_COPES_WITHOUT_NAMESPACES = 1 << 10,
+    /* It means nothing without a container, which may also be its operand: `cgdbg logs api`. */
+    APPLET_NEEDS_TARGET = 1 << 11,
+    /* It came after release 0.1, when its name alone meant the container so called. It still does.
+     */
+    APPLET_ADDED_LATER = 1 << 12,
 };
 
 /* What the shell completes after the applet's name. */

@@ -28,6 +28,20 @@ static void suggest_applets(const struct invocation *call)
         error_append(call->err, " (or did you mean the applet %s?)", near.data);
 }
 
+static int take_target_operand(struct invocation *call)
+{
+    bool has_target = call->target_spec || (call->target && call->target->kind != TARGET_SELF);
+    if (has_target && call->operands.count > 0)
+        return usage_error(call, "'%s' is one word too many", operand_at(call, 0));
+    if (has_target)
+        return 0;
+    if (call->operands.count == 0)
+        return usage_error(call, "name a container, as in `cgdbg api %s`", call->name);
+    call->target_spec = operand_at(call, 0);
+    call->target = NULL;
+    return 0;
+}
+
 static int open_target(struct invocation *call, struct target *storage)
 {
     const struct applet *applet = call->applet;
@@ -121,7 +135,8 @@ static int open_and_run(struct invocation *call)
     opened.host = &host;
     if (opened.target)
         opened.target->host = &host;
-    int result = open_target(&opened, &own_target) ?: run_confined(&opened);
+    int result = call->applet->flags & APPLET_NEEDS_TARGET ? take_target_operand(&opened) : 0;
+    result = result ?: open_target(&opened, &own_target) ?: run_confined(&opened);
     if (call->target)
         call->target->host = call->host;
     return result;

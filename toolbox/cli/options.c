@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
+#include "base/moment.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -233,5 +235,15 @@ int argument_number(struct invocation *call, const char *what, const char *text,
         return usage_error(call,
                            "%s must be a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
                            what, least, most, text);
+    return 0;
+}
+
+int argument_moment(struct invocation *call, const char *what, const char *text, uint64_t *nsec)
+{
+    if (text && parse_moment(text, realtime_usec() * NSEC_PER_USEC, nsec) < 0)
+        return usage_error(call,
+                           "%s takes a time such as 10m, 03:12, '2026-01-31 03:12', "
+                           "2026-01-31T03:12:00Z or @SECONDS, not '%s'",
+                           what, text);
     return 0;
 }

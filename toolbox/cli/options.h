@@ -32,6 +32,8 @@ const char *operand_at(const struct invocation *call, size_t index);
 int argument_duration(struct invocation *call, const char *what, const char *text, uint64_t *usec);
 /* A duration that must be longer than 0. */
 int argument_window(struct invocation *call, const char *what, const char *text, uint64_t *usec);
+/* See parse_moment(). */
+int argument_moment(struct invocation *call, const char *what, const char *text, uint64_t *nsec);
 int argument_size(struct invocation *call, const char *what, const char *text, uint64_t *bytes);
 int argument_decimal(struct invocation *call, const char *what, const char *text, double *number);
 int argument_number(struct invocation *call, const char *what, const char *text, uint64_t least,

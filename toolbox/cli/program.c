@@ -47,9 +47,14 @@ static bool is_applet(const struct command *command, const char *word)
 /* In `cgdbg top ps`, a container called top wins, so that a new applet breaks no script. */
 static bool first_word_is_target(const struct command *command)
 {
-    if (!is_applet(command, command->words[0]))
+    const struct applet *first = applet_find(command->applets, command->words[0]);
+    if (!first)
         return true;
-    if (!is_applet(command, command->words[1]))
+    bool is_alone = true;
+    for (char *const *word = command->words + 1; *word; word++)
+        is_alone &= text_after(*word, "--json") || text_after(*word, "--color");
+    if (!is_applet(command, command->words[1]) &&
+        !(is_alone && (first->flags & APPLET_ADDED_LATER)))
         return false;
     AUTO(host_close) struct host host = CLOSED_HOST;
     return host_open(&host, command->settings.timeout_usec, NULL) == 0 &&

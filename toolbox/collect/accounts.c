@@ -57,12 +57,8 @@ void accounts_load_maps(const struct target *target, struct accounts *accounts)
     accounts->is_mapped |= load_map(target, "gid_map", &accounts->gid_map);
 }
 
-void accounts_load(const struct target *target, struct accounts *accounts)
+void accounts_load_names(const struct target *target, int root_fd, struct accounts *accounts)
 {
-    accounts_load_maps(target, accounts);
-    AUTO_CLOSE int root_fd = target_open_root(target, NULL);
-    if (root_fd < 0)
-        return;
     int result = worker_run_batch(&(struct worker_batch){
         .job_count = ARRAY_LENGTH(account_files),
         .timeout_usec = target->host->timeout_usec,
@@ -73,6 +69,14 @@ void accounts_load(const struct target *target, struct accounts *accounts)
     });
     if (result < 0)
         error_record(&accounts->problem, STATUS_CANNOT_MEASURE, -result, "cannot start a worker");
+}
+
+void accounts_load(const struct target *target, struct accounts *accounts)
+{
+    accounts_load_maps(target, accounts);
+    AUTO_CLOSE int root_fd = target_open_root(target, NULL);
+    if (root_fd >= 0)
+        accounts_load_names(target, root_fd, accounts);
 }
 
 void accounts_free(struct accounts *accounts)

@@ -20,7 +20,9 @@ struct accounts {
 
 /* Only the maps, which cannot block. */
 void accounts_load_maps(const struct target *target, struct accounts *accounts);
-/* The maps and the names. A file that is missing, irregular, huge or stuck gives no names. */
+/* A file that is missing, irregular, huge or stuck gives no names. */
+void accounts_load_names(const struct target *target, int root_fd, struct accounts *accounts);
+/* Both, for a live target. */
 void accounts_load(const struct target *target, struct accounts *accounts);
 void accounts_free(struct accounts *accounts);
 

@@ -7,7 +7,7 @@
 #include "container/owners.h"
 #include "container/resolve_cgroup.h"
 #include "container/targets.h"
-#include "runtime/docker_api.h"
+#include "runtime/docker/api.h"
 
 enum {
     SUGGESTIONS_MAX = 5,
@@ -35,12 +35,12 @@ static int open_pid(const struct host *host, pid_t pid, struct target *target, s
     AUTO(leads_free) struct leads leads = {0};
     leads_find(host, REACH_CGROUPS, &leads);
     leads_add(host, pid, &leads);
-    targets_open_from(host, &leads, false, &all, NULL);
+    targets_open_from(host, &leads, LISTED_LIVE, &all, NULL);
     struct target *innermost = owner_of_process(&all, pid_fd);
     /* It may have entered a container that has no cgroup. */
     if (!innermost && status.pid_levels > 1 && !leads.is_everyone) {
         target_list_close(&all);
-        targets_open_all(host, false, &all, NULL);
+        targets_open_all(host, LISTED_LIVE, &all, NULL);
         innermost = owner_of_process(&all, pid_fd);
     }
     if (innermost) {
@@ -75,19 +75,30 @@ static int fail_ambiguous(const struct target_list *matches, const char *spec, s
         if (container->host_pid)
             buffer_printf(&names, "pid:%d)", container->host_pid);
         else
-            buffer_add_text(&names, "stopped)");
+            buffer_add_text(&names,
+                            container->state == CONTAINER_RESTARTING ? "restarting)" : "stopped)");
     }
     return error_set(err, STATUS_NO_TARGET, "'%s' is ambiguous; name one of %s", spec, names.data);
 }
 
-/* A pod's finished init containers, or a restarted container's earlier self. */
+/*
+ * A pod's finished init containers, or a restarted container's earlier self. One that is failing is
+ * not: its pod's name would then silently mean a sidecar.
+ */
 static bool is_superseded(const struct target_list *matches, const struct container *stopped)
 {
+    if (container_is_failing(stopped) || (stopped->pod && stopped->exit_status.value > 0 &&
+                                          !stopped->namespace && !stopped->was_stopped))
+        return false;
     VEC_FOREACH (match, matches) {
-        const struct container *live = &match->container;
-        if (container_is_live(live) && text_equal(live->runtime, stopped->runtime) &&
-            live->owner_uid == stopped->owner_uid &&
-            (text_equal(live->pod, stopped->pod) || text_equal(live->project, stopped->project)))
+        const struct container *other = &match->container;
+        bool is_of_interest = container_is_live(other) || container_is_failing(other) ||
+                              (stopped->is_earlier_run && !other->is_earlier_run);
+        if (is_of_interest && text_equal(other->runtime, stopped->runtime) &&
+            other->owner_uid == stopped->owner_uid &&
+            ((text_equal(other->pod, stopped->pod) &&
+              (!other->namespace || text_equal(other->namespace, stopped->namespace))) ||
+             text_equal(other->project, stopped->project)))
             return true;
     }
     return false;
@@ -159,7 +170,7 @@ static int look_further(const struct host *host, const struct query *query, cons
 {
     AUTO(target_list_close) struct target_list all = {0};
     struct error problem = {0};
-    int failure = targets_open_all(host, true, &all, &problem);
+    int failure = targets_open_all(host, LISTED_ALL, &all, &problem);
     VEC_FOREACH (target, &all)
         if (query_match(query, &target->container) != MATCH_NONE)
             move_target(target, VEC_ADD(matches));

@@ -141,7 +141,7 @@ int target_open_cgroup_id(const struct host *host, uint64_t id, struct target *t
     AUTO(target_list_close) struct target_list all = {0};
     AUTO(leads_free) struct leads leads = {0};
     leads_find(host, REACH_CGROUPS, &leads);
-    targets_open_from(host, &leads, false, &all, NULL);
+    targets_open_from(host, &leads, LISTED_LIVE, &all, NULL);
     struct target *innermost = owner_of_cgroup(&all, path);
     if (!innermost)
         return open_as(host, "cgroup", path, path, target, err);

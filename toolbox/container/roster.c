@@ -99,7 +99,8 @@ static void list_from_leads(struct roster *roster)
     AUTO(target_list_close) struct target_list found = {0};
     uint64_t began = monotonic_usec();
     roster->listed_realtime_usec = realtime_usec();
-    if (targets_open_from(roster->host, &roster->leads, true, &found, &roster->incomplete) == 0)
+    if (targets_open_from(roster->host, &roster->leads, LISTED_ALL, &found, &roster->incomplete) ==
+        0)
         roster->incomplete.status = STATUS_OK;
     size_t next = 0;
     VEC_FOREACH (target, &found)

@@ -73,5 +73,5 @@ int namespace_sharers_open(const struct target *target, const struct namespace *
     leads_find_around(target, &leads);
     if (!leads.problem && !may_be_shared(target, &leads.pids, namespaces, count))
         return 0;
-    return targets_open_from(target->host, &leads, false, all, err);
+    return targets_open_from(target->host, &leads, LISTED_LIVE, all, err);
 }

@@ -92,9 +92,14 @@ int target_open(const struct host *host, enum target_kind kind, struct container
 void target_mark_exited(struct target *target)
 {
     unpin(target);
-    target->container.host_pid = 0;
-    if (container_is_live(&target->container))
-        target->container.state = CONTAINER_EXITED;
+    struct container *container = &target->container;
+    container->last_host_pid = container->host_pid ?: container->last_host_pid;
+    container->host_pid = 0;
+    if (!container_is_live(container))
+        return;
+    container->state = CONTAINER_EXITED;
+    /* The record has yet to learn of this end, so that time is an earlier run's. */
+    container->finished_usec = UNKNOWN_FIGURE;
 }
 
 int target_open_self(const struct host *host, struct target *target, struct error *err)
@@ -139,9 +144,11 @@ int target_check_alive(const struct target *target, struct error *err)
     const struct container *container = &target->container;
     if (!container_is_live(container))
         return error_set(err, STATUS_NO_TARGET,
-                         "%s is not running: it %s; `cgdbg %s info` shows what is known",
+                         "%s is not running: it %s; `cgdbg %s why` shows what is known",
                          container->name,
-                         container->state == CONTAINER_RESTARTING ? "is restarting" : "has exited",
+                         container->state == CONTAINER_RESTARTING ? "is restarting"
+                         : container->never_started               ? "has not started"
+                                                                  : "has exited",
                          container->name);
     if (has_exited(target))
         return error_set(err, STATUS_NO_TARGET, "%s exited before the work was complete",

@@ -12,14 +12,15 @@ static int compare_names(const void *a, const void *b)
     return strcmp(first->name, second->name) ?: strcmp(first->runtime, second->runtime);
 }
 
-static void open_each(const struct host *host, bool with_stopped, struct container_list *found,
+static void open_each(const struct host *host, enum listed listed, struct container_list *found,
                       struct target_list *targets)
 {
     VEC_FOREACH (container, found) {
         struct target target;
         if (target_open(host, TARGET_CONTAINER, container, &target, &found->problem) < 0)
             continue;
-        if (with_stopped || container_is_live(&target.container))
+        if (listed == LISTED_ALL || container_is_live(&target.container) ||
+            (listed == LISTED_LIVE_OR_FAILING && container_is_failing(&target.container)))
             VEC_PUSH(targets, target);
         else
             target_close(&target);
@@ -27,16 +28,16 @@ static void open_each(const struct host *host, bool with_stopped, struct contain
     found->count = 0;
 }
 
-int targets_open_from(const struct host *host, struct leads *leads, bool with_stopped,
+int targets_open_from(const struct host *host, struct leads *leads, enum listed listed,
                       struct target_list *targets, struct error *err)
 {
     /* Each target holds descriptors. */
     file_limit_raise();
     AUTO(container_list_free) struct container_list found = {0};
     containers_discover_from(host, leads, NULL, &found);
-    open_each(host, with_stopped, &found, targets);
+    open_each(host, listed, &found, targets);
     unclaimed_discover(host, leads, targets, &found);
-    open_each(host, false, &found, targets);
+    open_each(host, LISTED_LIVE, &found, targets);
     VEC_SORT(targets, compare_names);
 
     string_replace(&targets->damage, found.damage.status ? found.damage.message : NULL);
@@ -48,12 +49,12 @@ int targets_open_from(const struct host *host, struct leads *leads, bool with_st
     return found.problem.status ? -EIO : 0;
 }
 
-int targets_open_all(const struct host *host, bool with_stopped, struct target_list *targets,
+int targets_open_all(const struct host *host, enum listed listed, struct target_list *targets,
                      struct error *err)
 {
     AUTO(leads_free) struct leads leads = {0};
-    leads_find(host, with_stopped ? REACH_ALL : REACH_LIVE, &leads);
-    return targets_open_from(host, &leads, with_stopped, targets, err);
+    leads_find(host, listed == LISTED_ALL ? REACH_ALL : REACH_LIVE, &leads);
+    return targets_open_from(host, &leads, listed, targets, err);
 }
 
 void leads_find_around(const struct target *target, struct leads *leads)

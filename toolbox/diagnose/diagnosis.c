@@ -42,7 +42,7 @@ static bool has_window(const struct inquiry *inquiry)
     if (!inquiry->rule->needs_window)
         return true;
     if (sample_is_empty(&inquiry->window->after))
-        return !cannot_check(inquiry, "no process is alive");
+        return !cannot_check(inquiry, NO_PROCESS_ALIVE);
     if (inquiry->criteria && inquiry->criteria->covers_life)
         return true;
     bool is_too_short =

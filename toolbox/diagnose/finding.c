@@ -1,5 +1,6 @@
 #include "diagnose/finding.h"
 
+#include "base/alloc.h"
 #include "base/buffer.h"
 
 const char *severity_name(enum severity severity)
@@ -14,28 +15,34 @@ void finding_list_free(struct finding_list *findings)
         free(finding->summary);
         free(finding->evidence);
         free(finding->next);
+        string_list_free(&finding->quotes);
     }
     VEC_FREE(findings);
 }
 
-char *next_command(const char *name, const char *arguments)
+char *with_quoted_word(const char *arguments, const char *word)
 {
     static const char harmless[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.:/@+=,";
     struct buffer command = {0};
-    buffer_add_text(&command, name[0] == '-' ? "cgdbg -t " : "cgdbg ");
-    /* Any user can name a rootless container, and root will paste this line into a shell. */
-    if (name[strspn(name, harmless)] == '\0') {
-        buffer_add_text(&command, name);
+    buffer_printf(&command, "%s ", arguments);
+    /* A container chooses its paths and any user a name, and root will paste this into a shell. */
+    if (word[strspn(word, harmless)] == '\0') {
+        buffer_add_text(&command, word);
     } else {
         buffer_add_char(&command, '\'');
-        for (const char *at = name; *at; at++) {
+        for (const char *at = word; *at; at++) {
             if (*at == '\'')
                 buffer_add_text(&command, "'\\'");
             buffer_add_char(&command, *at);
         }
         buffer_add_char(&command, '\'');
     }
-    buffer_printf(&command, " %s", arguments);
     return buffer_take(&command);
+}
+
+char *next_command(const char *name, const char *arguments)
+{
+    AUTO_FREE char *start = with_quoted_word(name[0] == '-' ? "cgdbg -t" : "cgdbg", name);
+    return xasprintf("%s %s", start, arguments);
 }

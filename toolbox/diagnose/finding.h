@@ -18,9 +18,10 @@ struct finding {
     const char *code;
     size_t rank; /* its rule's place in the order */
     enum severity severity;
-    char *summary;  /* one plain sentence */
-    char *evidence; /* the figures, and the file that they came from */
-    char *next;     /* the command to run next */
+    char *summary;             /* one plain sentence */
+    char *evidence;            /* the figures, and the file that they came from */
+    char *next;                /* the command to run next */
+    struct string_list quotes; /* lines of its log, or of a check's output */
 };
 
 struct finding_list {
@@ -33,3 +34,5 @@ void finding_list_free(struct finding_list *findings);
 
 /* "cgdbg NAME ARGUMENTS", with the name quoted if a shell would misread it. The caller frees it. */
 char *next_command(const char *name, const char *arguments);
+/* "ARGUMENTS WORD", with the word quoted in the same way. The caller frees it. */
+char *with_quoted_word(const char *arguments, const char *word);

@@ -19,6 +19,19 @@ void raise_finding(const struct inquiry *inquiry, enum severity severity, char *
                                     .next = next_command(inquiry->identity->name, next)});
 }
 
+void quote_line(const struct inquiry *inquiry, const char *line)
+{
+    struct finding_list *findings = &inquiry->diagnosis->findings;
+    if (line)
+        string_list_add(&findings->items[findings->count - 1].quotes, line);
+}
+
+bool is_restarting_often(const struct inquiry *inquiry)
+{
+    return inquiry->identity->restarts.value >= LOOP_RESTARTS &&
+           figure_to_double(inquiry->identity->age_usec) < LOOP_RECENT_USEC;
+}
+
 bool cannot_check(const struct inquiry *inquiry, const char *reason)
 {
     struct outcome *outcome =

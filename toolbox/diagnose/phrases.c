@@ -1,5 +1,8 @@
 #include "diagnose/phrases.h"
 
+#include "base/alloc.h"
+#include "evidence/last_run.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -52,4 +55,10 @@ void throttling_describe(struct buffer *out, const struct cpu_level *level, doub
                       is_shared ? "everything in that cgroup uses" : "it uses",
                       format_decimal(used_cores, 2).text, format_decimal(cores, 2).text,
                       format_quota(level).text);
+}
+
+char *describe_kernel_line(const struct last_run_evidence *run)
+{
+    return xasprintf("kernel%s: %s", run->kernel_line_is_certain.value ? "" : ", probably about it",
+                     run->kernel_line);
 }

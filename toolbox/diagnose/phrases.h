@@ -24,3 +24,8 @@ struct short_text format_quota(const struct cpu_level *level);
  */
 void throttling_describe(struct buffer *out, const struct cpu_level *level, double used_cores,
                          bool covers_life);
+
+struct last_run_evidence;
+
+/* Its kernel line, which must be there, with how sure that is. The caller frees it. */
+char *describe_kernel_line(const struct last_run_evidence *run);

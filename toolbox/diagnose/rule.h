@@ -72,6 +72,8 @@ struct inquiry {
 /* Takes over the summary and the evidence. `next` is what follows the container's name. */
 void raise_finding(const struct inquiry *inquiry, enum severity severity, char *summary,
                    char *evidence, const char *next);
+/* Adds a line to the finding that was raised last. NULL adds none. */
+void quote_line(const struct inquiry *inquiry, const char *line);
 /* For a blind spot of the rule's own. Does nothing, and returns false, if the reason is NULL. */
 bool cannot_check(const struct inquiry *inquiry, const char *reason);
 /* Whether this rule has raised a warning or worse. */
@@ -88,6 +90,9 @@ struct tally {
 /* Sorts the list. */
 struct tally commonest_pid(struct pid_list *pids);
 
+/* Whether it runs now, but has restarted twice or more and the last time was just now. */
+bool is_restarting_often(const struct inquiry *inquiry);
+
 /* Thresholds that several rules share, in percent. Each rule's own are at the top of its file. */
 enum {
     STALL_WARNING_PCT = 10, /* of the window, waiting for CPU, memory or I/O */
@@ -95,6 +100,9 @@ enum {
     TABLE_WARNING_PCT = 90, /* of ports or conntrack entries */
     TABLE_CRITICAL_PCT = 99,
 };
+
+#define LOOP_RECENT_USEC (120 * USEC_PER_SEC)
+#define LOOP_RESTARTS 2
 
 /* NAN if either is unknown, and no comparison with NAN is true. */
 static inline double pct_of(struct figure part, struct figure whole)

@@ -24,7 +24,7 @@ const char *evidence_problem(const struct incident *incident, const struct evide
     if (end == AT_START && whole->fields && !whole->is_at_both_ends)
         return NULL;
     if (!kind->outlives_process && sample_is_empty(incident_sample(incident, end)))
-        return "no process is alive";
+        return NO_PROCESS_ALIVE;
     if (whole->fields && !incident_find(incident, whole))
         return "the cgdbg that wrote this bundle did not gather that";
     if (kind->problem)

@@ -9,6 +9,8 @@
 #include "base/registry.h"
 #include "evidence/incident.h"
 
+#define NO_PROCESS_ALIVE "no process is alive"
+
 enum {
     EVIDENCE_SIZE_MAX = 1024
 };
@@ -48,7 +50,9 @@ struct evidence_kind {
     const char *(*problem)(const struct incident *incident, enum window_end end);
     const char *consequence; /* goes before that sentence, if set */
     bool is_usable_in_part;  /* rules run on what there is, though they count as unchecked */
-    bool outlives_process;   /* it can be there when no process is alive */
+    /* It can be there when no process is alive, and is gathered once the ending is on record. */
+    bool outlives_process;
+    bool is_on_request; /* see observation.extra */
 };
 
 struct evidence_kinds {

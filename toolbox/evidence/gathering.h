@@ -8,7 +8,8 @@
 struct gathering {
     const struct target *target;
     enum window_end end;
-    void *started; /* what the kind's start() gave */
+    void *started;      /* what the kind's start() gave */
+    bool *daemon_hangs; /* shared by all containers */
 
     bool has_processes, has_descriptors;
     struct process_list processes;

@@ -26,6 +26,7 @@ void identity_take(const struct target *target, struct identity *identity)
         .exit_status = container->exit_status,
         .oom_killed = container->oom_killed,
         .exited_in_window = figure_of(false),
+        .never_started = figure_of(container->never_started),
         .records_ports = figure_of(text_equal(container->runtime, "docker") && !container->pod),
     };
     if (container_is_live(container)) {
@@ -54,7 +55,7 @@ void identity_update(const struct target *target, struct identity *identity)
 }
 
 void identity_take_ending(const struct roster *roster, const struct roster_entry *entry,
-                          struct identity *identity)
+                          struct identity *identity, struct target *recorded)
 {
     const struct container *ended = &entry->target->container;
     bool was_live = container_is_live(ended);
@@ -62,8 +63,9 @@ void identity_take_ending(const struct roster *roster, const struct roster_entry
     if (was_live)
         string_replace(&identity->state, container_state_name(CONTAINER_EXITED));
     /* Only an engine that counts restarts also writes down how a run ended. */
-    if (!figure_is_known(ended->restarts) ||
-        (!was_live && (ended->state != CONTAINER_EXITED || figure_is_known(ended->exit_status))))
+    bool is_on_record = ended->state != CONTAINER_EXITED || figure_is_known(ended->exit_status) ||
+                        ended->never_started;
+    if (!figure_is_known(ended->restarts) || (!was_live && is_on_record))
         return;
     for (int try = 0; try < ENDING_TRIES; try++) {
         AUTO(container_free) struct container record = {0};
@@ -72,11 +74,15 @@ void identity_take_ending(const struct roster *roster, const struct roster_entry
         identity->restarts = record.restarts;
         identity->exit_status = record.exit_status;
         identity->oom_killed = record.oom_killed;
-        if (record.state == CONTAINER_RESTARTING || record.restarts.value > ended->restarts.value) {
+        bool restarts =
+            record.state == CONTAINER_RESTARTING || record.restarts.value > ended->restarts.value;
+        bool is_written = restarts || !container_is_live(&record);
+        record.last_host_pid = ended->host_pid ?: record.last_host_pid;
+        target_close(recorded);
+        target_open(roster->host, TARGET_CONTAINER, &record, recorded, NULL);
+        if (restarts)
             string_replace(&identity->state, container_state_name(CONTAINER_RESTARTING));
-            return;
-        }
-        if (!container_is_live(&record) || interrupted())
+        if (is_written || interrupted())
             return;
     }
 }

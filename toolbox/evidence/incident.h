@@ -29,6 +29,7 @@ DEFINE_STRUCT(exposed_port, PORT_FIELDS)
     F(GAUGE, exit_status) \
     F(FLAG, oom_killed) \
     F(FLAG, exited_in_window) \
+    F(FLAG, never_started) \
     F(FLAG, was_interrupted, .is_incidental = true) /* so the window is shorter than was asked */ \
     F(FLAG, records_ports) \
     F(LIST, ports, exposed_port, .counted_by = "port")

@@ -16,6 +16,7 @@ struct watch {
     struct trace_session trace;
     struct survey survey;
     struct incident *incidents; /* for each subject */
+    bool daemon_hangs;
 };
 
 /* Returns the parts of the sample that are asked for. */
@@ -23,7 +24,12 @@ static unsigned choose_kinds(struct watch *watch)
 {
     const struct evidence_kinds *asked = watch->observation->kinds;
     if (!asked) {
-        evidence_list_all(&watch->kinds);
+        struct evidence_kinds all = {0};
+        evidence_list_all(&all);
+        VEC_FOREACH (kind, &all)
+            if (!(*kind)->is_on_request || *kind == watch->observation->extra)
+                evidence_list_add(&watch->kinds, *kind);
+        VEC_FREE(&all);
         return ALL_PARTS;
     }
     unsigned parts = 0;
@@ -45,19 +51,22 @@ static void blame_sandbox(const struct evidence_kind *kind, const char *sandbox,
 }
 
 /* Gathers from each container either what was traced, or the rest. */
-static void gather(const struct watch *watch, enum window_end end, bool is_traced)
+static void gather(struct watch *watch, enum window_end end, bool is_traced)
 {
     for (size_t i = 0; i < watch->survey.count; i++) {
         const struct subject *subject = &watch->survey.items[i];
         const char *sandbox = subject->target->container.sandbox;
-        AUTO(gathering_free) struct gathering gathering = {.target = subject->target, .end = end};
+        AUTO(gathering_free)
+        struct gathering gathering = {
+            .target = subject->target, .end = end, .daemon_hangs = &watch->daemon_hangs};
         for (size_t k = 0; k < watch->kinds.count; k++) {
             const struct evidence_kind *kind = watch->kinds.items[k];
-            if ((kind->start != NULL) != is_traced || (end == AT_START && !kind->is_at_both_ends))
+            if (kind->outlives_process || (kind->start != NULL) != is_traced ||
+                (end == AT_START && !kind->is_at_both_ends))
                 continue;
             void *evidence = incident_add(&watch->incidents[i], kind, end);
             gathering.started = watch->started[k];
-            if ((subject->is_gone && !kind->outlives_process) || (is_traced && !gathering.started))
+            if (subject->is_gone || (is_traced && !gathering.started))
                 continue;
             if (sandbox && kind->is_inside_sandbox)
                 blame_sandbox(kind, sandbox, evidence);
@@ -109,11 +118,20 @@ static void forget_end(struct incident *incident)
     sample_free(&incident->window.after);
     window_subtract(&incident->window);
     VEC_FOREACH (slot, &incident->evidence) {
-        if (!slot->at[AT_END] || slot->kind->outlives_process)
+        if (!slot->at[AT_END])
             continue;
         fields_free(slot->kind->fields(), slot->at[AT_END]);
         memset(slot->at[AT_END], 0, slot->kind->size);
     }
+}
+
+static void gather_lasting(const struct watch *watch, const struct target *target,
+                           struct incident *incident)
+{
+    AUTO(gathering_free) struct gathering gathering = {.target = target, .end = AT_END};
+    VEC_FOREACH (kind, &watch->kinds)
+        if ((*kind)->outlives_process)
+            (*kind)->gather(&gathering, incident_add(incident, *kind, AT_END));
 }
 
 static void conclude(const struct watch *watch, struct subject *subject, struct incident *incident)
@@ -122,13 +140,15 @@ static void conclude(const struct watch *watch, struct subject *subject, struct 
     incident->identity.was_interrupted = figure_of(interrupted() != 0);
     incident->window = subject->window;
     subject->window = (struct window){0};
+    AUTO(target_close) struct target ended = {0};
     if (subject->is_gone ||
         (watch->kinds.count > 0 && target_check_alive(subject->target, NULL) < 0)) {
         forget_end(incident);
-        identity_take_ending(&watch->survey.roster, subject->entry, &incident->identity);
+        identity_take_ending(&watch->survey.roster, subject->entry, &incident->identity, &ended);
     } else if (watch->observation->window_usec) {
         identity_update(subject->target, &incident->identity);
     }
+    gather_lasting(watch, ended.host ? &ended : subject->target, incident);
 }
 
 int incidents_observe(const struct observation *observation, struct incident_list *incidents,

@@ -8,13 +8,15 @@
 
 #define OBSERVED_BY_DEFAULT_USEC (3 * USEC_PER_SEC)
 /* It copes without any of them, and says what it could not see. */
-#define OBSERVE_CAPABILITIES TRACE_CAPABILITIES
+#define OBSERVE_CAPABILITIES                                                                       \
+    (TRACE_CAPABILITIES | CAPABILITY(CAP_SYS_CHROOT) | CAPABILITY(CAP_SYSLOG))
 
 struct observation {
     const struct host *host;
     struct target *target;              /* NULL for every container that runs or is restarting */
     uint64_t window_usec;               /* 0 for one sample; Ctrl-C shortens it */
-    const struct evidence_kinds *kinds; /* NULL for all that there is */
+    const struct evidence_kinds *kinds; /* NULL for all but those that are on request */
+    const struct evidence_kind *extra;  /* one of those, or NULL */
 };
 
 /* Fills an empty list. Fails if some containers may be missing, and then still has those that were

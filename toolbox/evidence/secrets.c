@@ -106,3 +106,77 @@ char *mask_secrets(const char *command)
     }
     return buffer_take(&masked);
 }
+
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+
+static bool is_secret_name(const char *name, size_t length)
+{
+    static const char *const endings[] = {
+        "password", "passwd", "pass",          "passphrase", "pwd",         "secret", "token",
+        "key",      "auth",   "authorization", "credential", "credentials", "cookie", "dsn"};
+    for (size_t i = 0; i < ARRAY_LENGTH(endings); i++)
+        if (length >= strlen(endings[i]) &&
+            strncasecmp(name + length - strlen(endings[i]), endings[i], strlen(endings[i])) == 0)
+            return true;
+    return false;
+}
+
+/* Where the secret starts that this word announces, or NULL. */
+static const char *announced_value(const char *word, size_t length)
+{
+    const char *after = word + length;
+    if (*after == ' ' && (strncasecmp(word, "Bearer ", 7) == 0 || text_after(word, "Basic ")))
+        return after + 1;
+    if (text_after(after, "://")) {
+        const char *colon = after + 3 + strcspn(after + 3, ":@/ ");
+        return *colon == ':' && colon[strcspn(colon, "@ ")] == '@' ? colon + 1 : NULL;
+    }
+    if (!is_secret_name(word, length))
+        return NULL;
+    const char *sign = after + strspn(after, "\\\"' ");
+    if (*sign == '=' || *sign == ':')
+        return sign + 1 + strspn(sign + 1, "=>\\\"' ");
+    bool is_password = strncasecmp(after - MIN(length, 8), "password", 8) == 0;
+    return *after == ' ' && (*word == '-' || (is_password && sign > after + 1)) ? sign : NULL;
+}
+
+static size_t value_length(const char *value, bool is_in_url)
+{
+    if (is_in_url)
+        return (size_t)((const char *)memrchr(value, '@', strcspn(value, " ")) - value);
+    if (value[-1] == '"' || value[-1] == '\'')
+        return (size_t)(strchrnul(value, value[-1]) - value);
+    const char *scheme_end = text_after(value, "Bearer ") ?: text_after(value, "Basic ") ?: value;
+    return (size_t)(scheme_end - value) + strcspn(scheme_end, " \t");
+}
+
+char *mask_secrets_in_line(const char *line)
+{
+    struct buffer masked = {0};
+    for (const char *at = line; *at;) {
+        size_t length = strspn(at, NAME_CHARACTERS);
+        AUTO_FREE char *word = xstrndup(at, length);
+        bool is_in_path = at > line && at[-1] == '/';
+        const char *value = length && !is_in_path ? announced_value(at, length) : NULL;
+        if (value && *value) {
+            buffer_printf(&masked, "%.*s" MASK, (int)(value - at), at);
+            at = value + value_length(value, text_after(at + length, "://"));
+        } else if (!is_in_path && !text_after(word, "_Z") && looks_random(word)) {
+            buffer_add_text(&masked, MASK);
+            at += length;
+        } else {
+            buffer_add(&masked, at, length ?: 1);
+            at += length ?: 1;
+        }
+    }
+    return buffer_take(&masked);
+}
+
+char *mask_optional_line(const char *line)
+{
+    AUTO_FREE char *trimmed = xstrdup(line ?: "");
+    for (size_t length = strlen(trimmed);
+         length > 0 && isspace((unsigned char)trimmed[length - 1]);)
+        trimmed[--length] = '\0';
+    return *trimmed ? mask_secrets_in_line(trimmed) : NULL;
+}

@@ -3,3 +3,8 @@
 
 /* Takes arguments joined by spaces. The caller frees the result. */
 char *mask_secrets(const char *command);
+
+/* For a line of a log, where a word such as "token" is often only a word. The caller frees it. */
+char *mask_secrets_in_line(const char *line);
+/* The same without the white space at its end. NULL for NULL, or if nothing is left. */
+char *mask_optional_line(const char *line);

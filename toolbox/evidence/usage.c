@@ -29,7 +29,7 @@ static const char *oom_kills_problem(const struct incident *incident, enum windo
 {
     const struct sample *sample = incident_sample(incident, end);
     if (sample_is_empty(sample))
-        return figure_is_known(incident->identity.oom_killed) ? NULL : "no process is alive";
+        return figure_is_known(incident->identity.oom_killed) ? NULL : NO_PROCESS_ALIVE;
     if (figure_is_known(sample->memory.events.oom_kills))
         return NULL;
     return sample->memory.problem ?: "this kernel does not count OOM kills";

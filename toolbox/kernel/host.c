@@ -65,6 +65,7 @@ static int adopt_root_of_init(struct host *host)
     host_close(host);
     host->proc_fd = proc_fd;
     host->root_fd = root_fd;
+    host->view = 1;
     root_fd = -1;
     return mount_table_read(host->proc_fd, "1/mountinfo", &host->mounts);
 }

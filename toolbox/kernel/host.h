@@ -7,6 +7,7 @@
 struct host {
     int root_fd; /* for kernel/inroot.h */
     int proc_fd;
+    pid_t view; /* the process whose root that is; 0 if it is in our own mount namespace */
     struct mount_table mounts;
     struct cgroup_layout cgroups;
     uint64_t timeout_usec;    /* for each read that can block */

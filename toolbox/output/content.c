@@ -22,6 +22,30 @@ void output_content(struct output *out, const char *bytes, size_t length)
     output_raw(out, safe->data, safe->length);
 }
 
+void output_log_text(struct output *out, const char *bytes, size_t length)
+{
+    if (!out->terminal) {
+        output_raw(out, bytes, length);
+        return;
+    }
+    length -= length > 0 && bytes[length - 1] == '\r';
+    bool has_colour = false;
+    size_t written = 0;
+    for (size_t at = 0; at < length; at++) {
+        size_t code = colour_code_length(bytes + at, length - at);
+        if (!code)
+            continue;
+        output_content(out, bytes + written, at - written);
+        if (out->color)
+            output_raw(out, bytes + at, code);
+        has_colour = true;
+        written = at + code;
+    }
+    output_content(out, bytes + written, length - written);
+    if (has_colour)
+        output_style(out, STYLE_PLAIN);
+}
+
 /* The bytes at the end that begin a UTF-8 character and do not complete it. */
 static size_t unfinished_length(const char *bytes, size_t length)
 {

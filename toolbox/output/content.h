@@ -5,6 +5,12 @@
 
 void output_content(struct output *out, const char *bytes, size_t length);
 
+/*
+ * The same for one line of a log, without its newline. A terminal keeps the line's colours, which
+ * end with it, and does without the carriage return that a container's own terminal added.
+ */
+void output_log_text(struct output *out, const char *bytes, size_t length);
+
 /* For bytes that come in pieces, which may part in the middle of a character. */
 struct content_stream {
     struct output *out;

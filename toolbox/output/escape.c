@@ -1,6 +1,7 @@
 #include "output/escape.h"
 
 #define INVALID_CHARACTER UINT32_MAX
+#define COLOUR_CODE_MAX 64U
 
 struct range {
     uint32_t first, last;
@@ -129,4 +130,14 @@ size_t text_fit(const char *escaped, size_t length, size_t columns)
 {
     size_t width;
     return measure(escaped, length, columns, &width);
+}
+
+size_t colour_code_length(const char *bytes, size_t length)
+{
+    if (length < 3 || bytes[0] != '\033' || bytes[1] != '[')
+        return 0;
+    size_t end = 2;
+    while (end < MIN(length - 1, COLOUR_CODE_MAX) && bytes[end] >= '0' && bytes[end] <= ';')
+        end++;
+    return bytes[end] == 'm' ? end + 1 : 0;
 }

@@ -17,3 +17,6 @@ void escape_json(struct buffer *out, const char *bytes, size_t length);
 size_t text_width(const char *escaped, size_t length);
 /* How many of its bytes fit in that many columns, ending on a whole character. */
 size_t text_fit(const char *escaped, size_t length, size_t columns);
+
+/* How many bytes at the start make up one "ESC [ ... m", which sets only colours and styles. */
+size_t colour_code_length(const char *bytes, size_t length);

@@ -1,5 +1,7 @@
 #include "output/output.h"
 
+#include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
 
@@ -192,4 +194,10 @@ void output_progress_clear(void)
     if (progress_is_shown)
         file_write_all(STDERR_FILENO, ERASE_LINE, strlen(ERASE_LINE));
     progress_is_shown = false;
+}
+
+void output_end_if_unread(const struct output *out)
+{
+    if (poll(&(struct pollfd){.fd = fileno(out->stream)}, 1, 0) > 0)
+        raise(SIGPIPE);
 }

@@ -80,6 +80,9 @@ size_t output_width(const struct output *out);
 /* Streams call this after each record, and stop when it fails. */
 int output_flush(struct output *out, struct error *err);
 
+/* For a stream that may stay silent: else `... | head -1` would last until its next line. */
+void output_end_if_unread(const struct output *out);
+
 /*
  * Says why some values are unknown. The first reason given is printed once, on stderr, by
  * output_report_unknowns(), which the dispatcher calls when the applet has succeeded. Unknown

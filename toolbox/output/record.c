@@ -113,6 +113,16 @@ void record_field(struct output *out, const char *key, struct value value)
     write_scratch(out);
 }
 
+void record_bytes(struct output *out, const char *key, const char *bytes, size_t length)
+{
+    if (!out->json)
+        return;
+    buffer_set_length(&out->scratch, 0);
+    add_json_key(out, key);
+    escape_json(&out->scratch, bytes, length);
+    write_scratch(out);
+}
+
 void record_single(struct output *out, const char *key, struct value value)
 {
     record_begin_object(out, NULL);

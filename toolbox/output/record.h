@@ -20,5 +20,7 @@ void record_begin_array(struct output *out, const char *key);
 void record_end(struct output *out);
 
 void record_field(struct output *out, const char *key, struct value value);
+/* In JSON, a text that may hold NUL bytes. */
+void record_bytes(struct output *out, const char *key, const char *bytes, size_t length);
 /* An outermost object that has one field. */
 void record_single(struct output *out, const char *key, struct value value);

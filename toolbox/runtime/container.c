@@ -1,5 +1,7 @@
 #include "runtime/container.h"
 
+#include <signal.h>
+
 #include "base/text.h"
 
 const char *container_state_name(enum container_state state)
@@ -20,8 +22,37 @@ bool container_is_live(const struct container *container)
 
 bool container_may_be_restarting(const struct container *container)
 {
+    if (container->paths.pod_log && !container->pod_is_running)
+        return false;
     return container->state == CONTAINER_EXITED && !figure_is_known(container->exit_status) &&
-           container->restarts.value > 0;
+           container->restarts.value > 0 && !container->is_earlier_run && !container->was_stopped;
+}
+
+bool container_is_failing(const struct container *container)
+{
+    if (container_is_live(container) || container->is_earlier_run || container->is_pause)
+        return false;
+    return container->state == CONTAINER_RESTARTING || container_may_be_restarting(container) ||
+           (container->pod_is_running && container->exit_status.value > 0);
+}
+
+const struct container *container_last_ended(const struct container *container)
+{
+    if (container_is_live(container))
+        return container->previous ?: figure_is_known(container->finished_usec) ? container : NULL;
+    bool is_being_started = container->never_started && !container->start_error;
+    return is_being_started && container->previous ? container->previous : container;
+}
+
+int signal_of_exit_status(struct figure status)
+{
+    return status.value > 128 && status.value - 128 < NSIG ? (int)status.value - 128 : 0;
+}
+
+struct short_text signal_name(int number)
+{
+    const char *name = sigabbrev_np(number);
+    return name ? short_text_of("SIG%s", name) : short_text_of("signal %d", number);
 }
 
 static bool is_same_text(const char *a, const char *b)
@@ -52,6 +83,15 @@ void container_free(struct container *container)
     free(container->namespace);
     string_list_free(&container->recorded_cgroups);
     free(container->name_folder);
+    free(container->paths.directory);
+    free(container->paths.run_directory);
+    free(container->paths.layer);
+    free(container->paths.socket);
+    free(container->paths.pod_log);
+    free(container->start_error);
+    if (container->previous)
+        container_free(container->previous);
+    free(container->previous);
     free(container->short_name);
     free(container->project);
     free(container->command);

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/figure.h"
+#include "base/units.h"
 #include "base/vec.h"
 
 enum container_state {
@@ -10,6 +11,15 @@ enum container_state {
     CONTAINER_RUNNING,
     CONTAINER_PAUSED,
     CONTAINER_RESTARTING,
+};
+
+/* Where runtime/details.h finds the rest. Each runtime says what it puts here. */
+struct record_paths {
+    pid_t view; /* the daemon in whose mount namespace they are; 0 for the host's */
+    char *directory, *run_directory;
+    char *layer;
+    char *socket;
+    char *pod_log; /* the file that the kubelet named for this run */
 };
 
 /* Owns its strings, except `runtime` and `sandbox`. Only name and runtime are never NULL. */
@@ -32,15 +42,26 @@ struct container {
     bool is_pause;    /* it only holds a pod's namespaces */
     /* Not 0 for a rootless container, whose files that user wrote and may have made up. */
     uid_t owner_uid;
-    /* The directory that a rename changes, or NULL; and the daemon in whose view that is, or 0. */
-    char *name_folder;
-    pid_t name_folder_view;
+    char *name_folder; /* the directory that a rename changes, or NULL */
+    struct record_paths paths;
 
     /* What only some engines record. Times are since the epoch. */
-    struct figure started_usec, finished_usec;
+    struct figure created_usec, started_usec;
+    struct figure finished_usec; /* while it is live, that of the run before */
     struct figure restarts;
-    struct figure exit_status; /* of the last run that ended */
-    struct figure oom_killed;  /* 1 or 0 */
+    struct figure exit_status; /* unknown while it is live */
+    struct figure oom_killed;  /* 1 or 0; the victim may have been any of its processes */
+    char *start_error;
+    bool never_started;
+    bool was_stopped; /* by a user, through its engine */
+    bool has_health_check;
+    pid_t last_host_pid; /* of a stopped one's first process, or 0 */
+
+    /* Kubernetes makes a new container for each run. */
+    bool pod_is_running;        /* it may be left false for a live one */
+    bool is_earlier_run;        /* a later one has its name */
+    struct container *previous; /* the run before this one, or NULL */
+
     char *command;
     char *user;
     struct string_list ports; /* exposed or published, as "80/tcp" */
@@ -58,6 +79,17 @@ const char *container_state_name(enum container_state state);
 bool container_is_live(const struct container *container);
 /* Its process is gone, its runtime has not yet recorded how, and it has been restarted before. */
 bool container_may_be_restarting(const struct container *container);
+/* It is down, and not by design: it waits to restart, or has failed in a pod that goes on. */
+bool container_is_failing(const struct container *container);
+/*
+ * The record of its last run that has ended or could not start; NULL if there is none. For Docker
+ * and Podman that is the container itself even once it runs again, though without an exit status.
+ */
+const struct container *container_last_ended(const struct container *container);
+/* The signal that an exit status stands for, or 0. A program may also exit with such a status. */
+int signal_of_exit_status(struct figure status);
+/* "SIGSEGV" */
+struct short_text signal_name(int number);
 /*
  * The same container, in this run or another: its runtime, owner, namespace and name agree. Under
  * Kubernetes the name includes the pod.

@@ -15,6 +15,14 @@ const char *runtime_process_name(const char *comm)
     return NULL;
 }
 
+const struct runtime *runtime_named(const char *name)
+{
+    REGISTRY_FOREACH (each, runtimes)
+        if (text_equal((*each)->name, name) || text_equal((*each)->other_name, name))
+            return *each;
+    return NULL;
+}
+
 const char *runtime_in_prefix(const char *spec)
 {
     REGISTRY_FOREACH (each, runtimes) {
@@ -38,6 +46,15 @@ static void find_users(struct discovery *discovery)
     }
 }
 
+/* What a pod's container is depends on its other runs, which a search for its id leaves out. */
+static bool names_run_in_pod(const struct container_list *list, const char *wanted)
+{
+    VEC_FOREACH (container, list)
+        if (wanted && container->paths.pod_log && text_after(container->id, wanted))
+            return true;
+    return false;
+}
+
 void containers_discover_from(const struct host *host, struct leads *leads, const char *wanted,
                               struct container_list *list)
 {
@@ -50,6 +67,7 @@ void containers_discover_from(const struct host *host, struct leads *leads, cons
         REGISTRY_FOREACH (each, runtimes)
             if ((*each)->order == order)
                 (*each)->discover(&discovery);
+    pods_link_runs(&discovery);
     leads->daemons.count = 0;
     VEC_FOREACH (process, &discovery.processes)
         VEC_PUSH(&leads->daemons, process->pid);
@@ -63,6 +81,9 @@ void containers_discover_from(const struct host *host, struct leads *leads, cons
         container_list_free(list);
         leads_find(host, REACH_ALL, leads);
         containers_discover_from(host, leads, wanted, list);
+    } else if (names_run_in_pod(list, wanted)) {
+        container_list_free(list);
+        containers_discover_from(host, leads, NULL, list);
     }
 }
 

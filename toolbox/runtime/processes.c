@@ -123,3 +123,11 @@ char *runtime_process_path(const struct discovery *discovery, const struct runti
         return NULL;
     return xasprintf("%s/%s", cwd.data, path);
 }
+
+bool container_is_running_now(const struct host *host, const struct container *container)
+{
+    AUTO_CLOSE int pid_fd = proc_open(host->proc_fd, container->host_pid);
+    struct proc_stat stat;
+    return pid_fd >= 0 && proc_stat_read(pid_fd, &stat) == 0 &&
+           stat.start_ticks == container->start_ticks && !proc_has_exited(&stat);
+}

@@ -1,7 +1,7 @@
 /*
- * What the files in this folder share. Each runtime has one file with a DEFINE_RUNTIME, whose
- * function adds the containers on its record with store_add(). container/target.h confirms them
- * afterwards.
+ * What the files in this folder share. Each runtime has a file or a directory with a
+ * DEFINE_RUNTIME, whose function adds the containers on its record with store_add().
+ * container/target.h confirms them afterwards.
  */
 #pragma once
 
@@ -9,8 +9,10 @@
 
 #include "base/buffer.h"
 #include "base/registry.h"
+#include "base/reply.h"
 #include "kernel/host.h"
-#include "runtime/container.h"
+#include "runtime/bolt.h"
+#include "runtime/details.h"
 #include "runtime/json_select.h"
 #include "runtime/leads.h"
 
@@ -47,6 +49,8 @@ struct discovery {
         VEC_OF(struct user_allowance);
     } allowances;
     struct string_list visited;
+    bool daemon_hangs;
+    bool checks_owner; /* of each of a user's files, for those whose contents may be shown */
 };
 
 /* A view of the filesystem, and whose files are read there. */
@@ -72,6 +76,16 @@ struct runtime {
     /* The name of its daemon or monitor, which puts those in discovery->processes; or NULL. */
     const char *process;
     void (*discover)(struct discovery *discovery);
+
+    /* For runtime/details.h, if it keeps them. False if the record cannot be read. */
+    bool (*read_details)(const struct store *store, const struct container *container,
+                         struct container_details *details);
+    /* Follows read_details(). False for a storage driver that it does not know. */
+    bool (*read_layers)(const struct store *store, const struct container *container,
+                        struct container_details *details);
+    /* For one that sets has_health_check. */
+    bool (*read_health)(const struct store *store, const struct container *container,
+                        struct health *health);
 };
 
 #define DEFINE_RUNTIME(identifier)                                                                 \
@@ -83,6 +97,9 @@ struct runtime {
 /* The `process` of the runtime that has this one, or NULL. */
 const char *runtime_process_name(const char *comm);
 
+/* NULL for a name such as "unknown". */
+const struct runtime *runtime_named(const char *name);
+
 /* processes.c */
 /* Adds those of these processes that are a runtime's. It moves discovery->processes. */
 void runtime_processes_add(struct discovery *discovery, const struct pid_list *pids);
@@ -91,6 +108,8 @@ void runtime_processes_free(struct discovery *discovery);
 char *shim_read_bundle(const struct discovery *discovery, pid_t shim, struct buffer *bundle);
 /* Whether the process may speak for a runtime. Fills in its uid. */
 bool runtime_process_confirm(const struct discovery *discovery, struct runtime_process *process);
+/* Whether the process on record is still there. False if no start time is on record. */
+bool container_is_running_now(const struct host *host, const struct container *container);
 /* The word after "--flag" or in "--flag="; NULL if absent. */
 const char *runtime_process_argument(const struct runtime_process *process, const char *flag);
 /* The same as an absolute path. The caller frees it. */
@@ -110,6 +129,18 @@ void discovery_note_problem(struct discovery *discovery, int result, const char 
 bool store_is_spent(const struct store *store);
 void store_list(const struct store *store, const char *path, struct string_list *names);
 bool store_read(const struct store *store, const char *path, struct buffer *contents);
+/* At most the last max_bytes. */
+bool store_read_end(const struct store *store, const char *path, size_t max_bytes,
+                    struct buffer *contents);
+bool store_read_link(const struct store *store, const char *path, struct buffer *destination);
+struct figure store_modified_usec(const struct store *store, const char *path);
+/* For a file that is not read whole. read() may run in a worker, so only its reply comes back. */
+bool store_read_with(const struct store *store, const char *path,
+                     int (*read)(int fd, void *context, struct buffer *reply), void *context,
+                     struct buffer *reply);
+bool store_read_bolt(const struct store *store, const char *path,
+                     void (*read)(struct bolt *bolt, void *context, struct buffer *reply),
+                     void *context, struct buffer *reply);
 /* Only the listed members of an object, or for a NULL list the whole file. */
 json_t *store_read_json(const struct store *store, const char *path,
                         const struct json_member *members);
@@ -130,12 +161,40 @@ void store_watch_name(const struct store *store, struct container *container, co
 /* Takes the container over. */
 void store_add(const struct store *store, struct container *container);
 
+/* state_text.c */
 json_t *state_json_parse(const struct buffer *text);
+/* Only the listed members of an object. The text may be NULL. */
+json_t *state_json_select(const char *text, const struct json_member *members);
 /* A copy of a member that is a string and not empty, or NULL. */
 char *json_copy_text(const json_t *object, const char *key);
 const char *json_text(const json_t *object, const char *key);
+/* Adds the strings of an array. */
+void json_copy_texts(const json_t *object, const char *key, struct string_list *texts);
 struct figure json_figure(const json_t *object, const char *key);
 pid_t json_pid(const json_t *object, const char *key);
+/* In microseconds since the epoch. Unknown for Go's "never". */
+struct figure json_time(const json_t *object, const char *key);
+/* The first `key = "/PATH"` in a TOML file, or else the fallback. The caller frees it. */
+char *toml_path_setting(const char *settings, const char *key, const char *fallback);
+
+/* details.c */
+/* Docker and Podman lay out their storage alike. False for a driver that is not known. */
+bool details_take_graph_layers(const struct store *store, const char *layer,
+                               struct container_details *details);
+/* `path` names a file that the engine writes anew before each run. */
+void details_take_run_beginning(const struct store *store, const struct container *container,
+                                const char *path, struct container_details *details);
+/* They describe health checks alike too. */
+void health_take_results(struct health *health, const json_t *results);
+void health_take_command(struct health *health, const json_t *settings);
+
+/* pods.c */
+/* From Kubernetes' keys, in the spelling of containerd, CRI-O or cri-dockerd. */
+void container_take_pod(struct container *container, const json_t *labels);
+/* Takes the restart count from the name of the log. */
+void container_take_pod_log(struct container *container, const char *path);
+/* Once all are found: links the runs of each pod's container, and finds those in back-off. */
+void pods_link_runs(struct discovery *discovery);
 
 /* runc.c and spec.c */
 /* These fill in the process and cgroups for container->id, if that root has its state. */
@@ -145,13 +204,11 @@ bool crun_read_state(const struct store *store, const char *root, struct contain
 extern const struct json_member spec_members[];
 /* Takes the command, user and cgroup from a config.json, and the pod from its annotations. */
 void container_take_spec(struct container *container, const json_t *spec);
-/* From Kubernetes' keys, in the spelling of containerd, CRI-O or cri-dockerd. */
-void container_take_pod(struct container *container, const json_t *labels);
+/* The same for runtime/details.h. */
+extern const struct json_member spec_detail_members[];
+void details_take_spec(struct container_details *details, const json_t *spec);
 /* Adds the strings of an array to container->command. */
 void container_take_arguments(struct container *container, const json_t *arguments);
 /* `handler` names its OCI runtime or shim, or is NULL. */
 void container_detect_sandbox(const struct host *host, struct container *container,
                               const char *handler);
-
-/* From config.v2.json or the answer to an inspect request, which share their keys. */
-bool docker_parse_container(const json_t *config, const char *id, struct container *container);

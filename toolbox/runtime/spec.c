@@ -15,6 +15,34 @@ const struct json_member spec_members[] = {
     {0},
 };
 
+const struct json_member spec_detail_members[] = {
+    {"process", (const struct json_member[]){{.key = "args"}, {.key = "env"}, {.key = "cwd"}, {0}}},
+    {"linux", (const struct json_member[]){{.key = "uidMappings"}, {0}}},
+    {.key = "mounts"},
+    {.key = "annotations"},
+    {.key = "hostname"},
+    {0},
+};
+
+void details_take_spec(struct container_details *details, const json_t *spec)
+{
+    const json_t *process = json_object_get(spec, "process");
+    json_copy_texts(process, "args", &details->arguments);
+    json_copy_texts(process, "env", &details->environment);
+    details->working_directory = json_copy_text(process, "cwd");
+    details->hostname = json_copy_text(spec, "hostname");
+    details->has_user_namespace =
+        json_array_size(json_object_get(json_object_get(spec, "linux"), "uidMappings")) > 0;
+    const json_t *mounts = json_object_get(spec, "mounts");
+    for (size_t i = 0; i < json_array_size(mounts); i++) {
+        const json_t *mount = json_array_get(mounts, i);
+        /* Only a bind mount has a path as its source. */
+        if (text_after(json_text(mount, "source"), "/") && json_text(mount, "destination"))
+            VEC_PUSH(&details->volumes,
+                     {json_copy_text(mount, "source"), json_copy_text(mount, "destination"), NULL});
+    }
+}
+
 void container_take_arguments(struct container *container, const json_t *arguments)
 {
     struct buffer command = {0};
@@ -23,39 +51,6 @@ void container_take_arguments(struct container *container, const json_t *argumen
         buffer_join(&command, " ", json_string_value(json_array_get(arguments, i)) ?: "");
     string_replace(&container->command, command.length ? command.data : NULL);
     buffer_free(&command);
-}
-
-static const char *either(const json_t *labels, const char *key, const char *other_key)
-{
-    return json_text(labels, key) ?: json_text(labels, other_key);
-}
-
-void container_take_pod(struct container *container, const json_t *labels)
-{
-    const char *pod = either(labels, "io.kubernetes.cri.sandbox-name", "io.kubernetes.pod.name");
-    if (!pod)
-        return;
-    const char *kind =
-        either(labels, "io.kubernetes.cri.container-type", "io.kubernetes.cri-o.ContainerType")
-            ?: json_text(labels, "io.kubernetes.docker.type");
-    const char *name =
-        either(labels, "io.kubernetes.cri.container-name", "io.kubernetes.container.name");
-    container->is_pause = text_equal(kind, "sandbox") || text_equal(kind, "podsandbox");
-    string_replace(&container->pod, pod);
-    string_replace(&container->namespace, either(labels, "io.kubernetes.cri.sandbox-namespace",
-                                                 "io.kubernetes.pod.namespace"));
-    string_replace(&container->short_name, container->is_pause || !name ? "POD" : name);
-    free(container->name);
-    container->name = xasprintf("%s/%s", pod, container->short_name);
-
-    const char *image =
-        either(labels, "io.kubernetes.cri.image-name", "io.kubernetes.cri-o.ImageName");
-    if (image)
-        string_replace(&container->image, image);
-    const char *restarts = either(labels, "io.kubernetes.container.restartCount",
-                                  "annotation.io.kubernetes.container.restartCount");
-    if (restarts)
-        container->restarts = figure_parse(restarts);
 }
 
 void container_take_spec(struct container *container, const json_t *spec)

@@ -88,12 +88,53 @@ void store_close(struct store *store)
 struct request {
     const struct store *store;
     const char *path;
+    int (*read_open_file)(int fd, void *context, struct buffer *reply);
+    void *context;
 };
 
-static int read_file(void *context, struct buffer *reply)
+static int open_and_read(void *context, struct buffer *reply)
 {
     const struct request *request = context;
-    return inroot_read(request->store->root_fd, request->path, STATE_FILE_MAX, reply);
+    const struct store *store = request->store;
+    AUTO_CLOSE int located = inroot_locate(store->root_fd, request->path, 0);
+    struct stat file;
+    if (located < 0 || fstat(located, &file) < 0)
+        return located < 0 ? located : negative_errno();
+    /* The user may have put a link there, to a file that only root can read. */
+    if (store->owner && store->discovery->checks_owner && file.st_uid != store->owner)
+        return -EACCES;
+    AUTO_CLOSE int fd = inroot_open_located(located);
+    return fd < 0 ? fd : request->read_open_file(fd, request->context, reply);
+}
+
+static int read_link(void *context, struct buffer *reply)
+{
+    const struct request *request = context;
+    AUTO_CLOSE int fd = inroot_locate(request->store->root_fd, request->path, O_NOFOLLOW);
+    return fd < 0 ? fd : file_read_link(fd, "", reply);
+}
+
+static int read_modified(void *context, struct buffer *reply)
+{
+    const struct request *request = context;
+    AUTO_CLOSE int fd = inroot_locate(request->store->root_fd, request->path, 0);
+    struct stat file;
+    if (fd < 0 || fstat(fd, &file) < 0)
+        return fd < 0 ? fd : negative_errno();
+    buffer_printf(reply, "%jd%06ld", (intmax_t)file.st_mtim.tv_sec, file.st_mtim.tv_nsec / 1000);
+    return 0;
+}
+
+static int read_whole(int fd, void *unused, struct buffer *reply)
+{
+    (void)unused;
+    struct stat file;
+    if (fstat(fd, &file) < 0)
+        return negative_errno();
+    if ((uint64_t)file.st_size > STATE_FILE_MAX)
+        return -EFBIG;
+    buffer_reserve(reply, (size_t)file.st_size + 4 * KIB);
+    return file_read_fd(fd, STATE_FILE_MAX, reply);
 }
 
 static int read_names(void *context, struct buffer *reply)
@@ -145,16 +186,73 @@ static int read_in_worker(struct request *request, int (*read)(void *context, st
     return result;
 }
 
-static bool fetch(const struct store *store, const char *path,
-                  int (*read)(void *context, struct buffer *reply), struct buffer *reply)
+static bool answer(struct request *request, int (*read)(void *context, struct buffer *reply),
+                   struct buffer *reply)
 {
-    struct request request = {store, path};
+    const struct store *store = request->store;
     buffer_set_length(reply, 0);
     if (store_is_spent(store))
         return false;
-    int result = store->owner ? read_in_worker(&request, read, reply) : read(&request, reply);
-    note_problem(store, result, path);
+    int result = store->owner ? read_in_worker(request, read, reply) : read(request, reply);
+    note_problem(store, result, request->path);
     return result == 0;
+}
+
+static bool fetch(const struct store *store, const char *path,
+                  int (*read)(void *context, struct buffer *reply), struct buffer *reply)
+{
+    return answer(&(struct request){.store = store, .path = path}, read, reply);
+}
+
+bool store_read_with(const struct store *store, const char *path,
+                     int (*read)(int fd, void *context, struct buffer *reply), void *context,
+                     struct buffer *reply)
+{
+    return answer(&(struct request){store, path, read, context}, open_and_read, reply);
+}
+
+static int read_end(int fd, void *max_bytes, struct buffer *reply)
+{
+    size_t length = *(size_t *)max_bytes;
+    off_t size = lseek(fd, 0, SEEK_END);
+    ssize_t count = pread(fd, buffer_reserve(reply, length), length, MAX(size - (off_t)length, 0));
+    buffer_set_length(reply, (size_t)MAX(count, 0));
+    return count < 0 ? negative_errno() : 0;
+}
+
+bool store_read_end(const struct store *store, const char *path, size_t max_bytes,
+                    struct buffer *contents)
+{
+    return store_read_with(store, path, read_end, &max_bytes, contents);
+}
+
+struct bolt_request {
+    void (*read)(struct bolt *bolt, void *context, struct buffer *reply);
+    void *context;
+};
+
+static int read_bolt(int fd, void *context, struct buffer *reply)
+{
+    const struct bolt_request *request = context;
+    return bolt_read(fd, request->read, request->context, reply);
+}
+
+bool store_read_bolt(const struct store *store, const char *path,
+                     void (*read)(struct bolt *bolt, void *context, struct buffer *reply),
+                     void *context, struct buffer *reply)
+{
+    return store_read_with(store, path, read_bolt, &(struct bolt_request){read, context}, reply);
+}
+
+bool store_read_link(const struct store *store, const char *path, struct buffer *destination)
+{
+    return fetch(store, path, read_link, destination);
+}
+
+struct figure store_modified_usec(const struct store *store, const char *path)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    return fetch(store, path, read_modified, &text) ? figure_parse(text.data) : UNKNOWN_FIGURE;
 }
 
 void store_list(const struct store *store, const char *path, struct string_list *names)
@@ -168,7 +266,7 @@ void store_list(const struct store *store, const char *path, struct string_list 
 
 bool store_read(const struct store *store, const char *path, struct buffer *contents)
 {
-    return fetch(store, path, read_file, contents);
+    return store_read_with(store, path, read_whole, NULL, contents);
 }
 
 bool store_first_visit(const struct store *store, const char *path)
@@ -179,21 +277,6 @@ bool store_first_visit(const struct store *store, const char *path)
         return false;
     string_list_add(&store->discovery->visited, buffer_text(&identity));
     return true;
-}
-
-json_t *state_json_parse(const struct buffer *text)
-{
-    /* Limits are written as 2^64-1, which jansson's integers cannot hold. */
-    return json_loadb(buffer_text(text), text->length, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL,
-                      NULL);
-}
-
-static json_t *parse_members(const struct buffer *text, const struct json_member *members)
-{
-    AUTO_BUFFER struct buffer selected = {0};
-    if (!members)
-        return state_json_parse(text);
-    return json_select(buffer_text(text), members, &selected) ? state_json_parse(&selected) : NULL;
 }
 
 json_t *store_read_wanted_json(const struct store *store, const char *path,
@@ -207,7 +290,8 @@ json_t *store_read_wanted_json(const struct store *store, const char *path,
             return NULL;
         if (id && wanted && !strstr(id, wanted) && !strstr(buffer_text(&text), wanted))
             return NULL;
-        json_t *json = parse_members(&text, members);
+        json_t *json =
+            members ? state_json_select(buffer_text(&text), members) : state_json_parse(&text);
         if (json)
             return json;
     }
@@ -256,14 +340,13 @@ bool store_knows(const struct store *store, const char *id)
 void store_watch_name(const struct store *store, struct container *container, const char *folder)
 {
     string_replace(&container->name_folder, store->owner ? NULL : folder);
-    container->name_folder_view = store->view;
 }
 
 uint64_t container_record_changed_usec(const struct host *host, const struct container *container)
 {
     if (!container->name_folder)
         return 0;
-    pid_t view = container->name_folder_view;
+    pid_t view = container->paths.view;
     AUTO_CLOSE int root_fd =
         view ? file_open(host->proc_fd, short_text_of("%d/root", view).text, O_PATH) : -1;
     AUTO_CLOSE int fd =
@@ -277,34 +360,7 @@ uint64_t container_record_changed_usec(const struct host *host, const struct con
 void store_add(const struct store *store, struct container *container)
 {
     container->owner_uid = store->owner;
+    container->paths.view = store->view;
     VEC_PUSH(store->discovery->found, *container);
     *container = (struct container){0};
-}
-
-const char *json_text(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text && *text ? text : NULL;
-}
-
-char *json_copy_text(const json_t *object, const char *key)
-{
-    const char *text = json_text(object, key);
-    return text ? xstrdup(text) : NULL;
-}
-
-struct figure json_figure(const json_t *object, const char *key)
-{
-    const json_t *member = json_object_get(object, key);
-    double number = json_number_value(member);
-    if (json_is_boolean(member))
-        return figure_of(json_is_true(member));
-    return json_is_number(member) && number >= 0 && number < 0x1p63 ? figure_of((uint64_t)number)
-                                                                    : UNKNOWN_FIGURE;
-}
-
-pid_t json_pid(const json_t *object, const char *key)
-{
-    uint64_t number = json_figure(object, key).value;
-    return number <= INT32_MAX ? (pid_t)number : 0;
 }

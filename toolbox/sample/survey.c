@@ -22,7 +22,7 @@ static bool is_worth_watching(const struct container *container)
     /* Under a sandbox, the pause container's cgroup is where the whole pod's use is counted. */
     if (container->is_pause)
         return container->sandbox && container_is_live(container);
-    return container->state != CONTAINER_EXITED || container_may_be_restarting(container);
+    return container_is_live(container) || container_is_failing(container);
 }
 
 /* Returns how many subjects there were before. */

@@ -20,9 +20,8 @@ static int run_cd(const struct builtin_call *self)
     if (goes_back)
         path = shell->previous_directory ?: shell->directory;
     AUTO_FREE char *resolved = NULL;
-    int result = target_check_alive(&shell->target, self->call->err)
-                     ?: browse_resolve_folder(&shell->target, shell->directory, path, &resolved,
-                                              self->call->err);
+    int result =
+        browse_resolve_folder(&shell->target, shell->directory, path, &resolved, self->call->err);
     if (result < 0)
         return result;
     shell_set_directory(shell, resolved);

@@ -71,8 +71,7 @@ static void offer_targets(struct search *search)
 static void list_container_folder(const struct shell *shell, const char *path,
                                   struct folder_listing *listing)
 {
-    if (target_check_alive(&shell->target, NULL) == 0)
-        browse_list_folder(&shell->target, shell->directory, path, listing, &(struct error){0});
+    browse_list_folder(&shell->target, shell->directory, path, listing, &(struct error){0});
 }
 
 static void list_host_folder(const char *path, struct folder_listing *listing)

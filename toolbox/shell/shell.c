@@ -51,6 +51,9 @@ static void run_lines(struct shell *shell, struct prompt *prompt)
 
 int shell_main(struct invocation *call, const char *text)
 {
+    int result = shell_check_target(call->target, call->err);
+    if (result < 0)
+        return result;
     AUTO(shell_close) struct shell shell = {0};
     shell_open(&shell, call);
     if (text) {

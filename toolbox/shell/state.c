@@ -23,12 +23,17 @@ static void set_target_variables(struct shell *shell)
     variable_set(&shell->variables, "CGROUP", cgroup);
 }
 
+int shell_check_target(const struct target *target, struct error *err)
+{
+    return target_has_stopped_files(target) ? 0 : target_check_alive(target, err);
+}
+
 static void adopt(struct shell *shell, struct target *target)
 {
     target_close(&shell->target);
     shell->target = *target;
     *target = (struct target){0};
-    shell->said_it_is_gone = false;
+    shell->said_it_is_gone = !container_is_live(&shell->target.container);
     set_target_variables(shell);
 }
 
@@ -73,7 +78,7 @@ int shell_switch_target(struct shell *shell, const char *spec, struct error *err
 {
     AUTO(target_close) struct target target = {0};
     int result =
-        target_resolve(shell->host, spec, &target, err) ?: target_check_alive(&target, err);
+        target_resolve(shell->host, spec, &target, err) ?: shell_check_target(&target, err);
     if (result < 0)
         return result;
     adopt(shell, &target);

@@ -19,6 +19,7 @@ void record_findings(struct output *out, const struct finding_list *findings)
         record_field(out, "summary", value_text(finding->summary));
         record_field(out, "evidence", value_text(finding->evidence));
         record_field(out, "next", value_text(finding->next));
+        record_field(out, "quotes", value_list(&finding->quotes));
         record_end(out);
     }
     record_end(out);
@@ -44,6 +45,13 @@ void record_diagnosis(struct output *out, const struct diagnosis *diagnosis)
     record_end(out);
 }
 
+/* Stack traces are indented with tabs, which would be escaped. */
+static void print_quote(struct output *out, const char *line)
+{
+    size_t tabs = strspn(line, "\t");
+    output_line(out, "%*s%s", (int)tabs * 4, "", line + tabs);
+}
+
 static void print_finding(struct output *out, const struct finding *finding)
 {
     static const char *const labels[] = {"CRITICAL", "WARNING", "INFO"};
@@ -52,6 +60,12 @@ static void print_finding(struct output *out, const struct finding *finding)
     output_padded(out, -INDENT, labels[finding->severity]);
     output_style(out, STYLE_PLAIN);
     output_line(out, "%s", finding->summary);
+    /* One line that the summary has too would say nothing new. */
+    if (finding->quotes.count != 1 || !strstr(finding->summary, finding->quotes.items[0]))
+        VEC_FOREACH (line, &finding->quotes) {
+            output_text(out, "%*s| ", INDENT, "");
+            print_quote(out, *line);
+        }
     output_style(out, STYLE_DIM);
     output_text(out, "%*s%s", INDENT, "", finding->evidence);
     output_style(out, STYLE_PLAIN);
@@ -97,11 +111,18 @@ void print_diagnosis(struct output *out, const struct diagnosis *diagnosis, bool
         print_codes(out, diagnosis, NULL);
     }
     AUTO(string_list_free) struct string_list reasons = {0};
+    size_t need_process = 0;
     VEC_FOREACH (outcome, &diagnosis->outcomes) {
         const char *reason = outcome->unchecked;
-        if (!reason || string_list_contains(&reasons, reason))
+        need_process += text_equal(reason, NO_PROCESS_ALIVE);
+        if (!reason || text_equal(reason, NO_PROCESS_ALIVE) ||
+            string_list_contains(&reasons, reason))
             continue;
         string_list_add(&reasons, reason);
         print_codes(out, diagnosis, reason);
     }
+    if (need_process == 0)
+        return;
+    output_padded(out, -INDENT, "Unchecked");
+    output_line(out, "%zu rules that need a live process: " NO_PROCESS_ALIVE, need_process);
 }

@@ -14,6 +14,21 @@ struct watched_job {
     struct file_session session;
 };
 
+static void load_accounts(struct file_session *session)
+{
+    const struct files *files = &session->files;
+    struct accounts *accounts = &session->accounts;
+    if (!files->stopped.is_open)
+        accounts_load(files->target, accounts);
+    else if (files->stopped.has_user_namespace)
+        error_record(&accounts->problem, STATUS_CANNOT_MEASURE, 0,
+                     "they are the host's ids, since its user namespace ended with it");
+    else
+        accounts_load_names(files->target, files->root_fd, accounts);
+    accounts->is_mapped &= !files->is_in_their_user_namespace;
+    accounts_warn_if_unusable(accounts);
+}
+
 static int open_files(struct file_session *session, bool shows_owners)
 {
     struct invocation *call = session->call;
@@ -23,15 +38,16 @@ static int open_files(struct file_session *session, bool shows_owners)
                          "%s runs under %s, which keeps its files from the host; use the runtime's "
                          "exec to look inside",
                          container->name, container->sandbox);
-    int result = target_check_alive(call->target, call->err)
-                     ?: files_open(call->target, call->directory, &session->files, call->err);
+    int result = files_open(call->target, call->directory, &session->files, call->err);
     if (result < 0)
         return result;
     namespaces_allow_only(FILES_NAMESPACES);
     files_join_owner_if_refused(&session->files);
     if (shows_owners)
-        accounts_load_or_warn(call->target, &session->accounts);
-    session->accounts.is_mapped &= !session->files.is_in_their_user_namespace;
+        load_accounts(session);
+    VEC_FOREACH (path, &session->files.stopped.missing_volumes)
+        output_warn("the volume at %s cannot be read while %s is stopped, and is left out", *path,
+                    container->name);
     return 0;
 }
 
@@ -55,7 +71,8 @@ static int run(void *context, struct error *err)
     if (result < 0 || flushed < 0)
         return result < 0 ? result : flushed;
     output_report_unknowns(session->out);
-    return MAX(result, session->status);
+    result = MAX(result, session->status);
+    return session->files.target ? files_check_still_there(&session->files, err) ?: result : result;
 }
 
 static void abandon(void *context, bool is_stuck)
@@ -74,15 +91,12 @@ int file_session_run(struct invocation *call, const struct file_job *job)
     struct watched_job watched = {.job = job, .session = {.call = call, .out = call->out}};
     /* A walk holds a descriptor for each level. */
     file_limit_raise();
-    int result = watchdog_run(&(struct watched_work){.timeout_usec = call->host->timeout_usec,
-                                                     .context = &watched,
-                                                     .prepare = prepare,
-                                                     .run = run,
-                                                     .abandon = abandon},
-                              call->err);
-    if (result < 0 || job->reads_only_stdin)
-        return result;
-    return target_check_alive(call->target, call->err) ?: result;
+    return watchdog_run(&(struct watched_work){.timeout_usec = call->host->timeout_usec,
+                                               .context = &watched,
+                                               .prepare = prepare,
+                                               .run = run,
+                                               .abandon = abandon},
+                        call->err);
 }
 
 int session_complain(struct file_session *session, const char *path, int result)
@@ -118,6 +132,14 @@ const struct mount *session_find_mount(struct file_session *session, const char 
     if (!mount)
         session_complain(session, path, FILES_UNLISTED_MOUNT);
     return mount;
+}
+
+void warn_if_mounts_are_ours(const struct invocation *call)
+{
+    if (target_has_stopped_files(call->target))
+        output_warn(
+            "%s is stopped, so these are cgdbg's read-only mounts of its layers and volumes",
+            call->target->container.name);
 }
 
 const char *const *operands_or(const struct invocation *call, const char *const *fallback)

@@ -8,8 +8,8 @@
 #include "collect/accounts.h"
 #include "collect/files/files.h"
 
-/* CAP_SYS_ADMIN is only for /proc/sys, which is read inside the container's namespaces. */
-#define FILE_CAPABILITIES (INSPECT_CAPABILITIES | CAPABILITY(CAP_SYS_ADMIN))
+/* CAP_SYS_ADMIN is also for /proc/sys, which is read inside the container's namespaces. */
+#define FILE_CAPABILITIES STOPPED_FILES_CAPABILITIES
 
 /* Reading stdin takes no container, so the session checks the target itself, if it opens it. */
 #define READS_STDIN (APPLET_ACCEPTS_STOPPED | APPLET_ACCEPTS_SANDBOX)
@@ -43,6 +43,9 @@ int session_locate(struct file_session *session, const char *path, unsigned flag
 
 /* The mount that a path lies on; NULL after a complaint. A mount point itself is not asked. */
 const struct mount *session_find_mount(struct file_session *session, const char *path);
+
+/* Says that the mounts of a stopped container are not those that it ran with. */
+void warn_if_mounts_are_ours(const struct invocation *call);
 
 /* Ends with NULL. */
 const char *const *operands_or(const struct invocation *call, const char *const *fallback);

@@ -321,6 +321,7 @@ DEFINE_APPLET(cp) = {
     .max_operands = ANY_NUMBER,
     .operand_kind = OPERANDS_PATHS,
     /* Under sudo, the destination is often the folder of another user. */
+    .flags = APPLET_ACCEPTS_STOPPED,
     .uses = FILE_CAPABILITIES | CAPABILITY(CAP_DAC_OVERRIDE),
     .run = run,
 };

@@ -354,6 +354,7 @@ DEFINE_APPLET(find_files) = {
     .max_operands = ANY_NUMBER,
     .operand_kind = OPERANDS_PATHS,
     .is_operand = is_part_of_expression,
+    .flags = APPLET_ACCEPTS_STOPPED,
     .uses = FILE_CAPABILITIES,
     .run = run,
 };

@@ -20,13 +20,29 @@ const struct column identity_columns[IDENTITY_COLUMN_COUNT + 1] = {
     {.key = "cgroup"},
     {.key = "cgroup_id"},
     {.key = "pod", .header = "POD"},
-    {.key = "namespace"},
     {.key = "age_usec", .header = "AGE", .right = true},
+    {.key = "namespace", .header = "NAMESPACE"},
+    {.key = "health", .header = "HEALTH"},
+    {.key = "restarts", .header = "RESTARTS", .right = true},
+    {.key = "exit_status", .header = "EXIT", .help = "of the last run that ended", .right = true},
 };
 
-void identity_values(const struct target *target, struct value values[IDENTITY_COLUMN_COUNT])
+static struct value health_value(const struct target *target, struct identity_reader *reader)
+{
+    struct error err = {0};
+    health_free(&reader->health);
+    if (container_read_health(target->host, &target->container, &reader->daemon_hangs,
+                              &reader->health, &err) == 0)
+        return value_optional_text(reader->health.status);
+    output_explain_unknown(reader->out, "%s", err.message);
+    return UNKNOWN_VALUE;
+}
+
+void identity_values(const struct target *target, struct identity_reader *reader,
+                     struct value values[IDENTITY_COLUMN_COUNT])
 {
     const struct container *container = &target->container;
+    const struct container *ended = container_last_ended(container) ?: container;
     int controller =
         target->cgroups.of[CGROUP_UNIFIED] ? CGROUP_UNIFIED : target_member_controller(target);
     AUTO(cgroup_close) struct cgroup unified = {0};
@@ -41,10 +57,18 @@ void identity_values(const struct target *target, struct value values[IDENTITY_C
         value_optional_text(controller < 0 ? NULL : target->cgroups.of[controller]),
         has_id ? value_figure(cgroup_id(&unified)) : NO_VALUE,
         value_optional_text(container->pod),
-        value_optional_text(container->namespace),
         container_is_live(container)
             ? value_uint(boottime_usec() - ticks_to_usec(container->start_ticks))
             : NO_VALUE,
+        value_optional_text(container->namespace),
+        reader->skips_health ? NO_VALUE : health_value(target, reader),
+        value_optional(value_figure(container->restarts)),
+        value_optional(value_figure(ended->exit_status)),
     };
     memcpy(values, row, sizeof(row));
+}
+
+void identity_reader_free(struct identity_reader *reader)
+{
+    health_free(&reader->health);
 }

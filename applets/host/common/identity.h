@@ -1,14 +1,24 @@
-/* The keys that `list` and `info` share. */
+/* The columns that `list` shows, and that `info` starts with. */
 #pragma once
 
 #include "container/target.h"
 #include "output/table.h"
+#include "runtime/details.h"
 
 enum {
-    IDENTITY_COLUMN_COUNT = 11
+    IDENTITY_COLUMN_COUNT = 14
 };
 
 extern const struct column identity_columns[IDENTITY_COLUMN_COUNT + 1];
 
-/* The values borrow from the target. */
-void identity_values(const struct target *target, struct value values[IDENTITY_COLUMN_COUNT]);
+struct identity_reader {
+    struct output *out; /* is told why a value is unknown */
+    bool skips_health;  /* which may cost a question to a daemon */
+    bool daemon_hangs;
+    struct health health;
+};
+
+/* The values borrow from the target, and from the reader until its next use. */
+void identity_values(const struct target *target, struct identity_reader *reader,
+                     struct value values[IDENTITY_COLUMN_COUNT]);
+void identity_reader_free(struct identity_reader *reader);

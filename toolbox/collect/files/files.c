@@ -64,32 +64,53 @@ void file_node_close(struct file_node *node)
     *node = (struct file_node){0};
 }
 
+static int open_root_and_mounts(struct files *files, struct error *err)
+{
+    const struct target *target = files->target;
+    if (!target_has_stopped_files(target)) {
+        int result = target_check_alive(target, err);
+        files->root_fd = result ?: target_open_root(target, err);
+        return files->root_fd < 0 ? files->root_fd
+                                  : target_read_mounts(target, &files->mounts, err);
+    }
+    int result = stopped_files_open(target, &files->stopped, err);
+    if (result < 0)
+        return result;
+    files->root_fd = take_fd(&files->stopped.root_fd);
+    mount_table_parse(files->stopped.mountinfo, &files->mounts);
+    return 0;
+}
+
 int files_open(const struct target *target, const char *directory, struct files *files,
                struct error *err)
 {
-    AUTO_CLOSE int root_fd = target_open_root(target, err);
-    if (root_fd < 0)
-        return root_fd;
-    AUTO_FREE char *start =
-        !directory && target->kind == TARGET_SELF ? getcwd(NULL, 0) : xstrdup(directory ?: "/");
-    struct mount_table mounts = {0};
-    int result = target_read_mounts(target, &mounts, err);
-    if (result < 0)
+    *files = (struct files){.target = target, .root_fd = -1};
+    int result = open_root_and_mounts(files, err);
+    if (result < 0) {
+        files_close(files);
         return result;
-    *files = (struct files){.target = target,
-                            .directory = TAKE_POINTER(start),
-                            .root_fd = take_fd(&root_fd),
-                            .mounts = mounts};
+    }
+    files->directory =
+        !directory && target->kind == TARGET_SELF ? getcwd(NULL, 0) : xstrdup(directory ?: "/");
     VEC_FOREACH (mount, &files->mounts)
         if (file_storage_of_type(mount->type) != STORAGE_LOCAL)
             VEC_PUSH(&files->special_mounts, mount);
     return 0;
 }
 
+int files_check_still_there(const struct files *files, struct error *err)
+{
+    if (stopped_files_were_removed(&files->stopped))
+        return error_set(err, STATUS_NO_TARGET, "%s was removed before the work was complete",
+                         files->target->container.name);
+    return files->stopped.is_open ? 0 : target_check_alive(files->target, err);
+}
+
 void files_close(struct files *files)
 {
     if (files->target)
         close_fd(&files->root_fd);
+    stopped_files_close(&files->stopped);
     free(files->directory);
     mount_table_free(&files->mounts);
     VEC_FREE(&files->special_mounts);

@@ -4,7 +4,7 @@
  *
  * Its /proc is virtual, since what is mounted there is the container's to forge: /proc/N is that
  * member's folder in the host's /proc, self is its first process, and /proc/sys is read inside its
- * namespaces.
+ * namespaces. A stopped container has only its layers and volumes.
  *
  * Any call but files_open() can block, and may leave the process in the target's namespaces. So use
  * them under base/watchdog.h, whose marks they set, or in a worker. browse.h does that for you.
@@ -14,7 +14,7 @@
 #include <sched.h>
 #include <sys/stat.h>
 
-#include "container/target.h"
+#include "collect/files/stopped.h"
 
 /* What a caller must allow (container/namespaces.h) if a path can lead into /proc/sys. */
 #define FILES_NAMESPACES (CLONE_NEWNET | CLONE_NEWUTS | CLONE_NEWIPC)
@@ -83,7 +83,8 @@ struct pid_pairs {
 /* A zeroed one is closed. */
 struct files {
     const struct target *target;
-    char *directory; /* where relative paths start */
+    char *directory;              /* where relative paths start */
+    struct stopped_files stopped; /* open unless the target is live */
     int root_fd;
     struct mount_table mounts;
     struct {
@@ -98,6 +99,8 @@ struct files {
 /* `directory` may be NULL: then it is "/", or the working directory when there is no target. */
 int files_open(const struct target *target, const char *directory, struct files *files,
                struct error *err);
+/* STATUS_NO_TARGET if what was read may be incomplete: the target exited, or was removed. */
+int files_check_still_there(const struct files *files, struct error *err);
 void files_close(struct files *files);
 
 enum locate_flag {

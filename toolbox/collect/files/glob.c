@@ -92,7 +92,7 @@ int glob_expand(const struct target *target, const char *directory, const char *
     AUTO(files_close) struct files files = {0};
     AUTO(string_list_free) struct string_list paths = {0};
     AUTO_FREE char *components = xstrdup(pattern);
-    int result = target_check_alive(target, err) ?: files_open(target, directory, &files, err);
+    int result = files_open(target, directory, &files, err);
     string_list_add(&paths, "");
     for (char *rest = components; rest && result == 0 && paths.count > 0;) {
         struct level level = {.files = &files, .folders = &paths, .component = strsep(&rest, "/")};

@@ -154,10 +154,10 @@ int target_measure_mounts(const struct target *target, const struct string_list 
                           struct mount_usage_list *list, struct error *err)
 {
     struct survey survey = {.list = list};
-    int result = target_read_mounts(target, &list->table, err)
-                     ?: files_open(target, "/", &survey.files, err);
+    int result = files_open(target, "/", &survey.files, err);
     if (result < 0)
         return result;
+    list->table = survey.files.mounts;
     for (size_t i = 0; i < (points ? points->count : list->table.count); i++)
         add_mount(list, points ? mount_holding_path(&list->table, points->items[i])
                                : &list->table.items[i]);
@@ -170,10 +170,11 @@ int target_measure_mounts(const struct target *target, const struct string_list 
         .run = measure,
         .collect = collect,
     });
+    result = result < 0 ? error_system(err, result, "cannot start a worker")
+                        : files_check_still_there(&survey.files, err);
+    survey.files.mounts = (struct mount_table){0};
     files_close(&survey.files);
-    if (result < 0)
-        return error_system(err, result, "cannot start a worker");
-    return target_check_alive(target, err);
+    return result;
 }
 
 void mount_usage_list_free(struct mount_usage_list *list)

@@ -90,7 +90,8 @@ bool virtual_proc_serves(const struct files *files, const struct file_node *fold
                          const char *name)
 {
     if (folder->place == PLACE_ROOT)
-        return files->target->kind != TARGET_SELF && text_equal(name, "proc");
+        return files->target->kind != TARGET_SELF && !files->stopped.is_open &&
+               text_equal(name, "proc");
     return folder->place != PLACE_TREE;
 }
 

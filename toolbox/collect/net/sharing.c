@@ -7,7 +7,7 @@
 static void find_containers(const struct target *target, struct network_sharing *sharing)
 {
     if (sharing->is_hosts)
-        targets_open_all(target->host, false, &sharing->all, &sharing->problem);
+        targets_open_all(target->host, LISTED_LIVE, &sharing->all, &sharing->problem);
     else
         namespace_sharers_open(target, &(struct namespace){"net", sharing->namespace_id}, 1,
                                &sharing->all, &sharing->problem);

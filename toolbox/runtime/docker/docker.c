@@ -1,15 +1,13 @@
 /* Docker keeps DATA_ROOT/containers/ID/config.v2.json, and runc's state under its exec root. */
-#include <time.h>
+#include "runtime/docker/docker.h"
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "kernel/procfs.h"
-#include "runtime/runtime.h"
 
 struct installation {
-    const char *settings, *data_root, *exec_root;
+    const char *settings, *data_root, *exec_root, *socket;
 };
 
 struct search {
@@ -19,17 +17,19 @@ struct search {
 };
 
 static const struct installation standard = {"/etc/docker/daemon.json", "/var/lib/docker",
-                                             "/var/run/docker"};
+                                             "/var/run/docker", "/var/run/docker.sock"};
 static const struct installation snap = {"/var/snap/docker/current/config/daemon.json",
                                          "/var/snap/docker/common/var-lib-docker",
-                                         "/run/snap.docker"};
+                                         "/run/snap.docker", "/var/run/docker.sock"};
 
 /* What docker_parse_container() reads. */
 static const struct json_member config_members[] = {
     {.key = "Name"},
     {.key = "Path"},
     {.key = "Args"},
+    {.key = "Created"},
     {.key = "RestartCount"},
+    {.key = "HasBeenManuallyStopped"},
     {"State", (const struct json_member[]){{.key = "Running"},
                                            {.key = "Paused"},
                                            {.key = "Restarting"},
@@ -38,10 +38,14 @@ static const struct json_member config_members[] = {
                                            {.key = "FinishedAt"},
                                            {.key = "OOMKilled"},
                                            {.key = "ExitCode"},
+                                           {.key = "Error"},
                                            {0}}},
-    {"Config",
-     (const struct json_member[]){
-         {.key = "Image"}, {.key = "User"}, {.key = "ExposedPorts"}, {.key = "Labels"}, {0}}},
+    {"Config", (const struct json_member[]){{.key = "Image"},
+                                            {.key = "User"},
+                                            {.key = "ExposedPorts"},
+                                            {.key = "Labels"},
+                                            {.key = "Healthcheck"},
+                                            {0}}},
     {0},
 };
 
@@ -55,21 +59,6 @@ static enum container_state state_of(const json_t *state)
     return json_is_true(json_object_get(state, "Paused")) ? CONTAINER_PAUSED : CONTAINER_RUNNING;
 }
 
-/* Docker writes UTC, and the year 1 for "never". */
-static struct figure time_of(const json_t *state, const char *key)
-{
-    struct tm parts = {0};
-    const char *rest = strptime(json_text(state, key) ?: "", "%Y-%m-%dT%H:%M:%S", &parts);
-    time_t seconds = rest ? timegm(&parts) : -1;
-    if (seconds <= 0)
-        return UNKNOWN_FIGURE;
-    uint64_t usec = (uint64_t)seconds * USEC_PER_SEC;
-    const char *digit = text_after(rest, ".") ?: "";
-    for (uint64_t worth = USEC_PER_SEC / 10; *digit >= '0' && *digit <= '9'; worth /= 10)
-        usec += worth * (uint64_t)(*digit++ - '0');
-    return figure_of(usec);
-}
-
 static void take_settings(struct container *container, const json_t *settings)
 {
     container->image = json_copy_text(settings, "Image");
@@ -78,6 +67,9 @@ static void take_settings(struct container *container, const json_t *settings)
     json_t *unused;
     json_object_foreach (json_object_get(settings, "ExposedPorts"), port, unused)
         string_list_add(&container->ports, port);
+
+    const json_t *test = json_object_get(json_object_get(settings, "Healthcheck"), "Test");
+    container->has_health_check = text_after(json_string_value(json_array_get(test, 0)), "CMD");
 
     const json_t *labels = json_object_get(settings, "Labels");
     if (!text_equal(json_text(labels, "com.docker.compose.oneoff"), "True")) {
@@ -99,30 +91,38 @@ bool docker_parse_container(const json_t *config, const char *id, struct contain
         .runtime = "docker",
         .state = state_of(state),
         .host_pid = json_pid(state, "Pid"),
-        .started_usec = time_of(state, "StartedAt"),
-        .finished_usec = time_of(state, "FinishedAt"),
+        .created_usec = json_time(config, "Created"),
+        .started_usec = json_time(state, "StartedAt"),
+        .finished_usec = json_time(state, "FinishedAt"),
         .restarts = json_figure(config, "RestartCount"),
         .oom_killed = json_figure(state, "OOMKilled"),
         .command = json_copy_text(config, "Path"),
     };
     /* A start resets ExitCode to 0, which then says nothing of the run before. */
-    if (!container_is_live(container) && figure_is_known(container->finished_usec))
-        container->exit_status = json_figure(state, "ExitCode");
+    if (!container_is_live(container)) {
+        container->start_error = json_copy_text(state, "Error");
+        container->never_started = !figure_is_known(container->started_usec);
+        container->was_stopped = json_figure(config, "HasBeenManuallyStopped").value;
+        if (figure_is_known(container->finished_usec) || container->start_error)
+            container->exit_status = json_figure(state, "ExitCode");
+    }
     container_take_arguments(container, json_object_get(config, "Args"));
     take_settings(container, json_object_get(config, "Config"));
     return true;
 }
 
-static bool is_running_now(const struct host *host, const struct container *container)
+/* Under cri-dockerd, a pod is a container too. */
+static bool is_pod_running(const struct store *store, const char *folder, const json_t *config)
 {
-    AUTO_CLOSE int pid_fd = proc_open(host->proc_fd, container->host_pid);
-    struct proc_stat stat;
-    return pid_fd >= 0 && proc_stat_read(pid_fd, &stat) == 0 &&
-           stat.start_ticks == container->start_ticks && !proc_has_exited(&stat);
+    const char *pod = json_text(json_object_get(json_object_get(config, "Config"), "Labels"),
+                                "io.kubernetes.sandbox.id");
+    AUTO_FREE char *path = xasprintf("%s/%s/config.v2.json", folder, pod ?: "");
+    json_auto_t *pod_config = pod ? store_read_json(store, path, config_members) : NULL;
+    return state_of(json_object_get(pod_config, "State")) == CONTAINER_RUNNING;
 }
 
 static void read_container(const struct store *store, const char *folder, const char *id,
-                           const char *runc_root)
+                           const char *runc_root, const char *socket)
 {
     const struct host *host = store->discovery->host;
     AUTO_FREE char *path = xasprintf("%s/%s/config.v2.json", folder, id);
@@ -132,30 +132,39 @@ static void read_container(const struct store *store, const char *folder, const 
         return;
     /* Docker's file outlives a crash and lags a start; runc's has the start time that shows it. */
     if (runc_read_state(store, runc_root, &container)) {
-        if (!container_is_live(&container) && is_running_now(host, &container))
+        if (!container_is_live(&container) && container_is_running_now(host, &container)) {
             container.state = CONTAINER_RUNNING;
+            container.exit_status = UNKNOWN_FIGURE;
+            container.never_started = container.was_stopped = false;
+            string_replace(&container.start_error, NULL);
+        }
     } else if (container_is_live(&container)) {
         AUTO_FREE char *host_path = xasprintf("%s/%s/hostconfig.json", folder, id);
         json_auto_t *host_config = store_read_json(store, host_path, NULL);
         container_detect_sandbox(host, &container, json_text(host_config, "Runtime"));
     }
+    container.pod_is_running =
+        !container_is_live(&container) && is_pod_running(store, folder, config);
     *strrchr(path, '/') = '\0';
+    container.paths.directory = xstrdup(path);
+    container.paths.socket = xstrdup(socket);
     store_watch_name(store, &container, path);
     store_add(store, &container);
 }
 
 /* With userns-remap, `remap` is the "UID.GID" that both folders gain. */
-static void scan_containers(const struct store *store, const char *data_root, const char *exec_root,
+static void scan_containers(const struct store *store, const struct installation *actual,
                             const char *remap, struct string_list *all_ids)
 {
-    AUTO_FREE char *folder = xasprintf("%s/%s/containers", data_root, remap);
+    AUTO_FREE char *folder =
+        xasprintf("%s%s%s/containers", actual->data_root, *remap ? "/" : "", remap);
     AUTO_FREE char *runc_root =
-        xasprintf("%s/runtime-runc/moby%s%s", exec_root, *remap ? "-" : "", remap);
+        xasprintf("%s/runtime-runc/moby%s%s", actual->exec_root, *remap ? "-" : "", remap);
     AUTO(string_list_free) struct string_list ids = {0};
     if (store_first_visit(store, folder))
         store_list(store, folder, &ids);
     VEC_FOREACH (id, &ids) {
-        read_container(store, folder, *id, runc_root);
+        read_container(store, folder, *id, runc_root, actual->socket);
         VEC_PUSH(all_ids, TAKE_POINTER(*id));
     }
 }
@@ -165,6 +174,25 @@ static char *root_setting(const struct store *store, const struct runtime_proces
 {
     char *path = daemon ? runtime_process_path(store->discovery, daemon, flag) : NULL;
     return path ?: json_copy_text(settings, flag + strlen("--")) ?: xstrdup(fallback);
+}
+
+/* Any of its --host flags or "hosts" may name one. */
+static const char *socket_of(const struct runtime_process *daemon, const json_t *settings)
+{
+    for (size_t i = 1; daemon && i < daemon->arguments.count; i++) {
+        const char *word = daemon->arguments.items[i], *before = daemon->arguments.items[i - 1];
+        const char *host = text_list_has("-H --host", " ", before)
+                               ? word
+                               : text_after(word, "--host=")
+                                     ?: text_after(word, "-H=") ?: text_after(word, "-H");
+        if (text_after(host, "unix:///"))
+            return text_after(host, "unix://");
+    }
+    const json_t *hosts = json_object_get(settings, "hosts");
+    for (size_t i = 0; i < json_array_size(hosts); i++)
+        if (text_after(json_string_value(json_array_get(hosts, i)), "unix:///"))
+            return text_after(json_string_value(json_array_get(hosts, i)), "unix://");
+    return NULL;
 }
 
 /* `daemon` is NULL to look in the usual place, since containers can outlive their daemon. */
@@ -178,13 +206,15 @@ static void scan_installation(const struct store *store, const struct runtime_pr
         root_setting(store, daemon, settings, "--data-root", usual->data_root);
     AUTO_FREE char *exec_root =
         root_setting(store, daemon, settings, "--exec-root", usual->exec_root);
+    struct installation actual = {settings_path, data_root, exec_root,
+                                  socket_of(daemon, settings) ?: usual->socket};
 
-    scan_containers(store, data_root, exec_root, "", ids);
+    scan_containers(store, &actual, "", ids);
     AUTO(string_list_free) struct string_list names = {0};
     store_list(store, data_root, &names);
     VEC_FOREACH (name, &names)
         if (strchr(*name, '.') && (*name)[strspn(*name, "0123456789.")] == '\0')
-            scan_containers(store, data_root, exec_root, *name, ids);
+            scan_containers(store, &actual, *name, ids);
 }
 
 static void scan_rootless(const struct store *store, const struct runtime_process *daemon,
@@ -194,7 +224,9 @@ static void scan_rootless(const struct store *store, const struct runtime_proces
     AUTO_FREE char *settings = xasprintf("%s/.config/docker/daemon.json", home ?: "/nonexistent");
     AUTO_FREE char *data_root = xasprintf("%s/.local/share/docker", home ?: "/nonexistent");
     AUTO_FREE char *exec_root = xasprintf("/run/user/%u/docker", store->owner);
-    scan_installation(store, daemon, &(struct installation){settings, data_root, exec_root}, ids);
+    AUTO_FREE char *socket = xasprintf("%s.sock", exec_root);
+    scan_installation(store, daemon, &(struct installation){settings, data_root, exec_root, socket},
+                      ids);
 }
 
 static void scan_daemons(struct search *search)
@@ -276,4 +308,7 @@ DEFINE_RUNTIME(docker) = {
     .order = ORDER_ENGINE,
     .process = "dockerd",
     .discover = discover,
+    .read_details = docker_read_details,
+    .read_layers = docker_read_layers,
+    .read_health = docker_read_health,
 };

@@ -2,10 +2,11 @@
  * Podman and CRI-O share a storage library. It lists containers in DRIVER-containers/ beneath its
  * graph root, and each has ID/userdata there and beneath its run root.
  */
+#include "runtime/podman/podman.h"
+
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "runtime/runtime.h"
 
 static const struct runtime_process *monitor_of(const struct store *store, const char *id)
 {
@@ -72,6 +73,7 @@ static void add_container(const struct store *store, const char *userdata, const
     if (!container->pod)
         take_podman_pod(container, spec);
     container->state = CONTAINER_RUNNING;
+    container->paths.directory = xstrdup(userdata);
     find_process(store, monitor_of(store, container->id), run_folder, container);
     store_add(store, container);
 }
@@ -91,7 +93,8 @@ static void scan_list(const struct store *store, const char *folder, const char 
             continue;
         struct container container = {.name = xstrdup(name),
                                       .id = xstrdup(id),
-                                      .image = json_copy_text(metadata, "image-name")};
+                                      .image = json_copy_text(metadata, "image-name"),
+                                      .paths.layer = json_copy_text(entry, "layer")};
         store_watch_name(store, &container, folder);
         AUTO_FREE char *userdata = xasprintf("%s/%s/userdata", folder, id);
         add_container(store, userdata, run_folder, &container);
@@ -121,26 +124,16 @@ static void scan_storage(const struct store *store, const char *graph_root, cons
     }
 }
 
-static char *storage_setting(const char *settings, const char *key, const char *fallback)
-{
-    for (const char *line = settings; *line; line += strcspn(line, "\n"), line += *line != '\0') {
-        const char *rest = text_after(line + strspn(line, " \t"), key);
-        const char *value = rest ? text_after(rest + strspn(rest, " \t="), "\"/") : NULL;
-        if (value)
-            return xstrndup(value - 1, strcspn(value, "\"\n") + 1);
-    }
-    return xstrdup(fallback);
-}
-
 static void scan_usual_storage(struct discovery *discovery)
 {
     struct store host = store_of_host(discovery, 0);
     AUTO_BUFFER struct buffer settings = {0};
-    store_read(&host, "/etc/containers/storage.conf", &settings);
+    const char *named = secure_getenv("CONTAINERS_STORAGE_CONF");
+    store_read(&host, named ?: "/etc/containers/storage.conf", &settings);
     AUTO_FREE char *graph_root =
-        storage_setting(buffer_text(&settings), "graphroot", "/var/lib/containers/storage");
+        toml_path_setting(buffer_text(&settings), "graphroot", "/var/lib/containers/storage");
     AUTO_FREE char *run_root =
-        storage_setting(buffer_text(&settings), "runroot", "/run/containers/storage");
+        toml_path_setting(buffer_text(&settings), "runroot", "/run/containers/storage");
     scan_storage(&host, graph_root, run_root);
 
     VEC_FOREACH (uid, &discovery->users) {
@@ -164,7 +157,8 @@ static void scan_from_monitor(struct discovery *discovery, const struct runtime_
     const char *userdata[] = {bundle, runtime_process_argument(monitor, "--persist-dir")};
     for (size_t i = 0; i < ARRAY_LENGTH(userdata); i++) {
         const char *end = userdata[i] ? strstr(userdata[i], id) : NULL;
-        AUTO_FREE char *folder = end ? xstrndup(userdata[i], (size_t)(end - userdata[i])) : NULL;
+        AUTO_FREE char *folder =
+            end > userdata[i] ? xstrndup(userdata[i], (size_t)(end - 1 - userdata[i])) : NULL;
         if (folder)
             scan_folder(&store, folder, folder);
     }
@@ -194,6 +188,7 @@ static void discover(struct discovery *discovery)
         if (text_equal(process->comm, "conmon"))
             scan_from_monitor(discovery, process);
     name_pods(discovery->found);
+    podman_read_endings(discovery);
 }
 
 DEFINE_RUNTIME(podman) = {
@@ -202,4 +197,7 @@ DEFINE_RUNTIME(podman) = {
     .order = ORDER_MANAGER,
     .process = "conmon",
     .discover = discover,
+    .read_details = podman_read_details,
+    .read_layers = podman_read_layers,
+    .read_health = podman_read_health,
 };
