@@ -20,8 +20,24 @@ setup_file() {
     CTR_NAMESPACE=k8s.io rig_ctr images import "$REPO/build/cgdbg-image.tar" >/dev/null
     defer remove_pods
     cluster_create -f "$REPO/scripts/kubernetes/cgdbg.yaml"
-    { node_json dead && pod_json web live tcp-listen 127.0.0.1 8123 && agent_json; } | cluster_create
-    kubectl wait pods --all --all-namespaces --for condition=Ready --timeout "$((RIG_PATIENCE * 3))s"
+    { node_json dead && pod_json web live tcp-listen 127.0.0.1 8123 && agent_json && failing_pods; } | cluster_create
+    kubectl wait pod web --for condition=Ready --timeout "$((RIG_PATIENCE * 3))s"
+    kubectl wait pod agent --namespace cgdbg --for condition=Ready --timeout "$((RIG_PATIENCE * 3))s"
+}
+
+# web-0 has a sidecar first, a finished init container and an app that keeps dying.
+failing_pods() {
+    pod_json web-0 live append /dev/termination-log 'no config' + append /written kept + \
+        complain $'panic: port is not set\n' + sleep 100 + lines 20 + exit 2 | jq '.spec.containers[0] as $app
+        | .spec.containers = [$app + {name: "sidecar", args: ["idle"]}, $app]
+        | .spec.initContainers = [$app + {name: "init", args: ["exit", "0"]}]'
+    pod_json no-image live idle | jq '.spec.containers[0].image = "localhost/absent:1"'
+    pod_json job live exit 0 | jq '.spec.restartPolicy = "Never"'
+}
+
+# pod_says POD JSONPATH TEXT
+pod_says() {
+    sleep 2 && [[ $(kubectl get pod "$1" -o "jsonpath={$2}") == *"$3"* ]]
 }
 
 # What the DaemonSet's controller would make.
@@ -46,10 +62,64 @@ remove_pods() {
     assert_line --regexp '127.0.0.1:8123 .*workload'
 }
 
-@test "--all-nodes check passes the live node, and not the dead one" {
+# The kubelet shows the reason CrashLoopBackOff only for a part of each wait, and then starts a new run.
+why_catches_it_waiting() {
+    pod_says web-0 '.status.containerStatuses[*].lastState.terminated.exitCode' 2 || return
+    run_command kubectl cgdbg web-0 why 0.1
+    [[ $output == *'waits for restart'* && $output == *'Container app '* ]]
+}
+
+@test "why quotes the line that a pod in CrashLoopBackOff died with" {
+    RIG_PATIENCE=$((RIG_PATIENCE * 3)) wait_until why_catches_it_waiting
+    assert_failure 1
+    assert_line --regexp '^CRITICAL .*exited with status 2. Its log says: panic: port is not set. Its termination message is: no config'
+    assert_line --regexp '^(CRITICAL +Container app is waiting: CrashLoopBackOff|WARNING +Container app ended with status 2)'
+    run_command kubectl cgdbg web-0/app logs -p -n 1
+    assert_output 'line 20'
+}
+
+@test "why answers for a pod whose image is not there" {
+    wait_until pod_says no-image '.status.containerStatuses[*].state.waiting.reason' Image
+    run_command kubectl cgdbg no-image why --json
+    assert_failure 1
+    assert_json '.findings[0].code == "image_pull", .unchecked[0].code == "node"'
+}
+
+# Stops the daemons at a moment when no new run is being started.
+stop_daemons_in_back_off() {
+    sleep 1
+    kill -STOP "$KUBELET_PID" "$CONTAINERD"
+    [[ $("$CGDBG" web-0/app info --json) == *'"state":"restarting"'*'"started":"'* ]] && return
+    kill -CONT "$KUBELET_PID" "$CONTAINERD"
+    return 1
+}
+
+@test "with the kubelet and containerd stopped, the crash loop is found and the finished ones are not" {
+    wait_until pod_says job .status.phase Succeeded
+    defer kill -CONT "$KUBELET_PID" "$CONTAINERD"
+    wait_until stop_daemons_in_back_off
+    run_cgdbg list --json
+    assert_json_equal 'map("\(.name) \(.state)") | join(",")' \
+        'agent/cgdbg running,web-0/app restarting,web-0/sidecar running,web/app running'
+    run_cgdbg list -a --json
+    assert_json '.[] | select(.name | IN("job/app", "web-0/init")) | .state == "exited", .exit_status == 0'
+    run_cgdbg web-0 info
+    assert_error 3 ambiguous
+    run_cgdbg --timeout 10 web-0/app cat /written
+    assert_output kept
+}
+
+@test "the files of a dead container can be read from a pod" {
+    wait_until pod_says job .status.phase Succeeded
+    run_command kubectl cgdbg job ls --timeout 10 /workload
+    assert_output /workload
+}
+
+@test "--all-nodes check fails the node with the crash loop, and does not pass the dead one" {
     run_command kubectl cgdbg --node-timeout 200 --all-nodes check
-    assert_failure 4
-    assert_line --regexp '^live  PASS'
+    assert_failure 1
+    assert_line --regexp '^live  CRASH-LOOP web-0/app'
+    refute_output --partial job/app
     assert_line --regexp '^dead  UNKNOWN'
 }
 

@@ -93,3 +93,38 @@ has_short_lived_pod() {
     grep -q 'cannot pull localhost/absent:1.*not found' "$BATS_TEST_TMPDIR/log"
     assert_no_short_lived_pod
 }
+
+# set_status POD STATUS_JSON: what the scheduler or a kubelet would write.
+set_status() {
+    kubectl patch pod "$1" --subresource status --type merge --patch "{\"status\": $2}" >/dev/null
+}
+
+# shellcheck disable=SC2016 # the message must stay text
+@test "why gives the cluster's reasons where no node can answer" {
+    { pod_json pending '' idle && pod_json evicted gone idle && pod_json probed gone idle; } | cluster_create
+    set_status pending '{"conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable",
+        "message": "0/3 nodes are available: 3 Insufficient cpu."}]}'
+    run_command kubectl cgdbg pending why
+    assert_failure 1
+    assert_line --regexp '^CRITICAL +The pod is on no node: Unschedulable: 0/3 nodes are available: 3 Insufficient cpu.$'
+
+    set_status evicted '{"phase": "Failed", "reason": "Evicted", "message": "The node was low on resource: memory."}'
+    run_command kubectl cgdbg evicted why --json
+    assert_failure 1
+    assert_json '.findings[0] | .code == "pod_evicted", (.summary | endswith("low on resource: memory."))'
+
+    pod_json job gone idle | cluster_create
+    set_status job '{"phase": "Succeeded", "containerStatuses": [{"name": "app", "image": "", "imageID": "", "ready": false,
+        "restartCount": 0, "state": {"terminated": {"exitCode": 143, "reason": "Error"}}}]}'
+    run_command kubectl cgdbg job why
+    assert_error 4 'no cgdbg DaemonSet pod'
+
+    kubectl get pod probed -o json | jq '{apiVersion: "v1", kind: "Event", metadata: {name: "probe"}, type: "Warning",
+        involvedObject: (.metadata | {kind: "Pod", name, namespace, uid}), reason: "Unhealthy", count: 3,
+        lastTimestamp: (now | todate), message: "Liveness probe failed: \"db\" | down\n\u001b[2J$(id)"}' | cluster_create
+    run_command kubectl cgdbg --json probed why
+    assert_json_equal '.findings[0] | "\(.code) \(.summary)"' 'probe_failed Liveness probe failed: "db" | down\n\x1b[2J$(id)'
+    run_command kubectl cgdbg probed why
+    refute_output --partial $'\e'
+    assert_line --partial 'event Unhealthy, count 3'
+}

@@ -51,4 +51,4 @@ kind: ClusterRole
 metadata: {name: cgdbg-find}
 rules:
   - {apiGroups: [""], resources: [pods], verbs: [get]}
-  - {apiGroups: [""], resources: [nodes], verbs: [list]}
+  - {apiGroups: [""], resources: [nodes, events], verbs: [list]}
