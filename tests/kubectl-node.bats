@@ -66,7 +66,7 @@ remove_pods() {
 why_catches_it_waiting() {
     pod_says web-0 '.status.containerStatuses[*].lastState.terminated.exitCode' 2 || return
     run_command kubectl cgdbg web-0 why 0.1
-    [[ $output == *'waits for restart'* && $output == *'Container app '* ]]
+    assert_output --partial 'waits for restart' 2>/dev/null && assert_output --partial 'Container app ' 2>/dev/null
 }
 
 @test "why quotes the line that a pod in CrashLoopBackOff died with" {

@@ -153,6 +153,7 @@ is_unhealthy() {
 @test "a crash loop is in list, why and check, and a finished job is only in list -a" {
     docker_start LOOP --no-wait --network none --restart always -- complain $'FATAL no config\n' + exit 7
     docker_run_to_end JOB -- exit 0
+    docker_start LIVE --network none -- idle
     # From the sixth restart on, it waits for over 3 s.
     waits_long() { [[ $(rig_docker inspect --format '{{.RestartCount}} {{.State.Restarting}}' "$LOOP") == [6-9]' true' ]]; }
     wait_until waits_long
@@ -160,6 +161,7 @@ is_unhealthy() {
     assert_json '(.[] | select(.name == $loop) | .state == "restarting", .exit_status == 7), all(.name != $job)' \
         --arg loop "$LOOP" --arg job "$JOB"
     run_cgdbg list -q
+    assert_line "$LIVE"
     refute_line "$LOOP"
     run_cgdbg check
     assert_failure 1
