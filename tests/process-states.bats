@@ -104,7 +104,7 @@ all_agree_on() {
 # Each fork copies the memory records of all its ancestors, so the chain is slow to start.
 # bats test_tags=long
 @test "a chain 1,000 deep" {
-    runc_start API -- chain 1000
+    RIG_PATIENCE=$((RIG_PATIENCE * 4)) runc_start API -- chain 1000
     all_agree_on "$API" 1001
     run_cgdbg "$API" pstree --json
     assert_json '.processes | map(.depth) == [range(1001)]'

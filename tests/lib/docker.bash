@@ -72,12 +72,17 @@ dockerd_launch() {
     mkdir -p "$dir"
     echo "${RIG_DOCKER_CONFIG:-"{}"}" >"$dir/daemon.json"
     defer dockerd_remove "$dir" "$cgroup"
-    spawn DOCKERD unshare --net --mount --propagation slave "$REPO/tests/lib/private-dockerd" \
-        --config-file "$dir/daemon.json" --data-root "$dir/data" --exec-root "$dir/exec" \
-        --pidfile "$dir/pid" --host "unix://$dir/sock" --cgroup-parent "$cgroup" \
-        --exec-opt "native.cgroupdriver=${RIG_DOCKER_DRIVER:-cgroupfs}" \
-        --iptables=false --ip-forward=false "$@" &>"$dir/log"
-    if ! wait_until dockerd_settled || process_gone "$DOCKERD"; then
+    # dockerd gives its containerd a fixed time, which an emulated CPU with a cold cache can miss.
+    for _ in 1 2 3; do
+        spawn DOCKERD unshare --net --mount --propagation slave "$REPO/tests/lib/private-dockerd" \
+            --config-file "$dir/daemon.json" --data-root "$dir/data" --exec-root "$dir/exec" \
+            --pidfile "$dir/pid" --host "unix://$dir/sock" --cgroup-parent "$cgroup" \
+            --exec-opt "native.cgroupdriver=${RIG_DOCKER_DRIVER:-cgroupfs}" \
+            --iptables=false --ip-forward=false "$@" &>"$dir/log"
+        wait_until dockerd_settled || break
+        grep -q 'timeout waiting for containerd' "$dir/log" || break
+    done
+    if ! dockerd_settled || process_gone "$DOCKERD"; then
         tail "$dir/log" >&2
         return 1
     fi

@@ -45,9 +45,5 @@ nspawn_remove() {
 # land in system.slice/docker-ID.scope.
 dockerd_start_systemd() {
     require_systemd
-    # dockerd gives its containerd 10 s, which an emulated CPU with a cold cache can miss.
-    for _ in 1 2 3; do
-        RIG_DOCKER_DRIVER=systemd dockerd_start --cgroup-parent system.slice "$@" && return
-    done
-    return 1
+    RIG_DOCKER_DRIVER=systemd dockerd_start --cgroup-parent system.slice "$@"
 }
