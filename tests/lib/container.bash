@@ -152,7 +152,20 @@ container_wait_ready() {
     wait_until container_settled "$1" "${2:-1}" &&
         (($(container_ready_count "$1") >= ${2:-1})) && return
     echo "$1 did not get ready: $(container_log "$1")" >&2
+    container_describe "$1" >&2
     return 1
+}
+
+# A workload that was killed, or that waits in the kernel, prints nothing about it.
+container_describe() {
+    local pids
+    pids=$(container_pids "$1" 2>/dev/null | paste -sd,)
+    if [[ -n $pids ]]; then
+        ps -L -o pid,tid,stat,time,majflt,wchan:32,comm -p "$pids"
+    else
+        echo 'It has no process.'
+    fi
+    dmesg | grep -E 'Killed process|blocked for more' | tail -n 3
 }
 
 # container_resume CONTAINER [--no-wait]: lets the workload go on from `await` to its next "ready".
