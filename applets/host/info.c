@@ -84,8 +84,7 @@ static void add_history(struct sheet *sheet, const struct host *host,
 {
     struct figure started = container->started_usec;
     if (!figure_is_known(started) && container_is_live(container))
-        started =
-            figure_of(realtime_usec() - boottime_usec() + ticks_to_usec(container->start_ticks));
+        started = container_process_start_usec(container);
     add_time(sheet, "started", started);
     const struct container *ended = container_last_ended(container) ?: container;
     int signal = signal_of_exit_status(ended->exit_status);

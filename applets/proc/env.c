@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/worker.h"
 #include "cli/options.h"
+#include "collect/files/stopped.h"
 #include "output/record.h"
 #include "runtime/details.h"
 
@@ -56,8 +57,7 @@ static int show_recorded(struct invocation *call)
 static int run(struct invocation *call)
 {
     const struct target *target = call->target;
-    if (!container_is_live(&target->container) && container_has_details(&target->container) &&
-        call->operands.count == 0)
+    if (target_has_stopped_files(target) && call->operands.count == 0)
         return show_recorded(call);
     struct process process = {0};
     int result = target_check_alive(target, call->err) ?: argument_process_or_first(call, &process);

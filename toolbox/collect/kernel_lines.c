@@ -88,7 +88,7 @@ static struct figure first_moment_of(const struct container *container)
     const struct container *first = container->previous ?: container;
     if (figure_is_known(first->created_usec) || !container->start_ticks)
         return first->created_usec;
-    return figure_of(realtime_usec() - boottime_usec() + ticks_to_usec(container->start_ticks));
+    return container_process_start_usec(container);
 }
 
 static enum tie tie_by_process(struct kernel_lines_reader *reader, const struct kernel_line *line)

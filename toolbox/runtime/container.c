@@ -2,7 +2,9 @@
 
 #include <signal.h>
 
+#include "base/clock.h"
 #include "base/text.h"
+#include "kernel/procfs.h"
 
 const char *container_state_name(enum container_state state)
 {
@@ -42,6 +44,11 @@ const struct container *container_last_ended(const struct container *container)
         return container->previous ?: figure_is_known(container->finished_usec) ? container : NULL;
     bool is_being_started = container->never_started && !container->start_error;
     return is_being_started && container->previous ? container->previous : container;
+}
+
+struct figure container_process_start_usec(const struct container *container)
+{
+    return figure_of(realtime_usec() - boottime_usec() + ticks_to_usec(container->start_ticks));
 }
 
 int signal_of_exit_status(struct figure status)

@@ -86,6 +86,8 @@ bool container_is_failing(const struct container *container);
  * and Podman that is the container itself even once it runs again, though without an exit status.
  */
 const struct container *container_last_ended(const struct container *container);
+/* When its first process started, since the epoch. Its start_ticks must be set. */
+struct figure container_process_start_usec(const struct container *container);
 /* The signal that an exit status stands for, or 0. A program may also exit with such a status. */
 int signal_of_exit_status(struct figure status);
 /* "SIGSEGV" */

@@ -197,6 +197,12 @@ void details_take_run_beginning(const struct store *store, const struct containe
             : figure_subtract(container->started_usec, figure_of(100 * USEC_PER_MSEC));
 }
 
+bool health_is_configured(const json_t *settings)
+{
+    const json_t *words = json_object_get(settings, "Test");
+    return text_after(json_string_value(json_array_get(words, 0)), "CMD");
+}
+
 void health_take_results(struct health *health, const json_t *results)
 {
     const json_t *log = json_object_get(results, "Log");

@@ -185,6 +185,7 @@ bool details_take_graph_layers(const struct store *store, const char *layer,
 void details_take_run_beginning(const struct store *store, const struct container *container,
                                 const char *path, struct container_details *details);
 /* They describe health checks alike too. */
+bool health_is_configured(const json_t *settings);
 void health_take_results(struct health *health, const json_t *results);
 void health_take_command(struct health *health, const json_t *settings);
 

@@ -22,9 +22,9 @@ struct shell {
     bool is_ending;
 };
 
-/* Takes over the call's target. */
 /* Whether there is anything to look at: it runs, or its files are still there. */
 int shell_check_target(const struct target *target, struct error *err);
+/* Takes over the call's target. */
 void shell_open(struct shell *shell, struct invocation *call);
 void shell_close(struct shell *shell);
 

@@ -320,8 +320,8 @@ DEFINE_APPLET(cp) = {
     .min_operands = 2,
     .max_operands = ANY_NUMBER,
     .operand_kind = OPERANDS_PATHS,
-    /* Under sudo, the destination is often the folder of another user. */
     .flags = APPLET_ACCEPTS_STOPPED,
+    /* Under sudo, the destination is often the folder of another user. */
     .uses = FILE_CAPABILITIES | CAPABILITY(CAP_DAC_OVERRIDE),
     .run = run,
 };

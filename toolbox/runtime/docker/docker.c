@@ -68,8 +68,7 @@ static void take_settings(struct container *container, const json_t *settings)
     json_object_foreach (json_object_get(settings, "ExposedPorts"), port, unused)
         string_list_add(&container->ports, port);
 
-    const json_t *test = json_object_get(json_object_get(settings, "Healthcheck"), "Test");
-    container->has_health_check = text_after(json_string_value(json_array_get(test, 0)), "CMD");
+    container->has_health_check = health_is_configured(json_object_get(settings, "Healthcheck"));
 
     const json_t *labels = json_object_get(settings, "Labels");
     if (!text_equal(json_text(labels, "com.docker.compose.oneoff"), "True")) {

@@ -58,8 +58,7 @@ static void take_podman_state(const struct store *store, const char *settings_te
     json_auto_t *state = json_loads(state_text, JSON_DECODE_INT_AS_REAL, NULL);
     if (!state)
         return;
-    const json_t *test = json_object_get(json_object_get(settings, "healthcheck"), "Test");
-    container->has_health_check = text_after(json_string_value(json_array_get(test, 0)), "CMD");
+    container->has_health_check = health_is_configured(json_object_get(settings, "healthcheck"));
     container->created_usec = json_time(settings, "createdTime");
     container->started_usec = json_time(state, "startedTime");
     container->finished_usec = json_time(state, "finishedTime");
