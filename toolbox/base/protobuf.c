@@ -38,3 +38,26 @@ bool wire_take_field(struct wire *wire, struct wire_field *field)
     wire->at = rest.at + length;
     return true;
 }
+
+void wire_put_varint(struct buffer *message, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        buffer_add_char(message, (char)(value | 0x80));
+    buffer_add_char(message, (char)value);
+}
+
+void wire_put_integer(struct buffer *message, unsigned number, uint64_t value)
+{
+    if (value == 0)
+        return;
+    wire_put_varint(message, (uint64_t)number << 3 | WIRE_VARINT);
+    wire_put_varint(message, value);
+}
+
+void wire_put_bytes(struct buffer *message, unsigned number, const void *bytes, size_t length)
+{
+    wire_put_varint(message, (uint64_t)number << 3 | WIRE_BYTES);
+    wire_put_varint(message, length);
+    if (length > 0)
+        buffer_add(message, bytes, length);
+}

@@ -1,7 +1,7 @@
-/* The wire format of protocol buffers, for the few small messages that runtimes store. */
+/* The wire format of protocol buffers, for the small messages that runtimes store and for pprof. */
 #pragma once
 
-#include "base/macros.h"
+#include "base/buffer.h"
 
 /* Bytes that have yet to be read. */
 struct wire {
@@ -22,3 +22,9 @@ static inline size_t wire_length(struct wire wire)
 {
     return (size_t)(wire.end - wire.at);
 }
+
+void wire_put_varint(struct buffer *message, uint64_t value);
+/* Leaves out a 0, which is what a reader takes a missing field for. */
+void wire_put_integer(struct buffer *message, unsigned number, uint64_t value);
+/* A string, an inner message, or packed varints. */
+void wire_put_bytes(struct buffer *message, unsigned number, const void *bytes, size_t length);

@@ -73,11 +73,23 @@ static struct short_text color_of(const struct canvas *canvas, const struct flam
         hash = (hash ^ (unsigned char)*c) * 16777619;
     unsigned shade = (hash >> 8) % 50;
     bool is_kernel = level >= stack->kernel_start;
-    if (canvas->graph->is_time)
+    if (canvas->graph->unit == FLAME_PAGE_FAULTS)
+        return is_kernel ? short_text_of("rgb(%u,215,110)", 165 + shade)
+                         : short_text_of("rgb(%u,%u,130)", 90 + shade, 195 + shade / 2);
+    if (canvas->graph->unit == FLAME_USEC_OFF_CPU)
         return is_kernel ? short_text_of("rgb(%u,%u,215)", 110 + shade, 190 + shade / 2)
                          : short_text_of("rgb(%u,%u,250)", 130 + shade, 150 + shade);
     return is_kernel ? short_text_of("rgb(240,%u,70)", 175 + shade)
                      : short_text_of("rgb(245,%u,%u)", 105 + shade, 80 + shade / 2);
+}
+
+static struct short_text amount_of(enum flame_unit unit, uint64_t weight)
+{
+    if (unit == FLAME_USEC_OFF_CPU)
+        return format_duration(weight);
+    return short_text_of("%" PRIu64 " %s%s", weight,
+                         unit == FLAME_PAGE_FAULTS ? "page fault" : "sample",
+                         weight == 1 ? "" : "s");
 }
 
 static double width_of(const struct canvas *canvas, uint64_t weight)
@@ -96,8 +108,7 @@ static void add_box(const struct canvas *canvas, const char *name, const char *c
     buffer_printf(svg,
                   " (%s, %.2f%%)</title><rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\" "
                   "rx=\"2\" fill=\"%s\"/>",
-                  canvas->graph->is_time ? format_duration(weight).text
-                                         : short_text_of("%" PRIu64 " samples", weight).text,
+                  amount_of(canvas->graph->unit, weight).text,
                   100 * (double)weight / (double)canvas->total, x, y, width, ROW_HEIGHT - 1, color);
     size_t columns = (size_t)(MAX(width - 6, 0) / CHARACTER_WIDTH);
     if (columns >= 3) {

@@ -10,9 +10,16 @@ struct flame_stack {
     uint64_t weight;
 };
 
+/* What a weight counts. */
+enum flame_unit {
+    FLAME_SAMPLES,
+    FLAME_USEC_OFF_CPU,
+    FLAME_PAGE_FAULTS,
+};
+
 struct flame_graph {
     const char *title;
-    bool is_time; /* the weights are microseconds off the CPU, and not samples */
+    enum flame_unit unit;
     struct flame_stack *stacks;
     size_t count;
 };

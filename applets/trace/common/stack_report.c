@@ -156,7 +156,7 @@ static void write_json(const struct report *report, uint64_t total)
 static void fold(struct report *report)
 {
     struct flame_graph *graph = &report->graph;
-    graph->is_time = !report->profile.settings.sample_hertz;
+    graph->unit = report->profile.settings.sample_hertz ? FLAME_SAMPLES : FLAME_USEC_OFF_CPU;
     graph->stacks = xcalloc(report->profile.count, sizeof(*graph->stacks));
     VEC_FOREACH (stack, &report->profile) {
         struct flame_stack *folded = &graph->stacks[graph->count++];
@@ -212,7 +212,8 @@ static int write_svg(struct report *report, const char *elapsed)
 {
     struct invocation *call = report->call;
     AUTO_FREE char *title =
-        xasprintf("%s of %s, %s", report->graph.is_time ? "Time off the CPU" : "CPU profile",
+        xasprintf("%s of %s, %s",
+                  report->graph.unit == FLAME_USEC_OFF_CPU ? "Time off the CPU" : "CPU profile",
                   call->target ? call->target->container.name : "every container", elapsed);
     AUTO_BUFFER struct buffer svg = {0};
     report->graph.title = title;
