@@ -109,6 +109,9 @@ $(BUILD)/generated/syscall_names.inc:
 		sed -n 's/^#define SYS_\([a-z0-9_]*\) .*/[SYS_\1] = "\1",/p' >$@
 $(BUILD)/obj/toolbox/kernel/syscall_names.o: $(BUILD)/generated/syscall_names.inc
 
+# The assembler includes this file, so the compiler does not list it.
+$(BUILD)/obj/toolbox/output/flame_graph.o: toolbox/output/flame_graph.js
+
 # ASan replaces the calls that _FORTIFY_SOURCE checks, and cannot see through their checked forms.
 SANITIZED := BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' FORTIFY=-U_FORTIFY_SOURCE
 

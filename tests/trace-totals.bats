@@ -155,7 +155,9 @@ has_run_workers() {
     assert_output ''
     run xmllint --xpath 'count(//*[local-name() = "script"]) + count(//@*[starts-with(name(), "on")])' \
         "$BATS_TEST_TMPDIR/flame.svg"
-    assert_output 0
+    assert_output 1
+    run xmllint --xpath 'string(//*[local-name() = "script"])' "$BATS_TEST_TMPDIR/flame.svg"
+    assert_output $'\n'"$(<"$REPO/toolbox/output/flame_graph.js")"
     run xmllint --xpath 'string(//*[local-name() = "title"][contains(., "alert")])' "$BATS_TEST_TMPDIR/flame.svg"
     assert_output --partial '<script>alert("x")</script>&;\x1b[2J? ('
     run_cgdbg "$API" profile -F 499 100ms -o -

@@ -113,7 +113,8 @@ static void draw_as_frame(const char *name)
     struct flame_stack stack = {.frames = &name, .depth = 1, .kernel_start = 1, .weight = 1};
     AUTO_BUFFER struct buffer svg = {0};
     flame_graph_render(&(struct flame_graph){.title = "", .stacks = &stack, .count = 1}, &svg);
-    REQUIRE(!strstr(svg.data, "<script") && !strchr(svg.data, '\033'));
+    const char *script = strstr(svg.data, "<script");
+    REQUIRE(script && !strstr(script + 1, "<script") && !strchr(svg.data, '\033'));
 }
 
 FUZZ_TARGET(text)

@@ -5,12 +5,13 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "base/vec.h"
 #include "output/escape.h"
 
 enum {
     PAGE_WIDTH = 1200,
     MARGIN = 10,
-    TOP = 44,
+    TOP = 84, /* the heading, and room for the script's controls */
     ROW_HEIGHT = 17,
     FONT_SIZE = 12,
 };
@@ -18,11 +19,27 @@ enum {
 #define CHARACTER_WIDTH 7.3
 #define NARROWEST_BOX 0.1
 
+__asm__(".pushsection .rodata\n"
+        ".globl flame_graph_script\n"
+        ".hidden flame_graph_script\n"
+        "flame_graph_script:\n"
+        ".incbin \"toolbox/output/flame_graph.js\"\n"
+        ".byte 0\n"
+        ".popsection");
+extern const char flame_graph_script[] __attribute__((visibility("hidden")));
+
+struct box {
+    const struct flame_stack *stack; /* the first that runs through it; NULL for the root */
+    size_t row;                      /* from the root, which is 0 */
+    uint64_t before, weight;
+    uint64_t omitted; /* the weight of its callees that are too narrow to draw */
+};
+
 struct canvas {
     const struct flame_graph *graph;
-    struct buffer *svg;
     uint64_t total;
-    size_t height;
+    size_t row_count;
+    VEC_OF(struct box); /* each before its callees */
 };
 
 static int compare_stacks(const void *first, const void *second)
@@ -92,24 +109,34 @@ static struct short_text amount_of(enum flame_unit unit, uint64_t weight)
                          weight == 1 ? "" : "s");
 }
 
+static size_t height_of(const struct canvas *canvas)
+{
+    return TOP + canvas->row_count * ROW_HEIGHT + MARGIN;
+}
+
 static double width_of(const struct canvas *canvas, uint64_t weight)
 {
     return (double)weight / (double)canvas->total * (PAGE_WIDTH - 2 * MARGIN);
 }
 
-static void add_box(const struct canvas *canvas, const char *name, const char *color, size_t row,
-                    uint64_t before, uint64_t weight)
+/* The script reads the data attributes, which are numbers, and the name in the title. */
+static void draw_box(const struct canvas *canvas, const struct box *box, struct buffer *svg)
 {
-    struct buffer *svg = canvas->svg;
-    double x = MARGIN + width_of(canvas, before), width = width_of(canvas, weight);
-    size_t y = canvas->height - MARGIN - (row + 1) * ROW_HEIGHT;
-    buffer_add_text(svg, "<g><title>");
+    const char *name = box->stack ? box->stack->frames[box->row - 1] : "all";
+    double x = MARGIN + width_of(canvas, box->before), width = width_of(canvas, box->weight);
+    size_t y = height_of(canvas) - MARGIN - (box->row + 1) * ROW_HEIGHT;
+    buffer_printf(svg, "<g data-start=\"%" PRIu64 "\" data-weight=\"%" PRIu64 "\"", box->before,
+                  box->weight);
+    if (box->omitted)
+        buffer_printf(svg, " data-omitted=\"%" PRIu64 "\"", box->omitted);
+    buffer_add_text(svg, "><title>");
     add_text(svg, name, SIZE_MAX);
     buffer_printf(svg,
                   " (%s, %.2f%%)</title><rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\" "
                   "rx=\"2\" fill=\"%s\"/>",
-                  amount_of(canvas->graph->unit, weight).text,
-                  100 * (double)weight / (double)canvas->total, x, y, width, ROW_HEIGHT - 1, color);
+                  amount_of(canvas->graph->unit, box->weight).text,
+                  100 * (double)box->weight / (double)canvas->total, x, y, width, ROW_HEIGHT - 1,
+                  color_of(canvas, box->stack, box->row - 1).text);
     size_t columns = (size_t)(MAX(width - 6, 0) / CHARACTER_WIDTH);
     if (columns >= 3) {
         buffer_printf(svg, "<text x=\"%.1f\" y=\"%zu\">", x + 3, y + FONT_SIZE);
@@ -119,48 +146,51 @@ static void add_box(const struct canvas *canvas, const char *name, const char *c
     buffer_add_text(svg, "</g>\n");
 }
 
-/* Draws one level of stacks that agree on all the levels beneath it, and then what is above. */
-static void add_level(const struct canvas *canvas, const struct flame_stack *stack,
-                      const struct flame_stack *end, size_t level, uint64_t before)
+/* Adds a box for the stacks that run through it, and then the boxes above it. */
+static void lay_out(struct canvas *canvas, struct box box, const struct flame_stack *stack,
+                    const struct flame_stack *end)
 {
+    size_t index = canvas->count, level = box.row;
+    uint64_t before = box.before;
+    VEC_PUSH(canvas, box);
+    canvas->row_count = MAX(canvas->row_count, box.row + 1);
     for (; stack < end && stack->depth <= level; stack++)
         before += stack->weight;
     while (stack < end) {
-        const struct flame_stack *first = stack;
-        uint64_t weight = 0;
-        for (; stack < end && text_equal(stack->frames[level], first->frames[level]); stack++)
-            weight += stack->weight;
-        if (width_of(canvas, weight) >= NARROWEST_BOX) {
-            add_box(canvas, first->frames[level], color_of(canvas, first, level).text, level + 1,
-                    before, weight);
-            add_level(canvas, first, stack, level + 1, before);
-        }
-        before += weight;
+        struct box callee = {.stack = stack, .row = box.row + 1, .before = before};
+        for (; stack < end && text_equal(stack->frames[level], callee.stack->frames[level]);
+             stack++)
+            callee.weight += stack->weight;
+        if (width_of(canvas, callee.weight) >= NARROWEST_BOX)
+            lay_out(canvas, callee, callee.stack, stack);
+        else
+            canvas->items[index].omitted += callee.weight;
+        before += callee.weight;
     }
 }
 
 void flame_graph_render(const struct flame_graph *graph, struct buffer *svg)
 {
-    struct canvas canvas = {.graph = graph, .svg = svg};
-    size_t depth = 0;
-    for (size_t i = 0; i < graph->count; i++) {
+    struct canvas canvas = {.graph = graph};
+    for (size_t i = 0; i < graph->count; i++)
         canvas.total += graph->stacks[i].weight;
-        depth = MAX(depth, graph->stacks[i].depth);
-    }
-    canvas.height = TOP + (depth + 1) * ROW_HEIGHT + MARGIN;
-    buffer_printf(svg,
-                  "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-                  "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
-                  "viewBox=\"0 0 %d %zu\" font-family=\"monospace\" font-size=\"%d\">\n"
-                  "<style>rect{stroke:#fff;stroke-width:.5}g:hover rect{stroke:#000}</style>\n"
-                  "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
-                  "<text x=\"%d\" y=\"26\" font-size=\"16\" text-anchor=\"middle\">",
-                  PAGE_WIDTH, canvas.height, PAGE_WIDTH, canvas.height, FONT_SIZE, PAGE_WIDTH / 2);
+    if (canvas.total > 0)
+        lay_out(&canvas, (struct box){.weight = canvas.total}, graph->stacks,
+                graph->stacks + graph->count);
+    size_t height = height_of(&canvas);
+    buffer_printf(
+        svg,
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
+        "viewBox=\"0 0 %d %zu\" font-family=\"monospace\" font-size=\"%d\">\n"
+        "<style>rect{stroke:#fff;stroke-width:.5}[data-start]:hover rect{stroke:#000}</style>\n"
+        "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
+        "<text id=\"heading\" x=\"%d\" y=\"24\" font-size=\"16\" text-anchor=\"middle\">",
+        PAGE_WIDTH, height, PAGE_WIDTH, height, FONT_SIZE, PAGE_WIDTH / 2);
     add_text(svg, graph->title, SIZE_MAX);
     buffer_printf(svg, "%s</text>\n", canvas.total ? "" : ": no stacks");
-    if (canvas.total > 0) {
-        add_box(&canvas, "all", color_of(&canvas, NULL, 0).text, 0, 0, canvas.total);
-        add_level(&canvas, graph->stacks, graph->stacks + graph->count, 0, 0);
-    }
-    buffer_add_text(svg, "</svg>\n");
+    VEC_FOREACH (box, &canvas)
+        draw_box(&canvas, box, svg);
+    buffer_printf(svg, "<script><![CDATA[\n%s]]></script>\n</svg>\n", flame_graph_script);
+    VEC_FREE(&canvas);
 }

@@ -1,4 +1,7 @@
-/* A flame graph as one SVG document. It holds no script and refers to nothing outside itself. */
+/*
+ * A flame graph as one SVG document, which refers to nothing outside itself. Its only script is
+ * flame_graph.js, unchanged, which adds zoom and search.
+ */
 #pragma once
 
 #include "base/buffer.h"
