@@ -50,6 +50,9 @@ prepare_guests() {
         if [[ $kind == @(arm64|debian-13) ]]; then
             start_in_background tally_stage "build for $kind" scripts/guest/build "$kind" "-j$(nproc)" programs
         fi
+        if [[ $kind == @(arm64|5-10) ]]; then
+            start_in_background tally_stage "programs for guest-$kind" scripts/guest/programs "${kind/5-10/amd64}"
+        fi
     done
     if [[ " ${guests[*]} " == *" "@(cluster|systemd|debian-13)" "* ]]; then
         start_in_background tally_stage Kubernetes scripts/guest/prepare kubernetes

@@ -30,6 +30,12 @@ built_once() {
     ) 9>"$_directory.lock"
 }
 
+# guest_program NAME: in a guest, the directory in which the host ran that program's build-for-guest.
+guest_program() {
+    local machine=${HOSTTYPE/x86_64/amd64}
+    echo "$REPO/build/guest-programs/${machine/aarch64/arm64}/$1"
+}
+
 # add_libraries ROOT FILE...: copies the system's shared libraries that the files need into an image.
 add_libraries() {
     local library
