@@ -14,7 +14,7 @@ static int run(struct invocation *call)
             ?: argument_number(call, "-M", option_value(call, 'M'), least, BLOCK_TIME_MAX_USEC, &most)
             ?: argument_number(call, "--state", option_value(call, OPTION_STATE), 1, UINT16_MAX, &state);
     struct stack_settings settings = {least * NSEC_PER_USEC, most * NSEC_PER_USEC,
-                                      .state_mask = state};
+                                      .state_mask = state, .source = STACKS_OFF_CPU};
     return result ?: stack_report_run(call, settings);
 }
 
@@ -32,8 +32,8 @@ DEFINE_APPLET(offcputime) = {
     .summary = "where threads block, and for how long",
     .operands = "[DURATION]",
     .description = "Adds up the microseconds from each switch off a CPU until the thread runs "
-                   "again, by the stack that it left with. A thread that was already blocked when "
-                   "the trace began counts from its next block. Names are found as for profile.",
+                   "again, by the stack that it left with. A thread that is asleep when the trace "
+                   "begins or ends counts for the part within it. Frames are found as for profile.",
     .examples = EXAMPLES({"api offcputime --state 2 10", "waits for disks and kernel locks"},
                          {"api offcputime --svg off.svg 30", "a flame graph"}),
     .options = options,

@@ -1,4 +1,5 @@
 #include "applets/trace/common/stack_report.h"
+#include "base/text.h"
 
 enum {
     /* Not 50, so that it does not keep step with timers. */
@@ -9,12 +10,21 @@ enum {
 static int run(struct invocation *call)
 {
     uint64_t hertz = DEFAULT_HERTZ;
+    const char *event = option_value(call, 'e') ?: "cpu-clock";
+    if (text_list_has("page-faults faults", " ", event))
+        return option_given(call, 'F')
+                   ? usage_error(call, "-F is for the CPU clock; every page fault is counted")
+                   : stack_report_run(call, (struct stack_settings){.source = STACKS_PAGE_FAULTS});
+    if (!text_equal(event, "cpu-clock"))
+        return usage_error(call, "-e takes cpu-clock or page-faults, not '%s'", event);
     return argument_number(call, "-F", option_value(call, 'F'), 1, HERTZ_MAX, &hertz)
-               ?: stack_report_run(call, (struct stack_settings){.sample_hertz = hertz});
+               ?: stack_report_run(call, (struct stack_settings){.source = STACKS_ON_CPU,
+                                                                 .sample_hertz = hertz});
 }
 
 static const struct option_spec options[] = {
     {'F', "frequency", "HERTZ", "samples a second on each CPU (default 49)"},
+    {'e', "event", "EVENT", "cpu-clock (the default), or page-faults for what makes memory grow"},
     STACK_OPTIONS,
     {'a', "annotations", NULL, "with -f, add _[k] to the kernel's frames"},
     {0},
@@ -26,10 +36,13 @@ DEFINE_APPLET(profile) = {
     .summary = "where CPU time goes: sampled stacks, or a flame graph",
     .operands = "[DURATION]",
     .description = "Samples kernel and user stacks for DURATION, or until Ctrl-C, and prints the "
-                   "most frequent last. Names come from the container's own files and from "
-                   "/tmp/perf-PID.map. Code built without frame pointers shows short stacks.",
+                   "most frequent last. It reads C, C++, Rust, Go, Python, Java and Node, with no "
+                   "flag or restart. On a terminal it starts with a table of the top functions, "
+                   "and then shows one stack unless --top is given. OWN% is the time in a function "
+                   "itself, and TOTAL% includes what it calls.",
     .examples = EXAMPLES({"api profile 10", "the hottest stacks of ten seconds"},
                          {"api profile --svg api.svg 30", "a flame graph"},
+                         {"api profile -e page-faults 60", "which code makes its memory grow"},
                          {"profile -f 10", "folded stacks of every container"}),
     .options = options,
     .max_operands = 1,

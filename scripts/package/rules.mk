@@ -13,7 +13,7 @@ IMAGE ?= localhost/cgdbg:$(VERSION)
 
 static: $(BUILD)/cgdbg-static
 
-STATIC_LIBS = $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) -lm -pthread
+STATIC_LIBS = $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) $(OTHER_LIBS)
 
 # elfutils 0.192, which Debian 13 has, left two of its own functions out of libelf.a.
 static-libraries:

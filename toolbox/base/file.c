@@ -68,6 +68,19 @@ int file_read_link(int dir_fd, const char *path, struct buffer *destination)
     return length == PATH_MAX ? -ENAMETOOLONG : 0;
 }
 
+int file_close_others(bool (*is_kept)(const void *context, int fd), const void *context)
+{
+    AUTO_CLOSEDIR DIR *listing = NULL;
+    int result = directory_open(AT_FDCWD, "/proc/self/fd", &listing);
+    for (struct dirent *entry; result == 0 && (entry = directory_next(listing));) {
+        uint64_t fd;
+        if (parse_u64(entry->d_name, &fd) == 0 && fd > STDERR_FILENO && (int)fd != dirfd(listing) &&
+            !is_kept(context, (int)fd))
+            close((int)fd);
+    }
+    return result;
+}
+
 int file_write_all(int fd, const void *bytes, size_t length)
 {
     for (size_t done = 0; done < length;) {

@@ -27,6 +27,9 @@ int file_read_record_fd(int fd, struct buffer *contents);
 int file_read_record(int dir_fd, const char *path, struct buffer *contents);
 int file_read_link(int dir_fd, const char *path, struct buffer *destination);
 
+/* Closes every descriptor above stderr that is not kept. close_range() would need Linux 5.9. */
+int file_close_others(bool (*is_kept)(const void *context, int fd), const void *context);
+
 int file_write_all(int fd, const void *bytes, size_t length);
 
 /* Opens a listing of its own, leaving dir_fd (which may be O_PATH) as it was. */

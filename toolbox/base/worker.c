@@ -102,15 +102,39 @@ static void run_job(struct pool *pool, size_t job, pid_t self, struct buffer *re
     current_record->done = true;
 }
 
-static _Noreturn void work(struct pool *pool, pid_t parent)
+/* As fork(), with a negative errno. The child has `quiet_fd` as its stdin, stdout and stderr. */
+static pid_t fork_worker(int quiet_fd)
 {
+    if (running_count + straggler_count >= WORKERS_MAX)
+        return -EUSERS;
+    pid_t parent = getpid();
+    pid_t child = fork();
+    running_count += child > 0;
+    if (child != 0)
+        return child < 0 ? negative_errno() : child;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
         _exit(1);
     /* A worker that is left behind must not hold a pipeline or the terminal open. */
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        dup2(pool->finished[0], fd);
+        dup2(quiet_fd, fd);
+    return 0;
+}
 
+/* For one that has been killed. With no deadline, it is known not to be stuck. */
+static void reap_or_leave(struct straggler worker, uint64_t deadline_usec)
+{
+    pid_t ended;
+    while ((ended = waitpid(worker.pid, NULL, deadline_usec == NO_DEADLINE ? 0 : WNOHANG)) == 0 &&
+           monotonic_usec() < deadline_usec)
+        poll(NULL, 0, 1);
+    if (ended <= 0)
+        stragglers[straggler_count++] = worker;
+    running_count--;
+}
+
+static _Noreturn void work(struct pool *pool)
+{
     struct buffer reply = {0};
     pid_t self = getpid();
     size_t count = pool->batch->job_count;
@@ -124,17 +148,13 @@ static _Noreturn void work(struct pool *pool, pid_t parent)
 
 static int start_worker(struct pool *pool)
 {
-    if (pool->worker_count == pool->workers_allowed ||
-        running_count + straggler_count >= WORKERS_MAX)
-        return -EUSERS;
-    pid_t parent = getpid();
-    pid_t child = fork();
+    pid_t child =
+        pool->worker_count < pool->workers_allowed ? fork_worker(pool->finished[0]) : -EUSERS;
     if (child < 0)
-        return negative_errno();
+        return child;
     if (child == 0)
-        work(pool, parent);
+        work(pool);
     pool->workers[pool->worker_count++] = child;
-    running_count++;
     return 0;
 }
 
@@ -164,17 +184,44 @@ static void stop_workers(struct pool *pool)
     bool all_finished = pool->board->jobs_done == pool->batch->job_count;
     for (size_t i = 0; i < pool->worker_count; i++)
         kill(pool->workers[i], SIGKILL);
-    uint64_t deadline = monotonic_usec() + REAP_MSEC * USEC_PER_MSEC;
-    for (size_t i = 0; i < pool->worker_count; i++) {
-        pid_t ended;
-        while ((ended = waitpid(pool->workers[i], NULL, all_finished ? 0 : WNOHANG)) == 0 &&
-               monotonic_usec() < deadline)
-            poll(NULL, 0, 1);
-        if (ended <= 0)
-            stragglers[straggler_count++] =
-                (struct straggler){pool->workers[i], pool->batch->subject};
+    uint64_t deadline = all_finished ? NO_DEADLINE : monotonic_usec() + REAP_MSEC * USEC_PER_MSEC;
+    for (size_t i = 0; i < pool->worker_count; i++)
+        reap_or_leave((struct straggler){pool->workers[i], pool->batch->subject}, deadline);
+}
+
+static bool is_listed(const void *fds, int fd)
+{
+    for (const int *listed = fds; *listed >= 0; listed++)
+        if (*listed == fd)
+            return true;
+    return false;
+}
+
+pid_t worker_start_lasting(void (*run)(void *context), void *context, const int *kept_fds)
+{
+    int quiet[2];
+    if (pipe2(quiet, O_CLOEXEC) < 0)
+        return negative_errno();
+    worker_reap();
+    pid_t child = fork_worker(quiet[0]);
+    if (child != 0) {
+        close(quiet[0]);
+        close(quiet[1]);
+        return child;
     }
-    running_count -= pool->worker_count;
+    /* Ctrl-C reaches the whole group, and the caller still needs this one for its last results. */
+    signal(SIGINT, SIG_IGN);
+    signal(SIGTERM, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
+    if (file_close_others(is_listed, kept_fds) == 0)
+        run(context);
+    _exit(0);
+}
+
+void worker_stop_lasting(pid_t worker)
+{
+    kill(worker, SIGKILL);
+    reap_or_leave((struct straggler){worker, 0}, monotonic_usec() + REAP_MSEC * USEC_PER_MSEC);
 }
 
 void worker_reap(void)

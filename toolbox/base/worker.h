@@ -64,5 +64,12 @@ int worker_run_one(int (*run)(void *context, struct buffer *reply), void *contex
 int worker_run_one_for(uint64_t subject, int (*run)(void *context, struct buffer *reply),
                        void *context, uint64_t timeout_usec, struct buffer *reply);
 
+/*
+ * A worker that serves its caller until it is stopped, and whose deadlines the caller keeps. It has
+ * only the descriptors in the list, which ends with -1. Returns its PID or a negative errno.
+ */
+pid_t worker_start_lasting(void (*run)(void *context), void *context, const int *kept_fds);
+void worker_stop_lasting(pid_t worker);
+
 /* Reaps those that were left behind and have ended. Each batch and each poll_until() calls it. */
 void worker_reap(void);

@@ -137,6 +137,17 @@ struct thread_info {
     __u32 status;
 };
 
+struct thread_struct {
+    unsigned long fsbase; /* x86-64 */
+    struct {
+        unsigned long tp_value;
+    } uw; /* arm64 */
+};
+
+struct vm_struct {
+    unsigned long size;
+};
+
 struct task_struct {
     struct thread_info thread_info;
     unsigned __state;
@@ -150,6 +161,10 @@ struct task_struct {
     const struct cred *real_cred;
     char comm[16];
     struct css_set *cgroups;
+    void *stack;
+    struct vm_struct *stack_vm_area;
+    unsigned long nvcsw, nivcsw;
+    struct thread_struct thread;
 };
 
 struct task_struct___old {
@@ -157,7 +172,12 @@ struct task_struct___old {
     unsigned cpu; /* until Linux 5.16 */
 };
 
+struct bpf_iter_meta {
+    struct seq_file *seq;
+};
+
 struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
     struct task_struct *task;
 };
 
@@ -202,6 +222,12 @@ static __always_inline unsigned task_cpu(struct task_struct *task)
     if (bpf_core_field_exists(old->cpu))
         return old->cpu;
     return task->thread_info.cpu;
+}
+
+static __always_inline struct upid *number_at(struct pid *pid, __u32 level)
+{
+    return (void *)pid + bpf_core_field_offset(pid->numbers) +
+           level * bpf_core_type_size(struct upid);
 }
 
 /* Hands a function's first argument to `handler`, by fentry or by kprobe: one of them is loaded. */

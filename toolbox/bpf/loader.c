@@ -120,21 +120,21 @@ static int keep_link(struct link_list *links, struct bpf_link *link)
     return 0;
 }
 
-/* The software clock, which virtual machines have too. */
+/* Software events, which virtual machines have too. */
 static int attach_sampler(const struct host *host, struct bpf_program *program, unsigned hertz,
                           struct loaded_program *loaded)
 {
     AUTO(cpu_list_free) struct cpu_list cpus = {0};
     int result = cpu_list_read_online(host->root_fd, &cpus, NULL);
-    struct perf_event_attr clock = {
-        .size = sizeof(clock),
+    struct perf_event_attr event = {
+        .size = sizeof(event),
         .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = USEC_PER_SEC * NSEC_PER_USEC / hertz,
+        .config = hertz ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_PAGE_FAULTS,
+        .sample_period = hertz ? USEC_PER_SEC * NSEC_PER_USEC / hertz : 1,
     };
     for (size_t i = 0; i < cpus.count && result == 0; i++) {
         AUTO_CLOSE int fd =
-            syscall(SYS_perf_event_open, &clock, -1, cpus.items[i], -1, PERF_FLAG_FD_CLOEXEC);
+            syscall(SYS_perf_event_open, &event, -1, cpus.items[i], -1, PERF_FLAG_FD_CLOEXEC);
         if (fd < 0)
             result = errno == ENODEV ? 0 : negative_errno();
         else if ((result =
@@ -210,7 +210,7 @@ static int try_load(const struct host *host, const struct trace_program *wanted,
         uses_hooks |= hooks >= 0;
         const char *name = bpf_program__name(program);
         bpf_program__set_autoload(program, (hooks < 0 || hooks == (int)loaded->hooks) &&
-                                               !text_equal(name, wanted->left_out) &&
+                                               !text_list_has(wanted->left_out ?: "", " ", name) &&
                                                !(first && text_equal(name, FILTER_PROGRAM)));
     }
     if (!uses_hooks)

@@ -25,10 +25,10 @@ struct trace_program {
     const void *(*elf_bytes)(size_t *size); /* from the skeleton */
     const void *settings;                   /* for its section .rodata.settings, if it has one */
     size_t settings_size;
-    const char *left_out;  /* the name of a program not to load, or NULL */
+    const char *left_out;  /* names of programs not to load, separated by spaces; or NULL */
     unsigned roles;        /* the ROLE()s that it asks for, beside ROLE_TASKS */
     size_t ring_bytes;     /* a power of two; 0 for enough to announce cgroups */
-    unsigned sample_hertz; /* for a perf_event program */
+    unsigned sample_hertz; /* for a perf_event program; 0 to run it at each page fault */
     enum hook_kind best_hooks;
 };
 

@@ -196,12 +196,6 @@ static __always_inline struct cgroup *cgroup_of(struct task_struct *task, enum c
     return BPF_CORE_READ(state, cgroup);
 }
 
-static __always_inline struct upid *number_at(struct pid *pid, __u32 level)
-{
-    return (void *)pid + bpf_core_field_offset(pid->numbers) +
-           level * bpf_core_type_size(struct upid);
-}
-
 /* The host's number is not the first where cgdbg's "host" is itself a container. */
 static __noinline int read_pids(struct pid *pid, struct traced_pids *pids)
 {

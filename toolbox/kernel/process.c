@@ -69,6 +69,7 @@ static int read_status(int pid_fd, int thread_fd, size_t pid_level, struct proce
     /* The kernel lists a task that is being released with every number 0. */
     if (status.tgid == 0 || status.pids[0] == 0)
         return -ESRCH;
+    process->inner_pid = status.pids[status.pid_levels - 1];
     if (thread_fd >= 0 && process->live_tid != process->host_pid)
         result = proc_status_read(thread_fd, &status);
     process->host_uid = status.effective_uid;
@@ -183,6 +184,11 @@ int process_read_quick(int pid_fd, unsigned reads, size_t pid_level, struct proc
     if (uses_other_thread && other_fd < 0)
         return other_fd;
     int thread_fd = uses_other_thread ? other_fd : pid_fd;
+    struct proc_stat other;
+    if (uses_other_thread && proc_stat_read(other_fd, &other) == 0) {
+        process->stat.start_code = other.start_code;
+        process->stat.start_stack = other.start_stack;
+    }
 
     if (reads & PROCESS_STATUS)
         result = read_status(pid_fd, thread_fd, pid_level, process);

@@ -25,8 +25,9 @@ enum {
 
 struct process {
     pid_t host_pid;
-    pid_t pid;  /* as the container sees it; 0 if it cannot */
-    pid_t ppid; /* likewise, and 0 for a parent outside the container */
+    pid_t pid;       /* as the container sees it; 0 if it cannot */
+    pid_t ppid;      /* likewise, and 0 for a parent outside the container */
+    pid_t inner_pid; /* as it numbers itself, which differs in a nested PID namespace */
     /* If the main thread has exited, the state is that of a thread which has not. */
     struct proc_stat stat;
     pid_t live_tid; /* that thread, or host_pid; 0 for a zombie */

@@ -58,6 +58,8 @@ int proc_stat_parse(const char *text, struct proc_stat *stat)
         .start_ticks = field[22],
         .virtual_bytes = field[23],
         .rss_pages = field[24],
+        .start_code = field[26],
+        .start_stack = field[28],
         .processor = (int)field[39],
     };
     memcpy(stat->comm, name + 1, MIN((size_t)(name_end - name - 1), sizeof(stat->comm) - 1));
@@ -126,6 +128,16 @@ bool proc_has_exited(const struct proc_stat *stat)
 uint64_t ticks_to_usec(uint64_t ticks)
 {
     return ticks * (USEC_PER_SEC / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+bool proc_shares_our_numbers(int proc_fd)
+{
+    AUTO_BUFFER struct buffer status = {0};
+    if (file_read(proc_fd, "self/status", SMALL_FILE_MAX, &status) < 0)
+        return false;
+    const char *numbers = text_find_key(buffer_text(&status), "NSpid");
+    uint64_t pid;
+    return numbers && scan_u64(&numbers, &pid) == 0 && *numbers == '\n';
 }
 
 int proc_open(int proc_fd, pid_t pid)

@@ -47,6 +47,7 @@ struct proc_stat {
     uint64_t start_ticks; /* since boot; with the PID, it names one process for good */
     uint64_t virtual_bytes;
     uint64_t rss_pages;
+    uint64_t start_code, start_stack; /* start_stack is 0 for a reader who may not see its memory */
     int processor;
 };
 
@@ -71,6 +72,9 @@ int proc_status_read(int pid_fd, struct proc_status *status);
 bool proc_has_exited(const struct proc_stat *stat);
 
 uint64_t ticks_to_usec(uint64_t ticks);
+
+/* BPF iterators number tasks as our own PID namespace does, which may not be this /proc's. */
+bool proc_shares_our_numbers(int proc_fd);
 
 int proc_open(int proc_fd, pid_t pid);
 

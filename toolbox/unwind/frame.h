@@ -8,6 +8,11 @@ enum {
     FRAME_TEXT_MAX = 1024, /* a longer name or path is cut */
 };
 
+/* What stands in a list of names for frames that are missing, and before those that are guessed. */
+#define UNKNOWN_FRAME "[unknown]"
+#define CUT_MARK "[truncated]"
+#define GUESS_MARK "[guessed]"
+
 struct frame {
     const char *function;
     const char *file;     /* the source file, or NULL */

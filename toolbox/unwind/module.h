@@ -20,6 +20,8 @@ struct address_range {
     uint64_t start, size;
 };
 
+struct call_frames;
+
 struct module {
     char *path;       /* as the process sees it, without " (deleted)" */
     const char *name; /* the last part of that */
@@ -29,13 +31,16 @@ struct module {
     } segments; /* the PT_LOAD ones; none if the file could not be read */
 
     /* The rest belongs to unwind/ and unwind/native/. */
-    uint64_t device, inode;
     int fd;
     Elf *elf;
     struct buffer image; /* of one that has no file, such as the vDSO */
     struct symbol_table functions;
     bool has_read_functions;
     struct call_frames *call_frames;
+    struct {
+        VEC_OF(struct address_range);
+    } function_ranges; /* by address */
+    bool has_read_function_ranges;
     struct {
         VEC_OF(void *);
     } loaded;
@@ -48,6 +53,17 @@ void module_each_symbol(struct module *module, const char *prefix,
                         void (*visit)(void *context, const char *name, struct address_range range),
                         void *context);
 bool module_find_section(struct module *module, const char *name, struct address_range *range);
+
+/* Calls visit() for each symbol that the table of this type defines. False if it has none. */
+struct elf_symbol {
+    const char *name; /* ends within the table */
+    struct address_range range;
+    bool is_function;
+};
+bool elf_each_symbol(Elf *elf, unsigned table_type,
+                     void (*visit)(void *context, const struct elf_symbol *symbol), void *context);
+/* The contents of the section of that name, or NULL. They last as long as the Elf. */
+Elf_Data *elf_section_bytes(Elf *elf, const char *name);
 
 /* The file's bytes, before relocation. False unless the file holds all of them. */
 bool module_read(struct module *module, uint64_t address, void *bytes, size_t length);

@@ -37,4 +37,7 @@ const struct region *space_library(struct space *space, const char *prefix);
 uint64_t region_symbol(const struct region *region, const char *name);
 
 /* For a loop that may take over a second, so that it does not pass for a blocked read. */
-void space_heartbeat(struct space *space);
+static inline void space_heartbeat(struct space *space)
+{
+    (void)space;
+}

@@ -34,6 +34,15 @@ struct registers {
     __u64 known; /* a REGISTER_BIT() for each that holds its value */
 };
 
+/* A thread as it is while it is not on a CPU. */
+struct resting_state {
+    struct registers registers;
+    __u64 thread_pointer;
+    __u64 switch_count;
+    __u32 host_tid;
+    __u32 is_running; /* after all, so the rest is out of date */
+};
+
 /* Tells one program from the next in a process, and from another process with the same PID. */
 struct image_id {
     __u64 host_pid;

@@ -16,6 +16,7 @@ struct snapshot {
      * not running, and its stack and its runtime's records of it are read where they are.
      */
     bool is_sample;
+    bool is_address_list; /* the copy is the return addresses of a 32-bit program */
     uint64_t stack_start;
     const char *stack;
     size_t stack_size;

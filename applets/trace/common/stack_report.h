@@ -6,6 +6,7 @@
 
 enum {
     OPTION_TOP = FIRST_TRACER_OPTION,
+    OPTION_PPROF,
     FIRST_STACK_OPTION,
 };
 
@@ -13,6 +14,7 @@ enum {
 #define STACK_OPTIONS \
     {'f', "folded", NULL, "a line for each stack, as flame graph tools read"}, \
     {'o', "svg", "FILE", "write a flame graph instead; - is stdout"}, \
+    {OPTION_PPROF, "pprof", "FILE", "write a file for `go tool pprof` instead; - is stdout"}, \
     {OPTION_TOP, "top", "N", "show this many stacks (default 20; all with -f or --json)"}, \
     {'p', "pid", "PID", "only this process, as the container numbers it"}, \
     {'U', "user-stacks-only", NULL, "leave out the kernel's frames"}, \

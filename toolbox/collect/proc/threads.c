@@ -6,20 +6,27 @@
 #include "base/file.h"
 #include "base/units.h"
 
-static int read_thread(const struct target *target, int pid_fd, struct thread *thread)
+int thread_read(const struct target *target, int thread_fd, struct thread *thread)
 {
-    AUTO_CLOSE int fd =
-        file_open(pid_fd, short_text_of("task/%d", thread->host_tid).text, O_RDONLY | O_DIRECTORY);
     struct proc_status status;
-    int result = fd < 0 ? fd : proc_stat_read(fd, &thread->stat) ?: proc_status_read(fd, &status);
+    int result = proc_stat_read(thread_fd, &thread->stat) ?: proc_status_read(thread_fd, &status);
     if (result < 0)
         return result;
     thread->tid = target_pid_of(target, &status);
-    if (thread_read_schedstat(fd, &thread->cpu_usec, &thread->wait_usec) < 0)
+    thread->inner_tid = status.pids[status.pid_levels - 1];
+    thread_read_wchan(thread_fd, thread->stat.state, thread->wchan);
+    return 0;
+}
+
+static int read_with_times(const struct target *target, int pid_fd, struct thread *thread)
+{
+    AUTO_CLOSE int fd =
+        file_open(pid_fd, short_text_of("task/%d", thread->host_tid).text, O_RDONLY | O_DIRECTORY);
+    int result = fd < 0 ? fd : thread_read(target, fd, thread);
+    if (result == 0 && thread_read_schedstat(fd, &thread->cpu_usec, &thread->wait_usec) < 0)
         thread->cpu_usec =
             figure_of(ticks_to_usec(thread->stat.user_ticks + thread->stat.system_ticks));
-    thread_read_wchan(fd, thread->stat.state, thread->wchan);
-    return 0;
+    return result;
 }
 
 static int compare_tids(const void *a, const void *b)
@@ -38,7 +45,7 @@ int threads_collect(const struct target *target, const struct process *process,
         return result;
     VEC_FOREACH (tid, &tids) {
         struct thread thread = {.host_tid = *tid};
-        result = read_thread(target, pid_fd, &thread);
+        result = read_with_times(target, pid_fd, &thread);
         if (result == 0)
             VEC_PUSH(threads, thread);
         else if (!errno_is_gone(result))

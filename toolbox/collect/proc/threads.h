@@ -5,7 +5,8 @@
 
 struct thread {
     pid_t host_tid;
-    pid_t tid; /* as the container sees it */
+    pid_t tid;       /* as the container sees it */
+    pid_t inner_tid; /* as its process does, which differs in a nested PID namespace */
     struct proc_stat stat;
     struct figure cpu_usec, wait_usec;
     char wchan[WCHAN_SIZE]; /* as in struct process */
@@ -16,6 +17,8 @@ struct thread_list {
     VEC_OF(struct thread);
 };
 
+/* For the directory /proc/PID/task/TID. It leaves the times alone. */
+int thread_read(const struct target *target, int thread_fd, struct thread *thread);
 /* Replaces the list. A thread that exits meanwhile is left out; -ESRCH if the process has. */
 int threads_collect(const struct target *target, const struct process *process,
                     struct thread_list *threads);

@@ -86,20 +86,16 @@ static int take_identity(const struct entry_plan *plan, struct error *err)
     return result;
 }
 
-/* Runs while /proc is still the host's. close_range() would need Linux 5.9. */
+static bool is_planned(const void *plan, int fd)
+{
+    return entry_plan_holds(plan, fd);
+}
+
+/* Runs while /proc is still the host's. */
 static int close_strangers(const struct entry_plan *plan, struct error *err)
 {
-    AUTO_CLOSEDIR DIR *listing = NULL;
-    int result = directory_open(AT_FDCWD, "/proc/self/fd", &listing);
-    if (result < 0)
-        return error_system(err, result, "cannot list /proc/self/fd");
-    for (struct dirent *entry; (entry = directory_next(listing));) {
-        uint64_t fd;
-        if (parse_u64(entry->d_name, &fd) == 0 && fd > STDERR_FILENO && (int)fd != dirfd(listing) &&
-            !entry_plan_holds(plan, (int)fd))
-            close((int)fd);
-    }
-    return 0;
+    int result = file_close_others(is_planned, plan);
+    return result < 0 ? error_system(err, result, "cannot list /proc/self/fd") : 0;
 }
 
 static void close_all_but_report(struct entry_plan *plan)

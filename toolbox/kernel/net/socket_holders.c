@@ -7,6 +7,7 @@
 #include "base/figure.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "kernel/procfs.h"
 #include "socket_files.skel.h"
 
 /* In slots of a descriptor table, of which about half are in use. */
@@ -44,21 +45,10 @@ static bool kernel_iterates_one_thread(void)
     return uname(&system) == 0 && strverscmp(system.release, "6.1") >= 0;
 }
 
-/* The iterator takes a thread's number in our own PID namespace, which may not be this /proc's. */
-static bool shares_our_numbers(int proc_fd)
-{
-    AUTO_BUFFER struct buffer status = {0};
-    if (file_read(proc_fd, "self/status", SMALL_FILE_MAX, &status) < 0)
-        return false;
-    const char *numbers = text_find_key(buffer_text(&status), "NSpid");
-    uint64_t pid;
-    return numbers && scan_u64(&numbers, &pid) == 0 && *numbers == '\n';
-}
-
 void socket_hold_reader_load(struct socket_hold_reader *reader)
 {
     reader->has_tried_bpf = true;
-    if (!kernel_iterates_one_thread() || !shares_our_numbers(reader->proc_fd))
+    if (!kernel_iterates_one_thread() || !proc_shares_our_numbers(reader->proc_fd))
         return;
     libbpf_print_fn_t before = libbpf_set_print(NULL);
     reader->iterator = socket_files_bpf__open_and_load();

@@ -1,7 +1,5 @@
 #include "kernel/symbols/symbols.h"
 
-#include "base/reply.h"
-
 #include <ctype.h>
 
 void symbols_add(struct symbol_table *table, uint64_t start, uint64_t size, const char *name,
@@ -33,7 +31,7 @@ void symbols_sort(struct symbol_table *table)
     table->count = kept;
 }
 
-const char *symbols_find(const struct symbol_table *table, uint64_t address)
+const struct symbol *symbols_covering(const struct symbol_table *table, uint64_t address)
 {
     size_t low = 0, high = table->count;
     while (low < high) {
@@ -47,7 +45,13 @@ const char *symbols_find(const struct symbol_table *table, uint64_t address)
         return NULL;
     const struct symbol *symbol = &table->items[low - 1];
     bool covers = symbol->size == 0 || address - symbol->start < symbol->size;
-    return covers ? table->names.data + symbol->name : NULL;
+    return covers ? symbol : NULL;
+}
+
+const char *symbols_find(const struct symbol_table *table, uint64_t address)
+{
+    const struct symbol *symbol = symbols_covering(table, address);
+    return symbol ? symbol_name(table, symbol) : NULL;
 }
 
 void symbols_free(struct symbol_table *table)
@@ -92,25 +96,4 @@ void symbols_parse_kallsyms(const char *text, struct symbol_table *table)
             symbols_add(table, start, 0, text + 2, strcspn(text + 2, "\t\n"));
     }
     symbols_sort(table);
-}
-
-void symbols_pack(const struct symbol_table *table, struct buffer *packed)
-{
-    reply_add(packed, table->names.data, table->names.length);
-    REPLY_ADD_VEC(packed, table);
-}
-
-int symbols_unpack(const struct buffer *packed, struct symbol_table *table)
-{
-    struct reply_reader reader = {.reply = packed};
-    size_t length;
-    const char *names = reply_take_items(&reader, 1, &length);
-    symbols_free(table);
-    buffer_add(&table->names, names, length);
-    REPLY_TAKE_VEC(&reader, table);
-    VEC_FOREACH (symbol, table)
-        reader.has_failed |= symbol->name >= length;
-    if (reader.has_failed)
-        symbols_free(table);
-    return reader.has_failed ? -EBADMSG : 0;
 }

@@ -28,20 +28,17 @@ void symbols_add(struct symbol_table *table, uint64_t start, uint64_t size, cons
                  size_t name_length);
 /* Of several at one address, the last that was added stays. */
 void symbols_sort(struct symbol_table *table);
-/* NULL if no symbol covers the address. */
+/* These give NULL if no symbol covers the address. */
+const struct symbol *symbols_covering(const struct symbol_table *table, uint64_t address);
 const char *symbols_find(const struct symbol_table *table, uint64_t address);
 void symbols_free(struct symbol_table *table);
+
+static inline const char *symbol_name(const struct symbol_table *table, const struct symbol *symbol)
+{
+    return table->names.data + symbol->name;
+}
 
 /* Lines of "START SIZE NAME", as in /tmp/perf-PID.map. Other lines are skipped. */
 void symbols_parse_perf_map(const char *text, struct symbol_table *table);
 /* Empty if the kernel hides its addresses. */
 void symbols_parse_kallsyms(const char *text, struct symbol_table *table);
-/*
- * From .symtab and .dynsym. The addresses are offsets in the file, which is what a mapping gives.
- * The bytes are untrusted, and libelf may write to them.
- */
-int symbols_parse_elf(void *bytes, size_t length, struct symbol_table *table);
-
-/* To pass a table from a worker, whose reply is checked like any other input. */
-void symbols_pack(const struct symbol_table *table, struct buffer *packed);
-int symbols_unpack(const struct buffer *packed, struct symbol_table *table);
