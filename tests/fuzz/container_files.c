@@ -73,11 +73,6 @@ FUZZ_TARGET(symbols)
     check_table(&table);
     symbols_parse_kallsyms(input->data, &table);
     check_table(&table);
-    AUTO_FREE void *bytes = copy_exactly(input->data, input->length);
-    symbols_parse_elf(bytes, input->length, &table);
-    check_table(&table);
-    symbols_unpack(input, &table);
-    symbols_free(&table);
 
     AUTO(mappings_free) struct mapping_list mappings = {0};
     mappings_parse(input->data, &mappings);

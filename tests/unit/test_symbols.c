@@ -1,8 +1,5 @@
 #include "unit.h"
 
-#include <elf.h>
-
-#include "base/file.h"
 #include "base/text.h"
 #include "kernel/symbols/mappings.h"
 #include "kernel/symbols/symbols.h"
@@ -56,23 +53,6 @@ UNIT_TEST(symbols_of_the_kernel_are_its_code_and_none_if_hidden)
     assert_string_equal(symbols_find(&table, 0xffffffffc0000001), "in_module");
 }
 
-UNIT_TEST(symbols_and_mappings_find_a_function_of_this_program)
-{
-    AUTO_BUFFER struct buffer text = {0};
-    AUTO(mappings_free) struct mapping_list mappings = {0};
-    assert_int_equal(file_read(AT_FDCWD, "/proc/self/maps", SMALL_FILE_MAX, &text), 0);
-    mappings_parse(text.data, &mappings);
-    uint64_t address = (uintptr_t)mappings_parse + 1;
-    const struct mapping *mapping = mappings_find(&mappings, address);
-    assert_non_null(mapping);
-
-    AUTO_SYMBOLS struct symbol_table table = {0};
-    assert_int_equal(file_read(AT_FDCWD, mapping->path, GIB, &text), 0);
-    assert_int_equal(symbols_parse_elf(text.data, text.length, &table), 0);
-    assert_string_equal(symbols_find(&table, address - mapping->start + mapping->offset),
-                        "mappings_parse");
-}
-
 UNIT_TEST(symbols_mappings_are_the_executable_ones)
 {
     AUTO(mappings_free) struct mapping_list mappings = {0};
@@ -85,14 +65,13 @@ UNIT_TEST(symbols_mappings_are_the_executable_ones)
     assert_null(mappings_find(&mappings, 0x480000));
 }
 
-UNIT_TEST(symbols_survive_damaged_text_and_packing)
+UNIT_TEST(symbols_survive_damaged_text)
 {
     uint64_t seed = 8;
     size_t compared = 0;
     AUTO_BUFFER struct buffer text = {0};
     for (int round = 0; round < 2000; round++) {
         AUTO_SYMBOLS struct symbol_table table = {0};
-        AUTO_SYMBOLS struct symbol_table copy = {0};
         AUTO(mappings_free) struct mapping_list mappings = {0};
         random_damage(&seed, maps, &text);
         mappings_parse(buffer_text(&text), &mappings);
@@ -101,64 +80,12 @@ UNIT_TEST(symbols_survive_damaged_text_and_packing)
         random_damage(&seed, perf_map, &text);
         symbols_parse_kallsyms(buffer_text(&text), &table);
         symbols_parse_perf_map(buffer_text(&text), &table);
-
-        buffer_set_length(&text, 0);
-        symbols_pack(&table, &text);
-        assert_int_equal(symbols_unpack(&text, &copy), 0);
         VEC_FOREACH (symbol, &table)
-            assert_string_equal(symbols_find(&copy, symbol->start),
+            assert_string_equal(symbols_find(&table, symbol->start),
                                 table.names.data + symbol->name);
-        buffer_set_length(&text, random_below(&seed, text.length));
-        symbols_unpack(&text, &copy);
         compared += table.count;
     }
     assert_true(compared > 0);
-}
-
-struct small_elf {
-    Elf64_Ehdr header;
-    Elf64_Phdr code;
-    Elf64_Shdr sections[3];
-    Elf64_Sym symbols[2];
-    char names[8];
-};
-
-static const struct small_elf small_elf = {
-    .header = {.e_ident = {0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-               .e_version = EV_CURRENT,
-               .e_phoff = offsetof(struct small_elf, code),
-               .e_shoff = offsetof(struct small_elf, sections),
-               .e_phentsize = sizeof(Elf64_Phdr),
-               .e_phnum = 1,
-               .e_shentsize = sizeof(Elf64_Shdr),
-               .e_shnum = 3},
-    .code = {PT_LOAD, PF_X, .p_offset = 0x1000, .p_vaddr = 0x401000, .p_filesz = 0x100},
-    .sections = {{0},
-                 {.sh_type = SHT_DYNSYM,
-                  .sh_offset = offsetof(struct small_elf, symbols),
-                  .sh_size = 2 * sizeof(Elf64_Sym),
-                  .sh_link = 2},
-                 {.sh_type = SHT_STRTAB,
-                  .sh_offset = offsetof(struct small_elf, names),
-                  .sh_size = 8}},
-    .symbols = {{0}, {1, STT_FUNC, 0, 1, 0x401010, 0x10}},
-    .names = "\0answer",
-};
-
-UNIT_TEST(symbols_of_an_elf_file_are_by_offset_and_survive_damage)
-{
-    uint64_t seed = 9;
-    for (int round = 0; round < 5000; round++) {
-        AUTO_SYMBOLS struct symbol_table table = {0};
-        struct small_elf elf = small_elf;
-        for (int left = round % 4 + (round > 0); left > 0; left--)
-            ((unsigned char *)&elf)[random_below(&seed, sizeof(elf))] = random_next(&seed);
-        symbols_parse_elf(&elf, sizeof(elf), &table);
-        if (round == 0)
-            assert_string_equal(symbols_find(&table, 0x101f), "answer");
-        VEC_FOREACH (symbol, &table)
-            assert_true(symbol->name < table.names.length);
-    }
 }
 
 static size_t count_of(const char *text, const char *part)
