@@ -1,4 +1,5 @@
 #include "applets/common/account_names.h"
+#include "applets/common/languages.h"
 #include "applets/host/common/identity.h"
 #include "base/alloc.h"
 #include "base/cleanup.h"
@@ -159,10 +160,60 @@ static void add_namespaces(struct sheet *sheet, const struct target *target)
     enter(sheet, NULL);
 }
 
+static bool is_same_runtime(const struct runtime_report *a, const struct runtime_report *b)
+{
+    return text_equal(a->language, b->language) && text_equal(a->version, b->version);
+}
+
+static void write_runtime(struct output *out, const struct running_language *first, size_t count)
+{
+    const struct runtime_report *report = &first->report;
+    if (!out->json) {
+        output_text(out, "  %-16s %s in PID %d (%s)", report->language,
+                    *report->version ? report->version : "?", first->pid, first->comm);
+        output_line(out, "%s", count > 1 ? short_text_of(" and %zu more", count - 1).text : "");
+        return;
+    }
+    record_begin_object(out, NULL);
+    record_field(out, "language", value_text(report->language));
+    record_field(out, "version", value_text(*report->version ? report->version : NULL));
+    record_field(out, "pid", value_int(first->pid));
+    record_field(out, "processes", value_uint(count));
+    record_field(out, "problem", value_optional_text(*report->problem ? report->problem : NULL));
+    record_end(out);
+}
+
+/* Each language and version once, since a server may have hundreds of like workers. */
+static void add_runtimes(struct output *out, const struct target *target)
+{
+    AUTO_LANGUAGES struct language_list list = {0};
+    if (!container_is_live(&target->container))
+        return record_field(out, "runtimes", NO_VALUE);
+    languages_collect(target, &list);
+    if (!languages_begin(out, "runtimes", &list))
+        return;
+    record_begin_array(out, "runtimes");
+    VEC_FOREACH (running, &list) {
+        const struct running_language *first = list.items;
+        while (!is_same_runtime(&first->report, &running->report))
+            first++;
+        size_t count = 0;
+        for (size_t i = 0; first == running && i < list.count; i++)
+            count += is_same_runtime(&list.items[i].report, &running->report);
+        if (count > 0)
+            write_runtime(out, running, count);
+    }
+    if (list.count == 0)
+        output_line(out, "  no Go, Java, Node or Python");
+    record_end(out);
+}
+
 static int run(struct invocation *call)
 {
     const struct target *target = call->target;
     struct sheet sheet = {.out = call->out, .wanted = option_value(call, OPTION_FIELD)};
+    if (sheet.wanted && option_given(call, 'v'))
+        return usage_error(call, "choose -v or --field");
     struct value values[IDENTITY_COLUMN_COUNT];
     AUTO(identity_reader_free)
     struct identity_reader reader = {
@@ -186,6 +237,8 @@ static int run(struct invocation *call)
     }
     if (wants_section(&sheet, "namespaces"))
         add_namespaces(&sheet, target);
+    if (option_given(call, 'v'))
+        add_runtimes(call->out, target);
     if (!sheet.wanted)
         record_end(call->out);
     else if (!sheet.is_found)
@@ -208,6 +261,7 @@ DEFINE_APPLET(info) = {
                          {"api info --field host_pid", "one bare value, for a script"}),
     .options =
         (const struct option_spec[]){
+            {'v', "verbose", NULL, "also name each language runtime in it, with its version"},
             {OPTION_FIELD, "field", "KEY", "print only this, such as state or cgroups.memory"},
             {0},
         },

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "applets/common/languages.h"
 #include "applets/common/survey.h"
 #include "base/alloc.h"
 #include "base/cleanup.h"
@@ -195,6 +196,24 @@ static void add_open_files(struct sheet *sheet, const struct target *target)
     add_row(sheet, row);
 }
 
+/* Before Go 1.25 it ignores the CPU quota, and more threads than that get the program throttled. */
+static void add_go(struct sheet *sheet, const struct target *target)
+{
+    AUTO_LANGUAGES struct language_list list = {0};
+    languages_measure(target, "go", &list);
+    if (!languages_begin(sheet->out, "go", &list))
+        return;
+    record_begin_array(sheet->out, "go");
+    VEC_FOREACH (go, &list) {
+        AUTO_FREE char *set_by = xasprintf("the Go runtime of PID %d (%s)", go->pid, go->comm);
+        record_begin_object(sheet->out, NULL);
+        record_field(sheet->out, "pid", value_int(go->pid));
+        add_setting(sheet, "GOMAXPROCS", "gomaxprocs", value_figure(go->report.gomaxprocs), set_by);
+        record_end(sheet->out);
+    }
+    record_end(sheet->out);
+}
+
 static int run(struct invocation *call)
 {
     AUTO_SURVEY struct survey survey = {0};
@@ -224,6 +243,7 @@ static int run(struct invocation *call)
                  &window->after.pids.tightest);
     add_io(&sheet, window);
     add_open_files(&sheet, call->target);
+    add_go(&sheet, call->target);
     if (call->out->json)
         record_end(call->out);
     else
@@ -237,7 +257,8 @@ DEFINE_APPLET(limits) = {
     .summary = "its true limits, each beside its usage and the cgroup that sets it",
     .operands = "[DURATION]",
     .description = "cpu is the lesser of the quota and the cpuset. pids counts threads. open files "
-                   "is for the process that is nearest to its own limit.",
+                   "is for the process that is nearest to its own limit. Each Go program adds the "
+                   "GOMAXPROCS that it is using.",
     .examples = EXAMPLES({"api limits", "what it may use"},
                          {"api limits 2", "with its CPU and I/O rates too"}),
     .columns = columns,

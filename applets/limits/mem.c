@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "applets/common/languages.h"
 #include "applets/common/survey.h"
 #include "base/cleanup.h"
 #include "base/text.h"
@@ -171,6 +172,41 @@ static void print_events(struct output *out, const struct window *window)
                         level->cgroup, level->kills_in_removed_cgroups.value);
 }
 
+static void write_jvms(struct output *out, const struct language_list *jvms)
+{
+    static const struct column jvm_columns[] = {
+        {"pid", "JVM-PID", .right = true},
+        {"heap_used_bytes", "HEAP-USED", .right = true},
+        {"heap_committed_bytes", "COMMITTED", .right = true},
+        {"heap_max_bytes", "HEAP-MAX", .right = true},
+        {"gc_count", "GCS", .right = true},
+        {"gc_usec", "GC-TIME", .right = true},
+        {"uptime_usec", "UPTIME", .right = true},
+        {0},
+    };
+    if (!languages_begin(out, "jvms", jvms))
+        return;
+    if (jvms->count > 0)
+        output_newline(out);
+    struct table table;
+    table_begin(&table, out, "jvms", jvm_columns);
+    table.hide_header = jvms->count == 0;
+    VEC_FOREACH (jvm, jvms) {
+        const struct runtime_report *report = &jvm->report;
+        if (!figure_is_known(report->heap_used_bytes))
+            output_explain_unknown(out,
+                                   "the JVM in PID %d keeps no counters, as with "
+                                   "-XX:-UsePerfData",
+                                   jvm->pid);
+        table_add(&table, (struct value[]){
+                              value_int(jvm->pid), value_figure(report->heap_used_bytes),
+                              value_figure(report->heap_committed_bytes),
+                              value_figure(report->heap_max_bytes), value_figure(report->gc_count),
+                              value_figure(report->gc_usec), value_figure(report->uptime_usec)});
+    }
+    table_end(&table);
+}
+
 static void record_window(struct output *out, const struct window *window)
 {
     const struct memory_sample *moved = &window->moved.memory;
@@ -188,7 +224,8 @@ static void record_window(struct output *out, const struct window *window)
     record_end(out);
 }
 
-static void record_memory(struct output *out, const struct window *window)
+static void record_memory(struct output *out, const struct window *window,
+                          const struct language_list *jvms)
 {
     const struct sample *now = &window->after;
     record_begin_object(out, NULL);
@@ -226,6 +263,7 @@ static void record_memory(struct output *out, const struct window *window)
         record_window(out, window);
     else
         record_field(out, "window", NO_VALUE);
+    write_jvms(out, jvms);
     record_end(out);
 }
 
@@ -243,14 +281,17 @@ static int run(struct invocation *call)
         (result = fail_if_problem(call, window->after.memory.problem)) < 0)
         return result;
     window_explain(window, call->out);
+    AUTO_LANGUAGES struct language_list jvms = {0};
+    languages_measure(call->target, "java", &jvms);
 
     if (call->out->json) {
-        record_memory(call->out, window);
+        record_memory(call->out, window, &jvms);
         return STATUS_OK;
     }
     print_sizes(call->out, window);
     output_newline(call->out);
     print_events(call->out, window);
+    write_jvms(call->out, &jvms);
     return STATUS_OK;
 }
 
@@ -262,7 +303,8 @@ DEFINE_APPLET(mem) = {
     .description =
         "anon, file, kernel, sock and the remainder add up to current. A dash is a figure that "
         "this kernel or cgroup version does not keep. An ancestor that has a limit gets its own "
-        "row of events; never add the rows.",
+        "row of events; never add the rows. Each JVM gets a row with its heap and its time in GC "
+        "since it started.",
     .examples = EXAMPLES({"api mem", "is it heap, cache or tmpfs?"},
                          {"api mem 10", "how fast each part grows"}),
     .columns = event_columns,

@@ -1,4 +1,6 @@
 /* The table of the functions that have the most weight, in themselves and with what they call. */
+#include <ctype.h>
+
 #include "applets/trace/common/stack_layouts.h"
 #include "base/alloc.h"
 #include "output/table.h"
@@ -7,6 +9,7 @@ enum {
     /* An interpreted function has little weight of its own, so the rest are chosen by total. */
     SHOWN_BY_OWN = 10,
     SHOWN_MAX = 20,
+    NAME_COLUMNS = 60,
 };
 
 struct function {
@@ -58,13 +61,36 @@ static int compare_own(const void *left, const void *right)
                ?: compare_totals(left, right);
 }
 
+/* A C++ or Rust name is mostly its type arguments, which would push the rest off the screen. */
+static void write_name(struct buffer *cell, struct value name)
+{
+    bool is_long = strlen(name.text) > NAME_COLUMNS;
+    size_t depth = 0;
+    for (const char *c = name.text; *c; c++) {
+        bool follows_type = c > name.text && (isalnum((unsigned char)c[-1]) || c[-1] == '_') &&
+                            !memmem(name.text, (size_t)(c - name.text), "operator", 8);
+        if (*c == '<' && is_long && (depth > 0 || follows_type))
+            buffer_add_text(cell, depth++ ? "" : "<...");
+        else if (*c == '>' && depth > 0)
+            buffer_add_text(cell, --depth ? "" : ">");
+        else if (depth == 0)
+            buffer_add_char(cell, *c);
+    }
+}
+
+static void write_file_name(struct buffer *cell, struct value path)
+{
+    const char *slash = strrchr(path.text, '/');
+    buffer_add_text(cell, slash ? slash + 1 : path.text);
+}
+
 void write_top_functions(const struct stack_layout *layout)
 {
     static const struct column columns[] = {
         {"own_pct", "OWN%", .right = true},
         {"total_pct", "TOTAL%", .right = true},
-        {"function", "FUNCTION", .right = false},
-        {"file", "FILE", .right = false},
+        {"file", "FILE", .format = write_file_name},
+        {"function", "FUNCTION", .format = write_name},
         {0},
     };
     struct functions functions = {0};
@@ -83,8 +109,8 @@ void write_top_functions(const struct stack_layout *layout)
     VEC_FOREACH (function, &functions)
         table_add(&table, (struct value[]){value_real((double)function->own / percent),
                                            value_real((double)function->total / percent),
-                                           value_text(function->name),
-                                           value_optional_text(function->file)});
+                                           value_optional_text(function->file),
+                                           value_text(function->name)});
     table_end(&table);
     intern_free(&functions.keys);
     VEC_FREE(&functions);

@@ -13,31 +13,47 @@ enum {
     CHUNK_BYTES = 65536
 };
 
-struct adding {
-    struct symbol_table *table;
-    bool wants_underscore;
+struct function_list {
+    VEC_OF(struct elf_symbol);
 };
 
-static void add_function(void *context, const struct elf_symbol *symbol)
+static void list_function(void *context, const struct elf_symbol *symbol)
 {
-    const struct adding *adding = context;
+    struct function_list *list = context;
     /* One without a size would lend its name to all the stripped code after it. */
-    if (!symbol->is_function || symbol->range.size == 0 ||
-        (*symbol->name == '_') != adding->wants_underscore)
-        return;
-    size_t length = strnlen(symbol->name, SYMBOL_NAME_MAX);
-    const char *version = memchr(symbol->name, '@', length);
-    symbols_add(adding->table, symbol->range.start, symbol->range.size, symbol->name,
-                version ? (size_t)(version - symbol->name) : length);
+    if (symbol->is_function && symbol->range.size > 0 && list->count <= SYMBOLS_MAX)
+        VEC_PUSH(list, *symbol);
 }
 
-/* The last name for an address stays, and `poll` is better known than `__poll`. */
+/* Without its version, as in "memcpy@@GLIBC_2.14". */
+static size_t length_of(const struct elf_symbol *symbol)
+{
+    size_t length = strnlen(symbol->name, SYMBOL_NAME_MAX);
+    const char *version = memchr(symbol->name, '@', length);
+    return version ? (size_t)(version - symbol->name) : length;
+}
+
+/* Of a function's names the best known comes first: `poll` before `__poll`, `free` before `cfree`.
+ */
+static int compare_functions(const void *left, const void *right)
+{
+    const struct elf_symbol *a = left, *b = right;
+    return COMPARE(a->range.start, b->range.start)
+               ?: COMPARE(*a->name == '_', *b->name == '_') ?: COMPARE(length_of(a), length_of(b));
+}
+
 static bool add_functions(struct module *module, const struct module *source, unsigned table_type)
 {
-    return elf_each_symbol(source->elf, table_type, add_function,
-                           &(struct adding){&module->functions, true}) &&
-           elf_each_symbol(source->elf, table_type, add_function,
-                           &(struct adding){&module->functions, false});
+    struct function_list list = {0};
+    bool has_table = elf_each_symbol(source->elf, table_type, list_function, &list);
+    VEC_SORT(&list, compare_functions);
+    module->functions.is_incomplete |= list.count > SYMBOLS_MAX;
+    VEC_FOREACH (symbol, &list)
+        if (symbol == list.items || symbol[-1].range.start != symbol->range.start)
+            symbols_add(&module->functions, symbol->range.start, symbol->range.size, symbol->name,
+                        length_of(symbol));
+    VEC_FREE(&list);
+    return has_table;
 }
 
 static bool has_checksum(int fd, uint32_t expected)
