@@ -24,9 +24,13 @@ struct capture {
 static __always_inline const struct capture_request *capture_request(void);
 static __always_inline struct capture *capture_area(void);
 
+#include "unwind/go/capture.bpf.h"
+
 static __always_inline __u32 capture_frames(__u64 kind)
 {
     switch (kind) {
+    case CAPTURE_GO:
+        return capture_go();
     default:
         return 0;
     }
