@@ -183,7 +183,8 @@ check_fallback() {
     for _ in {1..5}; do
         run_cgdbg "$CHURN" stack --json
         assert_json '[.[].goroutines[]?] | length >= 200 and length == (unique | length)'
-        assert_json '[.[] | select(.goroutines | length > 0) | [.frames[].function] |
+        assert_json '[.[] | select(.is_cut).goroutines[]?] | length < 10'
+        assert_json '[.[] | select((.goroutines | length > 0) and (.is_cut | not)) | [.frames[].function] |
             [map(select(. == "main.left")), map(select(. == "main.right")) | length] + [.[-1]] | select(.[0] + .[1] > 0)] |
             length > 0 and all(.[0] * .[1] == 0 and .[0] <= 21 and .[1] <= 11 and .[2] == "main.churn.func1")'
     done

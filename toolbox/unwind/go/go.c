@@ -57,6 +57,7 @@ static void *attach(struct space *space)
 static void detach(void *state)
 {
     struct go_process *process = state;
+    go_threads_free(&process->threads);
     release_program(process->program);
     free(process);
 }
@@ -96,6 +97,13 @@ static bool plan_capture(void *state, struct capture_plan *plan)
     return true;
 }
 
+/* Go has no word for a thread, but this is the moment at which its goroutine can be read. */
+static void label_thread(void *state, const struct snapshot *thread, struct thread_label *label)
+{
+    (void)label;
+    go_threads_note(state, thread);
+}
+
 DEFINE_LANGUAGE(go) = {
     .name = "go",
     .attach = attach,
@@ -104,5 +112,6 @@ DEFINE_LANGUAGE(go) = {
     .measure = measure,
     .step = go_step,
     .plan_capture = plan_capture,
+    .label_thread = label_thread,
     .list_tasks = go_list_goroutines,
 };

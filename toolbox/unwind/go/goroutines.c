@@ -33,7 +33,7 @@ enum {
 
 /* All are words, so that two can be compared as bytes. */
 struct goroutine {
-    uint64_t id, status, wait_reason, start_pc, m;
+    uint64_t id, status, wait_reason, start_pc;
     uint64_t stack_low, stack_high;
     uint64_t sp, pc, lr, syscall_sp, syscall_pc;
     uint64_t turns; /* counts the times that it stopped running */
@@ -47,8 +47,10 @@ struct listing {
     struct go_process *process;
     const struct go_layout *layout;
     struct task_sink *sink;
-    const struct snapshot **threads; /* sorted by TID */
-    size_t thread_count;
+    struct intern_pool ids_on_threads;
+    struct {
+        VEC_OF(const struct go_on_thread *);
+    } on_threads;
     uint64_t wait_reasons;
     char reasons[UINT8_MAX + 1][REASON_BYTES]; /* each is read when it is first needed */
     bool is_last_attempt;
@@ -58,9 +60,9 @@ struct listing {
 struct reading {
     uint64_t address;
     struct goroutine goroutine;
-    struct snapshot snapshot;
+    struct snapshot snapshot; /* empty, so the stack is read where it is */
     struct walk walk;
-    bool is_on_thread; /* the walk is that of a thread's snapshot, which cannot move */
+    const struct walk *on_thread; /* if it is set, it takes the place of the walk */
 };
 
 static uint64_t word_at(const char *bytes, uint64_t offset)
@@ -82,7 +84,6 @@ static bool read_goroutine(const struct listing *listing, uint64_t address, stru
         .status = (uint32_t)word_at(g, layout->g_atomicstatus) & ~(uint32_t)G_BEING_SCANNED,
         .wait_reason = (uint8_t)g[layout->g_waitreason],
         .start_pc = word_at(g, layout->g_startpc),
-        .m = word_at(g, layout->plan.g_m),
         .stack_low = word_at(g, GO_G_STACK_LOW),
         .stack_high = word_at(g, GO_G_STACK_HIGH),
         .sp = word_at(g, layout->plan.g_sched_sp),
@@ -127,10 +128,11 @@ static const char *state_of(struct listing *listing, const struct goroutine *gor
 }
 
 /* Go's dump leaves out the runtime's own goroutines, but for those that run the program's code. */
-static bool is_shown(struct go_process *process, const struct reading *reading)
+static bool is_shown(struct go_process *process, const struct goroutine *goroutine,
+                     const struct walk *walk)
 {
     struct go_place start =
-        go_place_at(process->binary, reading->goroutine.start_pc - process->bias, false);
+        go_place_at(process->binary, goroutine->start_pc - process->bias, false);
     if (start.call_count == 0)
         return true;
     const char *function = go_calls_of(process->binary, start)[start.call_count - 1].function;
@@ -139,7 +141,7 @@ static bool is_shown(struct go_process *process, const struct reading *reading)
         return true;
     if (!text_list_has("runfinq runFinalizers runCleanups", " ", name))
         return false;
-    VEC_FOREACH (callee, &reading->walk) {
+    VEC_FOREACH (callee, walk) {
         if (!text_after(callee->frame.function, "runtime.") &&
             !text_after(callee->frame.function, "internal/"))
             return true;
@@ -147,97 +149,61 @@ static bool is_shown(struct go_process *process, const struct reading *reading)
     return false;
 }
 
-static int compare_threads(const void *first, const void *second)
+/* The walk of a thread that had this goroutine in this state. Only that has the C frames. */
+static const struct walk *walk_on_thread(const struct listing *listing,
+                                         const struct goroutine *goroutine)
 {
-    const struct snapshot *const *a = first, *const *b = second;
-    return COMPARE((*a)->tid, (*b)->tid);
-}
-
-/* Its thread, if that had this goroutine in this state at the time of its snapshot. */
-static const struct snapshot *thread_of(const struct listing *listing,
-                                        const struct goroutine *goroutine)
-{
-    if (!goroutine->m || listing->thread_count == 0)
+    int64_t number = intern_find(&listing->ids_on_threads, &goroutine->id, sizeof(goroutine->id));
+    if (number < 0 || (goroutine->status != G_RUNNING && goroutine->status != G_SYSCALL))
         return NULL;
-    uint64_t tid = space_word(listing->process->space, goroutine->m + listing->layout->m_procid);
-    const struct snapshot *key = &(struct snapshot){.tid = (pid_t)tid};
-    const struct snapshot *const *found = bsearch(&key, listing->threads, listing->thread_count,
-                                                  sizeof(*listing->threads), compare_threads);
-    if (!found)
+    const struct go_on_thread *thread = listing->on_threads.items[number];
+    if (thread->syscall_sp != goroutine->syscall_sp || (thread->walk.is_cut && thread->syscall_sp))
         return NULL;
-    struct go_thread thread;
-    uint64_t sp = (*found)->registers.at[REGISTER_SP];
-    bool is_same = go_thread_of(listing->process, *found, &thread)
-                       ? thread.goid == goroutine->id && thread.syscall_sp == goroutine->syscall_sp
-                       : sp >= goroutine->stack_low && sp < goroutine->stack_high;
-    return is_same ? *found : NULL;
+    return &thread->walk;
 }
 
-/* Keeps the walk's memory, which saves an allocation for each goroutine. */
-static void restart_walk(struct reading *reading, struct space *space, const struct snapshot *from)
-{
-    struct walk *walk = &reading->walk;
-    *walk = (struct walk){.space = space,
-                          .snapshot = from,
-                          .registers = from->registers,
-                          .items = walk->items,
-                          .capacity = walk->capacity};
-}
-
-/* The walk is left empty if there is nowhere to start from. */
+/* The walk is left empty if there is nowhere to start from. It keeps its memory. */
 static void walk_goroutine(const struct listing *listing, struct reading *reading)
 {
     const struct goroutine *goroutine = &reading->goroutine;
-    struct space *space = listing->process->space;
     struct walk *walk = &reading->walk;
-    bool is_running = goroutine->status == G_RUNNING;
-    /* Only the thread has the C frames of a cgo call. */
-    const struct snapshot *thread =
-        is_running || goroutine->status == G_SYSCALL ? thread_of(listing, goroutine) : NULL;
-    if (thread) {
-        restart_walk(reading, space, thread);
-        walk_run(walk);
-    }
-    reading->is_on_thread = thread && (!walk->is_cut || !goroutine->syscall_sp);
-    if (reading->is_on_thread)
-        return;
-
-    reading->snapshot = (struct snapshot){0};
-    restart_walk(reading, space, &reading->snapshot);
+    *walk = (struct walk){.space = listing->process->space,
+                          .snapshot = &reading->snapshot,
+                          .items = walk->items,
+                          .capacity = walk->capacity};
+    reading->on_thread = walk_on_thread(listing, goroutine);
     uint64_t sp = goroutine->syscall_sp ?: goroutine->sp;
-    if ((is_running && !goroutine->syscall_sp) || goroutine->status == G_COPYSTACK ||
-        sp < goroutine->stack_low || sp >= goroutine->stack_high)
+    if (reading->on_thread || (goroutine->status == G_RUNNING && !goroutine->syscall_sp) ||
+        goroutine->status == G_COPYSTACK || sp < goroutine->stack_low ||
+        sp >= goroutine->stack_high)
         return;
     walk_return_to(walk, goroutine->syscall_sp ? goroutine->syscall_pc : goroutine->pc, sp);
 #if !UNWIND_X86
     if (!goroutine->syscall_sp && goroutine->lr)
         walk_set(walk, REGISTER_LR, goroutine->lr);
 #endif
-    reading->snapshot.registers = walk->registers;
     walk_run(walk);
 }
 
 static void report(struct listing *listing, struct reading *reading)
 {
-    struct goroutine now;
-    bool is_alive = read_goroutine(listing, reading->address, &now);
-    bool has_moved = !is_alive || memcmp(&now, &reading->goroutine, sizeof(now)) != 0;
-    bool is_stale = has_moved && !(reading->is_on_thread && reading->walk.snapshot->is_sample);
-    if (is_stale || reading->walk.count == 0) {
-        if (!is_alive)
+    if (!reading->on_thread) {
+        struct goroutine now;
+        if (!read_goroutine(listing, reading->address, &now))
             return;
-        if (!listing->is_last_attempt) {
+        if (memcmp(&now, &reading->goroutine, sizeof(now)) != 0)
+            reading->walk.count = 0;
+        if (reading->walk.count == 0 && !listing->is_last_attempt) {
             VEC_PUSH(&listing->moved, reading->address);
             return;
         }
-        reading->walk.count = 0;
-        reading->walk.is_cut = true;
     }
+    const struct walk *walk = reading->on_thread ?: &reading->walk;
     char spare[2 * REASON_BYTES];
     struct thread_label label = {.state =
                                      state_of(listing, &reading->goroutine, spare, sizeof(spare))};
-    if (is_shown(listing->process, reading))
-        listing->sink->add(listing->sink, reading->goroutine.id, &label, &reading->walk);
+    if (is_shown(listing->process, &reading->goroutine, walk))
+        listing->sink->add(listing->sink, reading->goroutine.id, &label, walk);
 }
 
 /* Stacks share pages, which are cached, so every g must be read before any of the stacks. */
@@ -288,18 +254,19 @@ void go_list_goroutines(void *state, const struct snapshot *threads, size_t thre
     if (!read_addresses(process, &pending))
         process->problem = "The Go runtime's list of goroutines was not found.";
 
-    AUTO_FREE const struct snapshot **by_tid = xcalloc(thread_count + 1, sizeof(*by_tid));
-    for (size_t i = 0; i < thread_count; i++)
-        by_tid[i] = &threads[i];
-    qsort((void *)by_tid, thread_count, sizeof(*by_tid), compare_threads);
     struct go_image spare;
     struct listing listing = {
         .process = process,
         .layout = layout,
         .sink = sink,
-        .threads = by_tid,
-        .thread_count = thread_count,
         .wait_reasons = go_find_wait_reasons(process->binary, go_data_of(process, &spare))};
+
+    for (size_t i = 0; i < thread_count; i++) {
+        const struct go_on_thread *noted = go_threads_find(&process->threads, threads[i].tid);
+        if (noted && intern(&listing.ids_on_threads, &noted->goid, sizeof(noted->goid)) ==
+                         listing.on_threads.count)
+            VEC_PUSH(&listing.on_threads, noted);
+    }
 
     AUTO_FREE struct reading *readings = xcalloc(BATCH_SIZE, sizeof(*readings));
     for (int attempt = 1; attempt <= ATTEMPTS; attempt++) {
@@ -314,4 +281,6 @@ void go_list_goroutines(void *state, const struct snapshot *threads, size_t thre
     }
     for (size_t i = 0; i < BATCH_SIZE; i++)
         walk_free(&readings[i].walk);
+    intern_free(&listing.ids_on_threads);
+    VEC_FREE(&listing.on_threads);
 }

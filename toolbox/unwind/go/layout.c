@@ -155,7 +155,6 @@ bool go_find_layout(struct go_binary *binary, struct go_image *data, struct go_l
     plan->m_curg = field_of(&types, m, "curg").offset;
     plan->m_vdso_sp = field_of(&types, m, "vdsoSP").offset;
     plan->m_vdso_pc = field_of(&types, m, "vdsoPC").offset;
-    layout->m_procid = field_of(&types, m, "procid").offset;
 
     layout->p_id = field_of(&types, p, "id").offset;
     layout->p_sudogcache = field_of(&types, p, "sudogcache").offset;

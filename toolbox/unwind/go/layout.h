@@ -16,7 +16,6 @@ struct go_layout {
     struct go_plan plan;
     uint64_t g_sched_g, g_syscallpc, g_atomicstatus, g_waitreason, g_tracking_seq, g_startpc;
     uint64_t g_size; /* up to the last member that is read */
-    uint64_t m_procid;
     uint64_t p_id, p_sudogcache, p_sudogbuf;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "unwind/go/layout.h"
+#include "unwind/go/on_thread.h"
 #include "unwind/language.h"
 
 /* What the processes of one file share. */
@@ -18,6 +19,7 @@ struct go_process {
     struct go_binary *binary; /* the program's */
     uint64_t bias;
     const char *problem; /* with its goroutines */
+    struct go_threads threads;
 };
 
 /* NULL, with the problem set, if the runtime's types cannot be read. */
