@@ -25,12 +25,15 @@ static __always_inline const struct capture_request *capture_request(void);
 static __always_inline struct capture *capture_area(void);
 
 #include "unwind/go/capture.bpf.h"
+#include "unwind/python/capture.bpf.h"
 
 static __always_inline __u32 capture_frames(__u64 kind)
 {
     switch (kind) {
     case CAPTURE_GO:
         return capture_go();
+    case CAPTURE_PYTHON:
+        return python_capture_frames();
     default:
         return 0;
     }
