@@ -223,6 +223,8 @@ static int try_load(const struct host *host, const struct trace_program *wanted,
         return error_system(err, result,
                             "the kernel refused the BPF program, as one that is too old or locked "
                             "down does (CGDBG_BPF_LOG=1 shows why)");
+    if (wanted->before_attach)
+        wanted->before_attach(wanted->context);
     return attach_all(host, wanted, loaded, err);
 }
 

@@ -30,6 +30,8 @@ struct trace_program {
     size_t ring_bytes;     /* a power of two; 0 for enough to announce cgroups */
     unsigned sample_hertz; /* for a perf_event program; 0 to run it at each page fault */
     enum hook_kind best_hooks;
+    void (*before_attach)(void *context); /* to fill maps; may be NULL */
+    void *context;
 };
 
 struct link_list {

@@ -43,6 +43,8 @@ struct probe {
     size_t ring_bytes;                      /* a power of two; the session takes the largest */
     /* For what depends on the settings, such as a program to leave out. */
     void (*configure)(const void *settings, struct trace_program *program);
+    /* To fill its maps. It gets the struct probe_run. */
+    void (*before_attach)(void *run);
     /* Iterator programs to run just after attaching, and just before detaching. */
     const char *first_iterator, *last_iterator;
 

@@ -129,6 +129,8 @@ static int load(struct trace_session *trace, size_t index, size_t ring_bytes,
         .roles = run->probe->roles,
         .ring_bytes = ring_bytes,
         .best_hooks = trace->best_hooks,
+        .before_attach = run->probe->before_attach,
+        .context = run,
     };
     if (run->probe->configure)
         run->probe->configure(run->settings, &program);

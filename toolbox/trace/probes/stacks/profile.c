@@ -2,10 +2,13 @@
 #include "trace/probes/stacks/profile.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
+#include "collect/processes.h"
 #include "trace/probes/stacks/totals.h"
 #include "trace/session.h"
 
 #define BATCH_MAX_BYTES (16 * MIB)
+#define PLANNING_MAX_USEC (200 * USEC_PER_MSEC)
 
 /* A record of a batch, and where its stack goes. */
 struct pending {
@@ -139,6 +142,27 @@ static void keep_record(struct probe_run *run, const struct trace_event *event, 
         unwind_waiting(run);
 }
 
+/* A process otherwise gets its plan from its first samples, which lack an interpreter's frames. */
+static void plan_ahead(void *context)
+{
+    struct probe_run *run = context;
+    struct stack_profile *profile = run->context;
+    const struct target *target = run->session->names.scope.target;
+    AUTO_PROCESSES struct process_list processes = {0};
+    if (!target || profile->settings.skips_user ||
+        processes_collect(target, PROCESS_STATUS, &processes, NULL) < 0)
+        return;
+    uint64_t deadline = monotonic_usec() + PLANNING_MAX_USEC;
+    VEC_FOREACH (process, &processes) {
+        if (!process->stat.start_code || monotonic_usec() > deadline)
+            continue;
+        struct job_head job = job_for_process(process, 0);
+        AUTO(unwind_result_free) struct unwind_result result = {0};
+        unwinder_run(&profile->unwinder, &job, NULL, 0, &result);
+        stack_probe_plan(run, &job.image, &result.plan);
+    }
+}
+
 static int finish(struct probe_run *run, struct error *err)
 {
     return totals_finish(run->context, err);
@@ -149,6 +173,7 @@ struct probe_run *stack_profile_prepare(struct stack_profile *profile, const str
     unwinder_open(&profile->unwinder, host);
     profile->resting.host = host;
     profile->probe = stack_probe(&profile->settings);
+    profile->probe.before_attach = plan_ahead;
     profile->probe.decode = keep_record;
     profile->probe.pause = unwind_waiting;
     profile->probe.finish = finish;
