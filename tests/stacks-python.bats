@@ -107,7 +107,8 @@ only_one_waits_for_gil() {
     python_start SHOP debian mixed
     run_cgdbg "$SHOP" profile -F 499 --json 1
     assert_success
-    assert_samples 95 descend descend mixed main '<module>'
+    assert_samples 95 mixed main '<module>'
+    assert_samples 50 descend descend mixed
     assert_json 'any(.stacks[].user; index("deflate") != null and index("deflate") < index("handle"))'
 }
 

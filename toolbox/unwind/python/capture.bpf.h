@@ -39,8 +39,10 @@ __noinline int python_capture_step(void)
     if (count >= PYTHON_RECORDS_MAX)
         return false;
     struct python_record *record = &capture->records[count];
-    if (!python_next_record(NULL, layout, &capture->reader, record))
+    if (!python_next_record(NULL, layout, &capture->reader, record)) {
+        capture->count = 0;
         return false;
+    }
     capture->count++;
     return record->instruction != PYTHON_RECORD_END;
 }

@@ -49,7 +49,7 @@ enum {
      * is in that call's C frame. Python 3.9 has none.
      */
     PYTHON_RECORD_ENTRY = -2,
-    PYTHON_RECORD_END = -3, /* a list that lacks it is cut */
+    PYTHON_RECORD_END = -3, /* a list that lacks it was too long */
 };
 
 /* A capture is an array of these, innermost first. */

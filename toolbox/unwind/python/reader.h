@@ -43,6 +43,7 @@ struct python_reader {
     __u64 next_interpreter, next_thread; /* of the search */
     __u64 frame, cframe;
     __u64 is_entry_due;
+    __u64 frame_count, seen_frame; /* to find a loop */
     struct python_code_parts code; /* of the last code object that was stamped */
     __u64 fields[PYTHON_FIELDS_MAX_BYTES / 8];
     __u64 bytes[PYTHON_STAMPED_BYTES / 8];
@@ -169,6 +170,7 @@ PYTHON_INLINE enum python_search python_begin(struct space *space,
 {
     reader->thread_pointer = thread_pointer;
     reader->is_entry_due = false;
+    reader->frame_count = reader->seen_frame = 0;
     if (!thread_pointer)
         return PYTHON_SEARCH_FAILED;
     if (layout->slot_kind != PYTHON_SLOT_UNKNOWN) {
@@ -212,7 +214,10 @@ PYTHON_INLINE __s32 python_instruction(const struct python_layout *layout, __u64
     return offset < 0 ? -1 : offset > 0x7fffffff ? 0x7fffffff : offset;
 }
 
-/* Gives the next record of the thread that was found. False if it cannot be read. */
+/*
+ * Gives the next record of the thread that was found. False if the list is broken, as it is for a
+ * few instructions of each call from C: the links are then left over from earlier calls.
+ */
 PYTHON_INLINE bool python_next_record(struct space *space, const struct python_layout *layout,
                                       struct python_reader *reader, struct python_record *record)
 {
@@ -227,8 +232,12 @@ PYTHON_INLINE bool python_next_record(struct space *space, const struct python_l
         *record = (struct python_record){0, 0, PYTHON_RECORD_END};
         return true;
     }
-    if (!python_read_fields(space, reader, frame, layout->frame_bytes))
+    if (frame == reader->seen_frame ||
+        !python_read_fields(space, reader, frame, layout->frame_bytes))
         return false;
+    if (!(reader->frame_count & (reader->frame_count + 1)))
+        reader->seen_frame = frame;
+    reader->frame_count++;
     reader->frame = python_field(reader, layout->frame_previous);
     __u8 mark = python_field(reader, layout->frame_entry_mark);
     if (layout->minor >= 12 && mark >= PYTHON_FIRST_ENTRY_OWNER) {

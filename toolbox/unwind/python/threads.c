@@ -109,7 +109,11 @@ void python_read_thread(struct space *space, const struct python_layout *layout,
 
     /* Each frame can have an entry record after it. */
     struct python_record record = {0};
-    while (records->count <= 2 * FRAMES_MAX && record.instruction != PYTHON_RECORD_END &&
-           python_next_record(space, layout, &reader, &record))
+    while (records->count <= 2 * FRAMES_MAX && record.instruction != PYTHON_RECORD_END) {
+        if (!python_next_record(space, layout, &reader, &record)) {
+            records->count = 0;
+            return;
+        }
         VEC_PUSH(records, record);
+    }
 }
