@@ -59,15 +59,14 @@ void walk_add(struct walk *walk, struct frame frame)
 
 static enum step take_step(struct walk *walk)
 {
-    if (!space_region_at(walk->space, walk_place(walk)))
-        return STEP_FAILED;
+    /* A runtime may know of code that is newer than the maps, so it is asked even then. */
     VEC_FOREACH (attachment, &walk->space->languages) {
         const struct language *language = attachment->language;
         enum step step = language->step ? language->step(attachment->state, walk) : STEP_NOT_MINE;
         if (step != STEP_NOT_MINE)
             return step;
     }
-    return native_step(walk);
+    return space_region_at(walk->space, walk_place(walk)) ? native_step(walk) : STEP_FAILED;
 }
 
 /* The kernel found them by frame pointers, which the program may not keep. */
