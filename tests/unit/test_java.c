@@ -54,8 +54,10 @@ UNIT_TEST(java_line_is_that_of_the_nearest_entry_before_in_any_order)
         int32_t lines[200] = {0}, index = 0, line = 0;
         for (int i = 0; i < 20; i++) {
             bool is_near = i > 0 && random_below(&seed, 2);
-            int32_t step = (int32_t)(is_near ? random_below(&seed, 31) : random_below(&seed, 200) - index);
-            int32_t rise = (int32_t)(is_near ? random_below(&seed, 8) : 1 + random_below(&seed, 60000) - line);
+            int32_t step =
+                (int32_t)(is_near ? random_below(&seed, 31) : random_below(&seed, 200) - index);
+            int32_t rise =
+                (int32_t)(is_near ? random_below(&seed, 8) : 1 + random_below(&seed, 60000) - line);
             if (index + step >= 200 || lines[index + step])
                 continue;
             buffer_add_char(&table, (char)(is_near ? step << 3 | rise : 0xff));
@@ -69,10 +71,12 @@ UNIT_TEST(java_line_is_that_of_the_nearest_entry_before_in_any_order)
         int32_t expected = 0;
         for (uint32_t at = 0; at < ARRAY_LENGTH(lines); at++) {
             expected = lines[at] ?: expected;
-            assert_int_equal(packed_line_at(packed_stream_of(table.data, table.length, release), at), expected);
+            assert_int_equal(
+                packed_line_at(packed_stream_of(table.data, table.length, release), at), expected);
         }
         /* Without its end, a nearer entry could be missing. */
-        assert_int_equal(packed_line_at(packed_stream_of(table.data, table.length - 1, release), 200), 0);
+        assert_int_equal(
+            packed_line_at(packed_stream_of(table.data, table.length - 1, release), 200), 0);
     }
 }
 
@@ -149,16 +153,16 @@ UNIT_TEST(java_instructions_have_the_lengths_that_objdump_gives)
         size_t length;
         enum flow flow;
     } cases[] = {
-        {BYTES("\x89\x84\x24\x00\xc0\xfe\xff"), FLOW_NEXT},             /* mov [rsp-0x14000], eax */
-        {BYTES("\x49\xba\1\2\3\4\5\6\7\1"), FLOW_NEXT},                 /* mov r10, constant */
-        {BYTES("\x66\x41\xc7\x47\x20\1\0"), FLOW_NEXT},                 /* mov word [r15+32], 1 */
-        {BYTES("\xf6\x43\x28\x01"), FLOW_NEXT},                         /* test byte [rbx+40], 1 */
-        {BYTES("\x48\xf7\xd8"), FLOW_NEXT},                             /* neg rax */
-        {BYTES("\x48\x8b\x04\x25\0\0\0\0"), FLOW_NEXT},                 /* mov rax, [0] */
-        {BYTES("\x66\x66\x0f\x1f\x84\0\0\0\0\0"), FLOW_NEXT},           /* nop */
-        {BYTES("\xc5\xf8\x77"), FLOW_NEXT},                             /* vzeroupper */
-        {BYTES("\xc4\xe3\x7d\x39\xc1\x01"), FLOW_NEXT},                 /* vextracti128 */
-        {BYTES("\x62\xf1\xfe\x48\x6f\x44\x24\x01"), FLOW_NEXT},         /* vmovdqu64 */
+        {BYTES("\x89\x84\x24\x00\xc0\xfe\xff"), FLOW_NEXT},     /* mov [rsp-0x14000], eax */
+        {BYTES("\x49\xba\1\2\3\4\5\6\7\1"), FLOW_NEXT},         /* mov r10, constant */
+        {BYTES("\x66\x41\xc7\x47\x20\1\0"), FLOW_NEXT},         /* mov word [r15+32], 1 */
+        {BYTES("\xf6\x43\x28\x01"), FLOW_NEXT},                 /* test byte [rbx+40], 1 */
+        {BYTES("\x48\xf7\xd8"), FLOW_NEXT},                     /* neg rax */
+        {BYTES("\x48\x8b\x04\x25\0\0\0\0"), FLOW_NEXT},         /* mov rax, [0] */
+        {BYTES("\x66\x66\x0f\x1f\x84\0\0\0\0\0"), FLOW_NEXT},   /* nop */
+        {BYTES("\xc5\xf8\x77"), FLOW_NEXT},                     /* vzeroupper */
+        {BYTES("\xc4\xe3\x7d\x39\xc1\x01"), FLOW_NEXT},         /* vextracti128 */
+        {BYTES("\x62\xf1\xfe\x48\x6f\x44\x24\x01"), FLOW_NEXT}, /* vmovdqu64 */
         {BYTES("\x0f\x87\1\0\0\0"), FLOW_BRANCH},
         {BYTES("\x41\xff\xd2"), FLOW_CALL},
         {BYTES("\x41\xff\x24\xda"), FLOW_JUMP_INDIRECT},

@@ -14,6 +14,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.zip.CRC32;
 import java.util.zip.Deflater;
 
@@ -174,6 +175,9 @@ public class Shop {
         awaitState(second, Thread.State.BLOCKED);
         awaitState(start("sleeper-\u00e9\u20ac", Shop::nap), Thread.State.TIMED_WAITING);
         awaitState(start("waiter-\u00e9", () -> awaitDelivery(new Stock())), Thread.State.WAITING);
+        ReentrantLock ledger = new ReentrantLock();
+        ledger.lock();
+        awaitState(start("auditor", Executors.callable(ledger::lock)), Thread.State.WAITING);
 
         List<Thread> workers = new ArrayList<>();
         ((ThreadPoolExecutor)Executors.newFixedThreadPool(poolSize, work -> {
@@ -192,7 +196,6 @@ public class Shop {
     }
 
     static void reportHeap() throws Exception {
-        List<GarbageCollectorMXBean> collectors = ManagementFactory.getGarbageCollectorMXBeans();
         List<byte[]> kept = new ArrayList<>();
         for (int i = 0; i < 20000; i++) {
             kept.add(new byte[10000]);
@@ -200,9 +203,10 @@ public class Shop {
                 kept.remove(kept.size() - 1);
         }
         System.gc();
+        kept.add(new byte[8 << 20]); // no collection has seen this one
         MemoryUsage heap = ManagementFactory.getMemoryMXBean().getHeapMemoryUsage();
         long count = 0, milliseconds = 0;
-        for (GarbageCollectorMXBean collector : collectors) {
+        for (GarbageCollectorMXBean collector : ManagementFactory.getGarbageCollectorMXBeans()) {
             if (collector.getName().endsWith("Cycles"))
                 continue;
             count += collector.getCollectionCount();

@@ -8,7 +8,7 @@ struct inquiry {
     const struct walk *walk;
     const struct blob *blob;
     struct debug_info info;
-    uint32_t scope;
+    struct record_ahead ahead;
     struct caller *caller;
     bool is_frameless;
 };
@@ -145,7 +145,7 @@ static bool leave_by_jump(struct inquiry *inquiry, const struct machine *machine
            machine_get(machine, X86_R13, &inquiry->caller->sp);
 }
 
-/* Also notes the first scope that the search comes to. */
+/* Also notes the first record that the search comes to. */
 static bool has_whole_frame(struct inquiry *inquiry, const struct machine *machine,
                             const struct instruction *instruction)
 {
@@ -158,7 +158,8 @@ static bool has_whole_frame(struct inquiry *inquiry, const struct machine *machi
         !debug_info_find(inquiry->code->vm, &inquiry->info, machine->pc, &record) ||
         record.pc != machine->pc)
         return false;
-    inquiry->scope = inquiry->scope ?: record.scope;
+    if (!inquiry->ahead.scope)
+        inquiry->ahead = (struct record_ahead){record.scope, !machine->is_after_call};
     return true;
 }
 
@@ -186,19 +187,20 @@ static bool leave_by_frame_pointer(struct inquiry *inquiry, const struct machine
 }
 
 bool caller_by_looking_ahead(struct java_code *code, const struct walk *walk,
-                             const struct blob *blob, struct caller *caller, uint32_t *scope)
+                             const struct blob *blob, struct caller *caller,
+                             struct record_ahead *ahead)
 {
     struct inquiry inquiry;
     struct machine machine;
     begin(&inquiry, &machine, code, walk, caller);
     inquiry.blob = blob;
+    if (blob->kind == BLOB_METHOD)
+        debug_info_open(code->vm, blob, &inquiry.info);
     inquiry.look.code_start = blob->code_start;
     inquiry.look.code_end = blob->end;
     inquiry.look.judge = judge_blob;
-    if (blob->kind == BLOB_METHOD)
-        debug_info_open(code->vm, blob, &inquiry.info);
     bool is_found = look_ahead_run(&inquiry.look, &machine);
-    *scope = inquiry.scope;
+    *ahead = inquiry.ahead;
     if (is_found)
         return true;
     /* The search ended at a `switch`, or in code that is very long. Both are past the prologue. */

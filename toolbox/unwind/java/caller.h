@@ -23,15 +23,22 @@ struct interpreted_frame {
     uint64_t method, bytecode;
 };
 
+/* The nearest record that a method's code leads to. */
+struct record_ahead {
+    uint32_t scope; /* 0 if there is none */
+    bool is_poll;   /* for a safepoint; else it is at a call */
+};
+
 /* Whether a frame could be waiting at this PC, in Java or in native code. */
 bool is_return_address(struct java_code *code, uint64_t pc);
 
 /* For a whole frame at the walk's SP. */
 bool caller_by_frame_size(struct java_code *code, const struct walk *walk, uint64_t frame_size,
                           struct caller *caller);
-/* For any place in a blob. *scope is that of the nearest record ahead in a method, or 0. */
+/* For any place in a blob. */
 bool caller_by_looking_ahead(struct java_code *code, const struct walk *walk,
-                             const struct blob *blob, struct caller *caller, uint32_t *scope);
+                             const struct blob *blob, struct caller *caller,
+                             struct record_ahead *ahead);
 /* frame->method is 0 if the code at the PC has no frame. It is filled in even with no caller. */
 bool caller_of_interpreter(struct java_code *code, const struct walk *walk, bool may_be_partial,
                            struct interpreted_frame *frame, struct caller *caller);

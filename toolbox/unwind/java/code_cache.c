@@ -1,5 +1,7 @@
 #include "unwind/java/code_cache.h"
 
+#include <stdio.h>
+
 #include "base/text.h"
 
 enum {
@@ -95,7 +97,7 @@ bool code_cache_find(const struct vm *vm, const struct code_cache *cache, uint64
     };
     uint64_t name = vm_word(vm, address + at->blob_name);
     if (!space_read_text(vm->space, name, blob->name, sizeof(blob->name)))
-        strcpy(blob->name, "unnamed"); /* NOLINT(clang-analyzer-security.insecureAPI.strcpy) */
+        snprintf(blob->name, sizeof(blob->name), "stub");
     blob->kind = kind_of(vm, blob);
     if (blob->kind == BLOB_METHOD)
         blob->compile_id = vm_u32(vm, address + at->nmethod_id);

@@ -104,6 +104,9 @@ static uint64_t monitor_holder(struct labeller *labeller, uint64_t monitor, uint
 {
     const struct vm *vm = labeller->objects.vm;
     uint64_t owner = vm_word(vm, monitor + vm->at.monitor_owner);
+    uint64_t slot = vm_word(vm, monitor + vm->at.monitor_stack_slot);
+    if (owner == ANONYMOUS_OWNER && slot) /* Java 25 with its older way of locking */
+        return thread_object(labeller, java_thread_with_stack_slot(&labeller->threads, slot));
     if (owner == ANONYMOUS_OWNER && vm->at.thread_locks != VM_ABSENT) {
         /* It was locked before anyone waited, and only its holder has a note of that. */
         struct lock_search search = {&labeller->objects, lock};

@@ -39,22 +39,38 @@ void debug_info_open(const struct vm *vm, const struct blob *blob, struct debug_
     }
 }
 
-bool debug_info_find(const struct vm *vm, const struct debug_info *info, uint64_t pc,
-                     struct pc_record *record)
+/* The nearest record on one side of a PC. One that is at it counts as after it. */
+static bool search(const struct vm *vm, const struct debug_info *info, uint64_t pc,
+                   bool wants_after, struct pc_record *record)
 {
     int64_t wanted = (int64_t)(pc - info->code_start);
-    struct stored_record found = {.pc_offset = INT32_MAX}, stored;
+    struct stored_record found = {.pc_offset = -1}, stored;
     for (uint64_t low = 0, high = info->records.size / sizeof(stored); low < high;) {
         uint64_t middle = low + (high - low) / 2;
         if (!SPACE_READ(vm->space, info->records.start + middle * sizeof(stored), &stored))
             return false;
-        if (stored.pc_offset < wanted)
-            low = middle + 1;
+        bool is_after = stored.pc_offset >= wanted;
+        if (is_after == wants_after)
+            found = stored;
+        if (is_after)
+            high = middle;
         else
-            high = middle, found = stored;
+            low = middle + 1;
     }
     *record = (struct pc_record){.pc = info->code_start + found.pc_offset, .scope = found.scope};
-    return found.pc_offset != INT32_MAX;
+    return found.pc_offset >= 0 && found.pc_offset != INT32_MAX;
+}
+
+bool debug_info_find(const struct vm *vm, const struct debug_info *info, uint64_t pc,
+                     struct pc_record *record)
+{
+    return search(vm, info, pc, true, record);
+}
+
+bool debug_info_find_before(const struct vm *vm, const struct debug_info *info, uint64_t pc,
+                            struct pc_record *record)
+{
+    return search(vm, info, pc, false, record);
 }
 
 struct scope {

@@ -25,6 +25,9 @@ void debug_info_open(const struct vm *vm, const struct blob *blob, struct debug_
 /* The first record at the PC or after it. */
 bool debug_info_find(const struct vm *vm, const struct debug_info *info, uint64_t pc,
                      struct pc_record *record);
+/* The last record before the PC. */
+bool debug_info_find_before(const struct vm *vm, const struct debug_info *info, uint64_t pc,
+                            struct pc_record *record);
 /* With no scope, or a damaged one, that is the method alone. Returns 0 if even that fails. */
 size_t debug_info_frames(const struct vm *vm, const struct debug_info *info, uint32_t scope,
                          struct frame frames[static SCOPES_MAX]);

@@ -77,23 +77,45 @@ static enum step step_interpreter(struct java_code *code, struct walk *walk)
     return has_caller ? return_to(walk, &caller) : STEP_FAILED;
 }
 
-/*
- * The compilers record what was inlined only at calls and safepoints. Between those, the best
- * answer is the nearest record that the code leads to.
- */
-static bool add_method_nearby(struct java_code *code, struct walk *walk, const struct blob *blob,
-                              uint32_t scope)
+/* Drops the inner frames of a chain that another chain does not share. Returns how many. */
+static size_t drop_unshared(struct frame *frames, size_t count, const struct frame *others,
+                            size_t other_count)
 {
+    size_t dropped = count;
+    while (dropped && other_count &&
+           frames[dropped - 1].function == others[other_count - 1].function) {
+        if (frames[--dropped].line != others[--other_count].line) {
+            frames[dropped].line = 0;
+            break;
+        }
+    }
+    return dropped;
+}
+
+/*
+ * The compilers record what was inlined only at calls and safepoints. The next record alone would
+ * often name a neighbour of the method that is running. So between two records, only the methods
+ * that both have are shown. A poll is the exception: it ends a loop, and the PC is in that loop.
+ */
+static bool add_method_between_records(struct java_code *code, struct walk *walk,
+                                       const struct blob *blob, struct record_ahead ahead)
+{
+    const struct vm *vm = code->vm;
     struct debug_info info;
     struct pc_record record;
-    debug_info_open(code->vm, blob, &info);
+    struct frame frames[SCOPES_MAX], others[SCOPES_MAX];
+    debug_info_open(vm, blob, &info);
     if (code->has_records_everywhere)
-        scope = debug_info_find(code->vm, &info, walk_place(walk) + 1, &record) ? record.scope : 0;
-    struct frame frames[SCOPES_MAX];
-    size_t count = debug_info_frames(code->vm, &info, scope, frames);
-    for (size_t i = 0; i < count; i++)
+        ahead.scope = debug_info_find(vm, &info, walk_place(walk) + 1, &record) ? record.scope : 0;
+    size_t count = debug_info_frames(vm, &info, ahead.scope, frames), first = 0;
+    if (ahead.scope && !ahead.is_poll && !code->has_records_everywhere) {
+        bool has_record = debug_info_find_before(vm, &info, walk_pc(walk) + 1, &record);
+        size_t other_count = debug_info_frames(vm, &info, has_record ? record.scope : 0, others);
+        first = drop_unshared(frames, count, others, other_count);
+    }
+    for (size_t i = first; i < count; i++)
         walk_add(walk, frames[i]);
-    return count;
+    return first < count;
 }
 
 static void add_blob_stub(struct java_code *code, struct walk *walk, const struct blob *blob)
@@ -108,16 +130,16 @@ static enum step step_anywhere(struct java_code *code, struct walk *walk)
 {
     struct blob blob;
     struct caller caller;
-    uint32_t scope = 0;
+    struct record_ahead ahead = {0};
     if (!code_cache_find(code->vm, &code->cache, walk_pc(walk), &blob)) {
         add_stub(walk, "freed code");
         return STEP_FAILED;
     }
     bool has_caller =
-        may_look_ahead(walk) && caller_by_looking_ahead(code, walk, &blob, &caller, &scope);
+        may_look_ahead(walk) && caller_by_looking_ahead(code, walk, &blob, &caller, &ahead);
     if (blob.kind != BLOB_METHOD)
         add_blob_stub(code, walk, &blob);
-    else if (!add_method_nearby(code, walk, &blob, scope))
+    else if (!add_method_between_records(code, walk, &blob, ahead))
         return STEP_FAILED;
     return has_caller ? return_to(walk, &caller) : STEP_FAILED;
 }

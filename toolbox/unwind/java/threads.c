@@ -85,6 +85,14 @@ uint64_t java_thread_named_as_owner(const struct vm *vm, const struct java_threa
     return 0;
 }
 
+uint64_t java_thread_with_stack_slot(const struct java_threads *threads, uint64_t slot)
+{
+    VEC_FOREACH (thread, threads)
+        if (slot - thread->stack.start < thread->stack.size)
+            return thread->address;
+    return 0;
+}
+
 uint64_t java_thread_search(struct java_threads *threads,
                             bool (*test)(const void *context, uint64_t thread), const void *context)
 {

@@ -23,6 +23,7 @@ uint64_t java_thread_with_tid(const struct vm *vm, struct java_threads *threads,
 /* For the value of a monitor's owner field. */
 uint64_t java_thread_named_as_owner(const struct vm *vm, const struct java_threads *threads,
                                     uint64_t owner);
+uint64_t java_thread_with_stack_slot(const struct java_threads *threads, uint64_t slot);
 /* The first thread that passes the test, which may read the process. */
 uint64_t java_thread_search(struct java_threads *threads,
                             bool (*test)(const void *context, uint64_t thread),

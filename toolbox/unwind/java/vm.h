@@ -76,6 +76,7 @@
     F(blob_mutable_size, "CodeBlob::_mutable_data_size")                                           \
     F(blob_kind, "CodeBlob::_kind")                                                                \
     F(thread_owner_id, "JavaThread::_monitor_owner_id")                                            \
+    F(monitor_stack_slot, "ObjectMonitor::_stack_locker")                                          \
     F(thread_locks, "JavaThread::_lock_stack")                                                     \
     F(locks_top, "LockStack::_top")                                                                \
     F(locks_items, "LockStack::_base[0]")
