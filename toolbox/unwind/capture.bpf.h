@@ -25,6 +25,7 @@ static __always_inline const struct capture_request *capture_request(void);
 static __always_inline struct capture *capture_area(void);
 
 #include "unwind/go/capture.bpf.h"
+#include "unwind/node/capture.bpf.h"
 #include "unwind/python/capture.bpf.h"
 
 static __always_inline __u32 capture_frames(__u64 kind)
@@ -34,6 +35,8 @@ static __always_inline __u32 capture_frames(__u64 kind)
         return capture_go();
     case CAPTURE_PYTHON:
         return python_capture_frames();
+    case CAPTURE_NODE:
+        return v8_capture_frames();
     default:
         return 0;
     }

@@ -54,6 +54,7 @@ enum capture_kind {
     CAPTURE_NONE,
     CAPTURE_PYTHON,
     CAPTURE_GO,
+    CAPTURE_NODE,
 };
 
 /* What a language tells its own BPF code about one process, such as addresses and offsets. */
