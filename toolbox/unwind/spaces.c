@@ -149,12 +149,18 @@ const struct region *space_program(struct space *space)
 
 const struct region *space_library(struct space *space, const char *prefix)
 {
+    const struct region *found = NULL;
     VEC_FOREACH (mapping, &space->mappings) {
         const char *slash = strrchr(mapping->path, '/');
-        if (slash && text_after(slash + 1, prefix) && region_of(space, mapping)->module)
-            return region_of(space, mapping);
+        if (!slash || !text_after(slash + 1, prefix))
+            continue;
+        /* V8 maps a part of its code a second time, and the data is not at that copy's bias. */
+        const struct region *region = region_of(space, mapping);
+        if (region->module && (!found || (region->module == found->module &&
+                                          region->end - region->start > found->end - found->start)))
+            found = region;
     }
-    return NULL;
+    return found;
 }
 
 uint64_t region_symbol(const struct region *region, const char *name)
