@@ -170,7 +170,8 @@ def mixed():
 
 def deep():
     say("ready")
-    descend(600, serve)
+    sys.setrecursionlimit(2000)
+    descend(1100, serve)
 
 
 MODES = {mode.__name__: mode for mode in (hang, gil, crowd, churn, mixed, deep)}

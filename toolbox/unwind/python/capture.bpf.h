@@ -8,9 +8,9 @@
 #include "unwind/python/reader.h"
 
 enum {
-    PYTHON_RECORDS_MAX = 480,
-    PYTHON_BATCH_STEPS = 40,
-    PYTHON_BATCHES = 40, /* enough to search a list of 1,000 threads first */
+    PYTHON_RECORDS_MAX = 1024,
+    PYTHON_BATCH_STEPS = 48,
+    PYTHON_BATCHES = 48, /* enough to search a list of 1,000 threads first */
 };
 
 struct python_capture {
