@@ -20,7 +20,7 @@ assert_dump() {
     local groups
     run_cgdbg "$1" stack --json
     assert_success
-    output=$(group_with wait_for_payment audit main '(anonymous in shop.js)') assert_json '.[0].is_cut | not'
+    output=$(group_with wait_for_payment '[WebAssembly]' audit main '(anonymous in shop.js)') assert_json '.[0].is_cut | not'
 
     groups=$(group_with wait_for_payment café 结账𠮷 handlers.refund reserve Stock '(anonymous in shop.js)' \
         many next few revive)
@@ -51,7 +51,7 @@ assert_mixed() {
     container_kill "$BUSY"
     assert_success
     assert_json '([.stacks[] | select(.is_cut or any(.user[]; test("unknown JavaScript"))).samples] | add // 0) <= 0.05 * .samples'
-    assert_json 'any(.stacks[].user; index("deflateSync") != null or index("syncBufferWrapper") != null)'
+    assert_json 'any(.stacks[].user; (index("deflate") // length) < (index("handle") // 0))'
     # No false leaves: the program calls these from one place each, unless they are inlined.
     assert_json 'all(.stacks[] | select(.is_cut | not).user; index("by_price") as $at | $at == null or .[$at + 1] == "sort")'
     assert_json 'all(.stacks[].user; indices("handle") | length <= 1)'
@@ -89,6 +89,12 @@ assert_release() {
     assert_spin debian --max-optimized-bytecode-size=0 --no-sparkplug
     assert_spin debian --max-optimized-bytecode-size=0 --always-sparkplug
     assert_spin debian "$NO_INLINING"
+}
+
+@test "stack names the functions of a Node thread that is running" {
+    node_start BUSY debian spin "$NO_INLINING"
+    run_cgdbg "$BUSY" stack --json
+    group_with serve main
 }
 
 @test "profile gives whole Node stacks with promises, garbage collection, libraries and system calls" {

@@ -116,6 +116,25 @@ only_one_waits_for_gil() {
     python_start SHOP debian crowd
     assert_profile "$SHOP" compare_busily
     assert_json '.stacks[0].user | .[index("compare_busily"):index("sort_in_c")] | any(test("qsort"))'
+
+    run_cgdbg "$SHOP" stack --json
+    group_with serve compare_busily
+    output=$(group_with Thread.run) assert_json 'any(.threads | length == 300)'
+}
+
+@test "offcputime gives the frames of Python threads that sleep" {
+    wait_until all_are_asleep "$HUNG"
+    run_cgdbg "$HUNG" offcputime --json 0.2
+    assert_success
+    assert_json 'any(.stacks[].user; index(["wait_for_payment", "hang", "main", "<module>"]) != null)'
+}
+
+@test "stack finds Python's threads without BPF" {
+    wait_until all_are_asleep "$HUNG"
+    run_cgdbg_without bpf,perfmon,sys_admin "$HUNG" stack --json
+    assert_success
+    group_with wait_for_payment hang main '<module>'
+    group_with café 结账 𠮷
 }
 
 @test "profile never names a freed Python function after the one that got its address" {

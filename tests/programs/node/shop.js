@@ -81,7 +81,10 @@ function hang() {
 }
 
 function audit() {
-    wait_for_payment();
+    // (module (import "e" "f" (func)) (func (export "run") call 0))
+    const code = '0061736d01000000010401600000020701016501660000030201000707010372756e00010a0601040010000b';
+    const module = new WebAssembly.Module(Buffer.from(code, 'hex'));
+    new WebAssembly.Instance(module, { e: { f: wait_for_payment } }).exports.run();
 }
 
 // churn: closures are young, and the collector soon gives their addresses to others.

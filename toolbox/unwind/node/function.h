@@ -41,7 +41,7 @@ struct v8_record {
 };
 
 enum {
-    V8_RECORDS_MAX = 472,
+    V8_RECORDS_MAX = 1536, /* more than a stack holds, since some are of calls that have returned */
     V8_CAPTURED_STACK_BYTES = 65536, /* as much as a sample copies */
 };
 
