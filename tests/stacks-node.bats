@@ -53,7 +53,7 @@ assert_mixed() {
     assert_json '([.stacks[] | select(.is_cut or any(.user[]; test("unknown JavaScript"))).samples] | add // 0) <= 0.05 * .samples'
     assert_json 'any(.stacks[].user; (index("deflate") // length) < (index("handle") // 0))'
     # No false leaves: the program calls these from one place each, unless they are inlined.
-    assert_json 'all(.stacks[] | select(.is_cut | not).user; index("by_price") as $at | $at == null or .[$at + 1] == "sort")'
+    assert_json 'all(.stacks[] | select(.is_cut | not).user; index("by_price") == index(["by_price", "sort"]))'
     assert_json 'all(.stacks[].user; indices("handle") | length <= 1)'
 }
 
@@ -77,7 +77,7 @@ assert_release() {
     defer rig_runc resume "$HUNG"
     assert_dump "$HUNG"
     run_cgdbg "$HUNG" stack
-    [[ $output$stderr == *'pending awaits and callbacks are on no stack'* ]]
+    assert_stderr --partial 'pending awaits and callbacks are on no stack'
 }
 
 @test "info gives Node's version" {

@@ -49,6 +49,12 @@ all_are_asleep() {
     jq -e 'length == 6 and all(.state == "S" and .waits_for == null)' <<<"$output" >/dev/null
 }
 
+only_one_waits_for_gil() {
+    run_cgdbg "$1" stack --json
+    jq -e 'map(select(.waits_for == "the GIL") | [.frames[].function]) |
+        length == 1 and (.[0] | index("gil") == null and index("Thread._bootstrap") != null)' <<<"$output" >/dev/null
+}
+
 assert_profile() {
     run_cgdbg "$1" profile -F 499 --json 1
     assert_success
@@ -90,12 +96,6 @@ assert_falls_back() {
 @test "info gives Python's version" {
     run_cgdbg "$HUNG" info -v --json
     assert_json_equal '.runtimes[0] | "\(.language) \(.version)"' "python $(python_version debian)"
-}
-
-only_one_waits_for_gil() {
-    run_cgdbg "$1" stack --json
-    jq -e 'map(select(.waits_for == "the GIL") | [.frames[].function]) |
-        length == 1 and (.[0] | index("gil") == null and index("Thread._bootstrap") != null)' <<<"$output" >/dev/null
 }
 
 @test "stack says which thread waits for the GIL" {
