@@ -102,7 +102,11 @@ __noinline int copy_stack(void)
     __u64 end = stack_end_of(record);
     record->stack_start =
         (record->thread.registers.at[REGISTER_SP] - RED_ZONE_BYTES) & ~(__u64)(COPY_PAGE_BYTES - 1);
-    for (__u64 page = 0; page < (end ? COPY_PAGES_MAX : BLIND_PAGES_MAX); page++) {
+    /* Linux 5.10 refuses a loop that clang enters in the middle, as it would this one. */
+#pragma unroll
+    for (__u64 page = 0; page < COPY_PAGES_MAX; page++) {
+        if (!end && page == BLIND_PAGES_MAX)
+            break;
         __u64 address = record->stack_start + page * COPY_PAGE_BYTES;
         __u64 offset = (__u64)record->kernel_bytes + record->capture_bytes + record->stack_bytes;
         barrier_var(offset);
