@@ -103,6 +103,8 @@ PYTHON_INLINE bool python_mix_span(struct space *space, struct python_reader *re
     *hash = python_mix(*hash, span->size);
     for (int i = 0; i < PYTHON_STAMPED_BYTES / 8; i++)
         *hash = python_mix(*hash, reader->bytes[i]);
+    /* Or clang puts the hashing off, and keeps the words in the 512 bytes that BPF's stack has. */
+    barrier_var(*hash);
     return true;
 }
 
