@@ -1,5 +1,5 @@
 # make            build/cgdbg
-# make sanitize   build/sanitize/cgdbg, under ASan and UBSan
+# make sanitize   build/sanitize/cgdbg and build/sanitize/damage, under ASan and UBSan
 # make unit       the unit tests, under the same
 # make fuzz       each parser under libFuzzer for a minute; FUZZ="..." gives other flags
 # make lint       format, static analysis and layering; FILES="..." checks only those
@@ -36,6 +36,7 @@ HARDENING := $(FORTIFY) -fstack-protector-strong -fstack-clash-protection -fPIE
 LINK_HARDENING := -pie -Wl,-z,relro,-z,now,-z,noexecstack -Wl,--as-needed
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
+comma := ,
 find_files = $(sort $(shell find $(1) -type f -name '$(2)' 2>/dev/null))
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %.bpf.c,$(1)))
 
@@ -46,6 +47,7 @@ TESTED_OBJECTS := $(TOOLBOX_OBJECTS) \
 	$(call objects_of,$(shell grep -L '^DEFINE_APPLET' $(call find_files,applets,*.c)))
 UNIT_OBJECTS := $(call objects_of,$(wildcard tests/unit/*.c))
 FUZZ_OBJECTS := $(call objects_of,$(wildcard tests/fuzz/*.c))
+DAMAGE_OBJECTS := $(call objects_of,$(wildcard tests/damage/*.c))
 WORKLOAD_OBJECTS := $(call objects_of,$(wildcard tests/workload/*.c))
 
 .PHONY: all programs test-objects sanitize unit fuzz test lint linted-files clean
@@ -55,13 +57,17 @@ all: $(BUILD)/cgdbg
 
 # What the tests on containers run, and the rest of the tests' code.
 programs: $(BUILD)/cgdbg $(BUILD)/workload
-test-objects: $(UNIT_OBJECTS) $(FUZZ_OBJECTS)
+test-objects: $(UNIT_OBJECTS) $(FUZZ_OBJECTS) $(DAMAGE_OBJECTS)
 
 $(BUILD)/cgdbg: $(PROGRAM_OBJECTS) $(TOOLBOX_OBJECTS)
 	$(CC) $(CFLAGS) $(LINK_HARDENING) $(LDFLAGS) -o $@ $^ $(LIBS) $(LDLIBS)
 
 $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(TESTED_OBJECTS)
 	$(CC) $(CFLAGS) $(LINK_HARDENING) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka $(LDLIBS)
+
+$(BUILD)/damage: $(DAMAGE_OBJECTS) $(TOOLBOX_OBJECTS)
+	$(CC) $(CFLAGS) $(LINK_HARDENING) $(LDFLAGS) -o $@ $^ $(LIBS) $(LDLIBS) \
+		$(patsubst %,-Wl$(comma)--wrap=%,space_read space_word walk_read module_read module_load)
 
 # The only file in the test containers. Frame pointers let the profiler walk its stacks.
 $(WORKLOAD_OBJECTS): HARDENING := -fno-omit-frame-pointer
@@ -118,7 +124,7 @@ $(BUILD)/obj/toolbox/output/flame_graph.o: toolbox/output/flame_graph.js
 SANITIZED := BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' FORTIFY=-U_FORTIFY_SOURCE
 
 sanitize:
-	$(MAKE) $(SANITIZED) $(BUILD)/sanitize/cgdbg
+	$(MAKE) $(SANITIZED) $(BUILD)/sanitize/cgdbg $(BUILD)/sanitize/damage
 
 FUZZ ?= -max_total_time=60
 $(BUILD)/fuzzer: $(FUZZ_OBJECTS) $(TESTED_OBJECTS)
@@ -181,5 +187,6 @@ clean:
 include scripts/package/rules.mk
 
 .SECONDARY:
--include $(patsubst %.o,%.d,$(TOOLBOX_OBJECTS) $(PROGRAM_OBJECTS) $(UNIT_OBJECTS) $(WORKLOAD_OBJECTS) $(FUZZ_OBJECTS))
+-include $(patsubst %.o,%.d,$(TOOLBOX_OBJECTS) $(PROGRAM_OBJECTS) $(UNIT_OBJECTS) $(WORKLOAD_OBJECTS) $(FUZZ_OBJECTS) \
+	$(DAMAGE_OBJECTS))
 -include $(patsubst %.c,$(BUILD)/obj/%.d,$(BPF_SOURCES))

@@ -97,7 +97,8 @@ setup() {
     expect 'pstree' '(.processes | map(.depth)) == [0, 1, 1, 1], (.total.pss_bytes | near(17 * $MiB; 1.5 * $MiB))'
     expect "treetop -s $worker" '.total.processes == 1, (.total.pss_bytes | near(8.5 * $MiB; $MiB / 2))'
     expect 'lsof -p 1' 'any(.use == "txt" and .name == "/workload"), .[0].open_files_limit == 200'
-    expect 'stack 1' 'any(.syscall == "accept" and (.stack | index("inet_csk_accept")))'
+    expect 'stack 1' 'any(.syscall == "accept" and (.stack | index("inet_csk_accept")) and
+        (.frames | length > 1) and (.is_cut | not))'
     expect 'env --values' 'from_entries.COLOUR == "blue"'
 
     expect 'ss -tlnp' '(map(.local_port) | sort) == [7, 53], (.[].processes | map(.host_pid) == [$pid])'
@@ -165,8 +166,8 @@ loads() {
 @test "perfstat and the tracers report known events, and load every program that this kernel can" {
     local programs=$BATS_TEST_TMPDIR/programs supported=$BATS_TEST_TMPDIR/supported held=$BATS_TEST_TMPDIR/held
     local probes problems before
-    # The next test loads socket_files.
-    bpf_programs_in_sources | grep -vx 'socket_files list_sockets iter/task_file' >"$programs"
+    # The next test loads socket_files, and only `resting` gives `stack` a whole stack of the workload.
+    bpf_programs_in_sources | grep -vE '^(socket_files list_sockets|resting list_registers) ' >"$programs"
     bpf_probes_supported "$programs" >"$supported"
     start_busy_container
     TARGET=$BUSY HOLDERS=()

@@ -136,15 +136,19 @@ END
     runc_start STRIPPED --files "$BATS_TEST_TMPDIR/root" --entrypoint /stripped --no-wait -- idle
     rm "$(container_rootfs "$STRIPPED")/stripped"
     start_tracer "$STRIPPED" profile -F 499 -f 1
-    wait_until has_run_workers "$tracer"
+    wait_until has_opened "$tracer" '*/stripped (deleted)'
     container_kill "$STRIPPED"
     finish_tracer
     assert_line --regexp '^stripped;(.*;)?exported_loop [0-9]+$'
 }
 
-# Whether it has waited for a child, which shows in the children's page faults, and is idle again.
-has_run_workers() {
-    (($(process_stat "$1" 11) > 0)) && [[ $(<"/proc/$1/wchan") == *poll* && -z $(<"/proc/$1/task/$1/children") ]]
+# Whether its sandbox has the file open.
+has_opened() {
+    local child
+    for child in $(<"/proc/$1/task/$1/children"); do
+        [[ -z $(find "/proc/$child/fd" -lname "$2") ]] || return 0
+    done
+    return 1
 }
 
 @test "a perf map names generated code, and in the flame graph that name stays text" {
@@ -175,7 +179,7 @@ has_run_workers() {
     done
     run_cgdbg "$API" profile -F 499 -f 200ms
     assert_success
-    assert_line --regexp ';\[unknown\] [0-9]+$'
+    assert_line --regexp ';\[generated code\] [0-9]+$'
     refute_stderr --partial 'in time'
     for map in "/proc/$(container_pid "$API")/root/tmp/"perf-*.map; do
         rm "$map"
@@ -183,7 +187,7 @@ has_run_workers() {
     done
     run_cgdbg "$API" profile -F 499 -f 200ms
     assert_success
-    assert_stderr --partial 'a symbol table or a memory map is too large'
+    assert_stderr --regexp 'cannot read /tmp/perf-[0-9]+.map: File too large'
 }
 
 @test "offcputime finds a thread's sleep, and one that never ends" {

@@ -25,6 +25,7 @@ struct job_head {
     struct image_id image;
     pid_t inner_pid; /* as the process numbers itself */
     unsigned flags;
+    uint64_t subject; /* the same for the processes of one container */
 };
 
 struct reply_head {

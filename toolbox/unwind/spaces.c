@@ -279,10 +279,15 @@ struct space *spaces_enter(struct spaces *all, const struct image_id *image, pid
     return space;
 }
 
+void spaces_forget_processes(struct spaces *all)
+{
+    while (all->count > 0)
+        space_close(all->items[--all->count]);
+}
+
 void spaces_close(struct spaces *all)
 {
-    VEC_FOREACH (space, all)
-        space_close(*space);
+    spaces_forget_processes(all);
     VEC_FOREACH (module, &all->modules)
         module_close(*module);
     VEC_FREE(&all->modules);

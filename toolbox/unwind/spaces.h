@@ -71,6 +71,8 @@ struct spaces {
 
 /* Turns to a process, and reads its memory afresh. One that cannot be read has no regions. */
 struct space *spaces_enter(struct spaces *all, const struct image_id *image, pid_t inner_pid);
+/* Keeps their files. */
+void spaces_forget_processes(struct spaces *all);
 void spaces_close(struct spaces *all);
 
 /* Rereads the mappings unless that was just done. Returns whether they have changed. */

@@ -24,6 +24,7 @@ void unwinder_close(struct unwinder *unwinder)
     intern_free(&unwinder->kept);
     intern_free(&unwinder->failed_images);
     VEC_FREE(&unwinder->failures);
+    VEC_FREE(&unwinder->stalls);
 }
 
 void unwind_result_free(struct unwind_result *result)
@@ -35,9 +36,9 @@ void unwind_result_free(struct unwind_result *result)
 struct job_head job_for_process(const struct process *process, unsigned flags)
 {
     return (struct job_head){
-        {process->host_pid, process->stat.start_code, process->stat.start_stack},
-        process->inner_pid,
-        flags};
+        .image = {process->host_pid, process->stat.start_code, process->stat.start_stack},
+        .inner_pid = process->inner_pid,
+        .flags = flags};
 }
 
 size_t stack_first_guess(const struct stack *stack)
@@ -80,20 +81,38 @@ static int ask(struct unwinder *unwinder, const struct job_head *job,
     return status ?: is_complete ? 0 : -EBADMSG;
 }
 
+/* Returns a sentence if it fails. */
+static const char *try_job(struct unwinder *unwinder, const struct job_head *job,
+                           const struct snapshot *threads, size_t thread_count,
+                           struct unwind_result *result)
+{
+    int64_t failure = intern_find(&unwinder->failed_images, &job->image, sizeof(job->image));
+    if (failure >= 0)
+        return unwinder->failures.items[failure];
+    size_t stalls = 0;
+    VEC_FOREACH (subject, &unwinder->stalls)
+        stalls += *subject == job->subject;
+    if (stalls >= UNWINDER_STALLS_MAX)
+        return "it was not read, since other processes of its container did not answer in time";
+    int status = ask(unwinder, job, threads, thread_count, result);
+    if (status == 0)
+        return NULL;
+    if (status == -ETIME)
+        VEC_PUSH(&unwinder->stalls, job->subject);
+    intern(&unwinder->failed_images, &job->image, sizeof(job->image));
+    VEC_PUSH(&unwinder->failures, describe_failure(unwinder, status));
+    return unwinder->failures.items[unwinder->failures.count - 1];
+}
+
 void unwinder_run(struct unwinder *unwinder, const struct job_head *job,
                   const struct snapshot *threads, size_t thread_count, struct unwind_result *result)
 {
     unwind_result_free(result);
-    int64_t failure = intern_find(&unwinder->failed_images, &job->image, sizeof(job->image));
-    if (failure < 0) {
-        int status = ask(unwinder, job, threads, thread_count, result);
-        if (status == 0)
-            return;
-        unwind_result_free(result);
-        failure = intern(&unwinder->failed_images, &job->image, sizeof(job->image));
-        VEC_PUSH(&unwinder->failures, describe_failure(unwinder, status));
-    }
-    result->problem = unwinder->failures.items[failure];
+    const char *failure = try_job(unwinder, job, threads, thread_count, result);
+    if (!failure)
+        return;
+    unwind_result_free(result);
+    result->problem = failure;
     for (size_t i = 0; i < thread_count && !(job->flags & JOB_TASKS); i++)
         VEC_PUSH(result, {.stack = unwinder_unknown_stack(unwinder)});
 }

@@ -14,6 +14,11 @@
 /* Of distinct stacks and names. Beyond it, stacks are unknown. */
 #define UNWINDER_KEPT_MAX_BYTES GIB
 
+enum {
+    /* After this many of a container's processes have blocked, the others are not tried. */
+    UNWINDER_STALLS_MAX = 3
+};
+
 /* Equal stacks and equal texts are one pointer, and last until the unwinder is closed. */
 struct stack {
     const struct frame *frames; /* the innermost first */
@@ -47,6 +52,9 @@ struct unwinder {
     struct {
         VEC_OF(const char *);
     } failures; /* by the number of the image */
+    struct {
+        VEC_OF(uint64_t);
+    } stalls; /* the subject of each job that ran out of time */
 };
 
 void unwinder_open(struct unwinder *unwinder, const struct host *host);

@@ -12,7 +12,11 @@ enum {
     CANDIDATES_MAX = 32,
     TRIAL_STEPS = 3,
     /* How far below a return address the callee may have saved the frame pointer. */
-    SAVED_REGISTERS_MAX = 16,
+    SAVED_WORDS_MAX = 16,
+    CALLER_FRAME_MAX_BYTES = 65536,
+    /* On arm64 the return address is not at the top of the callee's frame. */
+    ABOVE_RETURN_MAX_BYTES = UNWIND_X86 ? 0 : 256,
+    POINTER_LINKS_MAX = 64,
     /* What a thread's first functions and its thread-local variables may take. */
     STACK_START_MAX_BYTES = 1024,
 };
@@ -74,33 +78,49 @@ static bool leads_on(struct walk trial)
     return true;
 }
 
-/*
- * The caller may need its frame pointer, which is as it was or among what the callee saved. On
- * arm64 the return address is not at the top of the callee's frame, so the SP is a guess too.
- */
+static bool is_frame_above(uint64_t frame, uint64_t slot)
+{
+    return frame > slot && frame - slot <= CALLER_FRAME_MAX_BYTES;
+}
+
+/* The caller's frame pointer is as it was, or among what the callee saved. The nearest is first. */
+static size_t list_frame_pointers(const struct walk *walk, uint64_t slot, uint64_t *frames)
+{
+    size_t count = 0;
+    uint64_t frame = walk->registers.at[REGISTER_FP];
+    if (walk_knows(walk, REGISTER_FP) && is_frame_above(frame, slot))
+        frames[count++] = frame;
+    for (uint64_t at = slot - WORD; at >= walk_sp(walk) && slot - at <= SAVED_WORDS_MAX * WORD;
+         at -= WORD)
+        if (walk_read(walk, at, &frame) && is_frame_above(frame, slot))
+            frames[count++] = frame;
+    qsort(frames, count, sizeof(*frames), compare_u64);
+    return count;
+}
+
 static bool return_through(struct walk *walk, uint64_t slot, uint64_t pc)
 {
+    uint64_t frames[SAVED_WORDS_MAX + 1];
+    size_t frame_count = list_frame_pointers(walk, slot, frames);
     struct walk caller = *walk;
-    for (uint64_t extra = 0; extra <= (UNWIND_X86 ? 0 : 256); extra += 2 * WORD) {
-        walk_return_to(&caller, pc, slot + WORD + extra);
-        uint64_t frame = walk->registers.at[REGISTER_FP];
-        bool has_frame = walk_knows(walk, REGISTER_FP);
-        for (uint64_t below = 1; below <= SAVED_REGISTERS_MAX; below++) {
-            if (has_frame && frame > slot)
-                walk_set(&caller, REGISTER_FP, frame);
-            if ((below == 1 || (has_frame && frame > slot)) && leads_on(caller)) {
-                *walk = caller;
-                return true;
-            }
-            has_frame = slot - below * WORD >= walk_sp(walk) &&
-                        walk_read(walk, slot - below * WORD, &frame);
+    for (uint64_t above = 0; above <= ABOVE_RETURN_MAX_BYTES; above += (uint64_t)2 * WORD) {
+        walk_return_to(&caller, pc, slot + WORD + above);
+        bool fits = leads_on(caller);
+        for (size_t i = 0; i < frame_count && !fits; i++) {
+            walk_set(&caller, REGISTER_FP, frames[i]);
+            fits = leads_on(caller);
+        }
+        if (fits) {
+            *walk = caller;
+            return true;
         }
     }
     return false;
 }
 
-static bool scan_stack(struct walk *walk, uint64_t end)
+static bool scan_stack(struct walk *walk, uint64_t reach)
 {
+    uint64_t end = walk_sp(walk) + reach;
     struct space *space = walk->space;
     int candidates = 0;
     for (uint64_t slot = walk_sp(walk); slot < end && candidates < CANDIDATES_MAX; slot += WORD) {
@@ -125,9 +145,13 @@ static bool is_near_stack_start(const struct walk *walk)
            walk->snapshot->thread_pointer - walk_sp(walk) <= STACK_START_MAX_BYTES;
 }
 
-#if !UNWIND_X86
+/* On arm64, a function that has called nothing has its return address in a register. */
 static bool return_by_link(struct walk *walk)
 {
+#if UNWIND_X86
+    (void)walk;
+    return false;
+#else
     struct walk caller = *walk;
     walk_set(&caller, REGISTER_PC, without_signature(walk->registers.at[REGISTER_LR]));
     caller.registers.known &= ~REGISTER_BIT(REGISTER_LR);
@@ -137,30 +161,43 @@ static bool return_by_link(struct walk *walk)
         return false;
     *walk = caller;
     return true;
-}
 #endif
+}
+
+static bool follow_pointer(struct walk *walk)
+{
+    return walk_follow_frame_pointer(walk) && follows_call(walk->space, walk_pc(walk));
+}
+
+/*
+ * Code that keeps no frame pointer has anything in that register. So in a file, the chain must lead
+ * to the frame that the scan found, or, if that found none, go on for more than one link.
+ */
+static bool pointers_hold(struct walk chain, const struct walk *scanned)
+{
+    for (int links = 1; links <= POINTER_LINKS_MAX && follow_pointer(&chain); links++)
+        if (scanned ? walk_pc(&chain) == walk_pc(scanned) && walk_sp(&chain) <= walk_sp(scanned)
+                    : links > 1 || chain.registers.at[REGISTER_FP] == 0)
+            return true;
+    return false;
+}
 
 enum step step_by_guess(struct walk *walk)
 {
     const struct region *region = space_region_at(walk->space, walk_place(walk));
-    struct walk by_pointer = *walk;
-    bool has_pointer =
-        walk_follow_frame_pointer(&by_pointer) && follows_call(walk->space, walk_pc(&by_pointer));
-    uint64_t end = walk_sp(walk) + SCAN_MAX_BYTES;
-    if (is_near_stack_start(walk))
-        end = walk_sp(walk) + STACK_START_MAX_BYTES;
-    /* A JIT keeps frame pointers. In a file, the pointer may be that of a caller further out. */
-    if (has_pointer)
-        end = region && region->module ? MIN(end, walk_sp(&by_pointer) - WORD) : 0;
-    bool is_found = false;
-#if !UNWIND_X86
-    is_found = end && return_by_link(walk);
-#endif
-    is_found = is_found || scan_stack(walk, end);
-    if (!is_found && !has_pointer)
-        return is_near_stack_start(walk) ? STEP_LAST : STEP_FAILED;
-    if (!is_found)
-        *walk = by_pointer;
+    bool is_near_start = is_near_stack_start(walk);
+    struct walk by_pointer = *walk, scanned = *walk;
+    bool has_pointer = follow_pointer(&by_pointer);
+    /* A JIT keeps frame pointers. */
+    if (!has_pointer || (region && region->module)) {
+        bool is_found =
+            return_by_link(&scanned) ||
+            scan_stack(&scanned, is_near_start ? STACK_START_MAX_BYTES : SCAN_MAX_BYTES);
+        has_pointer = has_pointer && pointers_hold(*walk, is_found ? &scanned : NULL);
+        if (!is_found && !has_pointer)
+            return is_near_start ? STEP_LAST : STEP_FAILED;
+    }
+    *walk = has_pointer ? by_pointer : scanned;
     walk->is_guessing = true;
     return STEP_TAKEN;
 }
