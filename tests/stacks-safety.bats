@@ -88,11 +88,11 @@ find_reader() {
 # bats test_tags=long
 @test "processes whose memory blocks cost a few timeouts in all, and the kernel's side is still shown" {
     require_fuse
-    runc_start API "${FUSE_OPTIONS[@]}" --tmpfs /mnt -- mount-fuse /fuse /mnt
-    is_stuck() { grep -q '^State:.D' "/proc/$1/status"; }
-    for _ in 1 2 3 4 5; do
-        runc_exec "$API" lock-memory /mnt/silent
-        wait_until is_stuck "$(container_pids "$API" | tail -n 1)"
+    runc_start API "${FUSE_OPTIONS[@]}" --tmpfs /mnt -- idle
+    are_stuck() { (($(container_pids "$API" | xargs -I{} grep -h '^State:.D' /proc/{}/status | wc -l) == $1)); }
+    for count in 1 2 3 4 5; do
+        runc_exec "$API" mount-fuse /fuse "/mnt/$count" + lock-memory "/mnt/$count/silent"
+        wait_until are_stuck $count
     done
     run_cgdbg "$API" stack --json --timeout 0.3
     assert_success
