@@ -6,8 +6,9 @@
 run_command() {
     run --separate-stderr timeout --kill-after 5 $((RIG_PATIENCE * 2)) "$@"
     printf '$ %s\n%s' "$*" "${stderr:+$stderr$'\n'}"
-    # 124 is timeout's status. The others are SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV.
-    if [[ $status =~ ^(124|132|134|135|136|139)$ || $stderr =~ Sanitizer:|:\ runtime\ error: ]]; then
+    # 124 is timeout's status. The others are SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV. The unwinder's
+    # sandbox cannot print a report, so cgdbg says that it crashed.
+    if [[ $status =~ ^(124|132|134|135|136|139)$ || $stderr =~ Sanitizer:|:\ runtime\ error:|it\ crashed\ or ]]; then
         fail "it hung or crashed, with status $status"
     fi
 }

@@ -5,6 +5,7 @@
 #include <execinfo.h>
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 
@@ -214,7 +215,8 @@ UNIT_TEST(unwind_sandbox_can_only_read_what_it_holds)
         bool is_confined = sandbox_confine() == 0 && pread(fd, &byte, 1, 0) == 1 &&
                            file_open(AT_FDCWD, "/proc/self/maps", O_RDONLY) == -EPERM &&
                            socket(AF_UNIX, SOCK_STREAM, 0) < 0 && kill(parent, 0) < 0 && fork() < 0;
-        _exit(!is_confined);
+        /* Before _exit(), ASan would make a call that is no longer allowed. */
+        syscall(SYS_exit_group, !is_confined);
     }
     int status = -1;
     waitpid(child, &status, 0);

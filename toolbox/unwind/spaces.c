@@ -23,8 +23,6 @@ enum {
 };
 
 DECLARE_REGISTRY(languages, const struct language);
-#pragma weak __start_cgdbg_languages
-#pragma weak __stop_cgdbg_languages
 
 bool reread_is_due(const struct reread *reread, uint64_t gap_usec)
 {
