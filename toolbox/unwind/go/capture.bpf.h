@@ -47,6 +47,7 @@ __noinline int capture_go(void)
      */
     __u64 start = go_goroutine_sp(plan, m, thread, sp);
     __u64 size = thread->stack_high - (start ?: thread->stack_low);
+#pragma unroll
     for (int try = 0; try < GO_COPY_TRIES; try++, size = size / 16 * 8) {
         /* Keeps the compiler from testing one register and passing another, which 5.10 refuses. */
         asm volatile("" : "+r"(size));

@@ -110,7 +110,8 @@ __noinline int copy_stack(void)
         __u64 address = record->stack_start + page * COPY_PAGE_BYTES;
         __u64 offset = (__u64)record->kernel_bytes + record->capture_bytes + record->stack_bytes;
         barrier_var(offset);
-        if ((end && address >= end) || offset > DATA_BYTES_MAX - COPY_PAGE_BYTES)
+        if ((end ? address >= end : page >= BLIND_PAGES_MAX) ||
+            offset > DATA_BYTES_MAX - COPY_PAGE_BYTES)
             break;
         if (bpf_probe_read_user(work->data + offset, COPY_PAGE_BYTES, (void *)address) < 0) {
             if (!end && page > 0)
