@@ -22,6 +22,12 @@ setup() {
     assert_equal "$(find . -name '.cgdbg.*')" ''
 }
 
+@test "profile --pprof writes on the operator's machine" {
+    run_command kubectl-cgdbg web profile -F 99 --pprof cpu.pb.gz 0.1
+    assert_success
+    gzip -t cpu.pb.gz
+}
+
 @test "it takes a container in the form that why suggests" {
     local target
     for target in web/app shop/web/app; do

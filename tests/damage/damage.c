@@ -36,8 +36,8 @@ static void damage(void *bytes, size_t length)
 {
     if (length == 0)
         return;
-    size_t size = MIN(length, (size_t)1 << random_below(4));
-    size = length >= sizeof(uint64_t) && random_below(2) ? sizeof(uint64_t) : size;
+    size_t size = random_below(2) ? sizeof(uint64_t) : (size_t)1 << random_below(3);
+    size = MIN(size, length);
     char *place = (char *)bytes + random_below(length / size) * size;
     uint64_t word = 0;
     memcpy(&word, place, size);
