@@ -1,6 +1,7 @@
 /*
  * A process's address space. The process goes on running, and may be hostile: any read can fail,
- * and any value can be stale or false. Only the sandbox may call these.
+ * and any value can be stale or false. Two reads can differ, so never put one inside MIN() or
+ * MAX(), which evaluate it twice. Only the sandbox may call these.
  */
 #pragma once
 
@@ -35,9 +36,3 @@ const struct region *space_library(struct space *space, const char *prefix);
 
 /* Where the process has a symbol of that region's module, or 0. See module_find_symbol(). */
 uint64_t region_symbol(const struct region *region, const char *name);
-
-/* For a loop that may take over a second, so that it does not pass for a blocked read. */
-static inline void space_heartbeat(struct space *space)
-{
-    (void)space;
-}

@@ -222,7 +222,6 @@ static void read_batch(struct listing *listing, struct reading *readings, const 
     space_forget_pages(space);
     for (size_t i = 0; i < count; i++)
         report(listing, &readings[i]);
-    space_heartbeat(space);
 }
 
 /* The array is copied at once, because the collector frees it when a longer one takes its place. */

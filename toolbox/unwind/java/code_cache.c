@@ -16,7 +16,8 @@ bool code_cache_open(const struct vm *vm, struct code_cache *cache)
 {
     const struct vm_layout *at = &vm->at;
     uint64_t heaps = vm_word(vm, at->code_heaps), items = vm_word(vm, heaps + at->array_items);
-    cache->heap_count = MIN(vm_u32(vm, heaps + at->array_length), CODE_HEAPS_MAX);
+    uint32_t heap_count = vm_u32(vm, heaps + at->array_length);
+    cache->heap_count = MIN(heap_count, CODE_HEAPS_MAX);
     for (size_t i = 0; i < cache->heap_count; i++) {
         uint64_t heap = vm_word(vm, items + 8 * i);
         cache->heaps[i] = (struct code_heap){

@@ -10,7 +10,8 @@ enum {
 
 static bool symbol_read(const struct vm *vm, uint64_t symbol, char *text, size_t size)
 {
-    size_t length = symbol ? MIN(vm_u16(vm, symbol + vm->at.symbol_length), size - 1) : 0;
+    size_t length = symbol ? vm_u16(vm, symbol + vm->at.symbol_length) : 0;
+    length = MIN(length, size - 1);
     text[length] = '\0';
     /* The JVM's kind of UTF-8 has no byte that is 0. */
     return length && space_read(vm->space, symbol + vm->at.symbol_text, text, length) &&
