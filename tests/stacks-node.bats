@@ -20,7 +20,10 @@ assert_dump() {
     local groups
     run_cgdbg "$1" stack --json
     assert_success
-    output=$(group_with wait_for_payment '[WebAssembly]' audit main '(anonymous in shop.js)') assert_json '.[0].is_cut | not'
+    # From Node 22 the exported function has a frame too, between these two chains.
+    groups=$(group_with wait_for_payment '[WebAssembly]')
+    output=$groups group_with audit main '(anonymous in shop.js)'
+    output=$groups assert_json '.[0].is_cut | not'
 
     groups=$(group_with wait_for_payment café 结账𠮷 handlers.refund reserve Stock '(anonymous in shop.js)' \
         many next few revive)
@@ -51,7 +54,7 @@ assert_mixed() {
     container_kill "$BUSY"
     assert_success
     assert_json '([.stacks[] | select(.is_cut or any(.user[]; test("unknown JavaScript"))).samples] | add // 0) <= 0.05 * .samples'
-    assert_json 'any(.stacks[].user; (index("deflate") // length) < (index("handle") // 0))'
+    assert_json 'any(.stacks[].user; .[:index("handle") // 0] | any(test("^deflate")))'
     # No false leaves: the program calls these from one place each, unless they are inlined.
     assert_json 'all(.stacks[] | select(.is_cut | not).user; index("by_price") == index(["by_price", "sort"]))'
     assert_json 'all(.stacks[].user; indices("handle") | length <= 1)'

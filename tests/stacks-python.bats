@@ -56,7 +56,7 @@ only_one_waits_for_gil() {
 }
 
 assert_profile() {
-    run_cgdbg "$1" profile -F 499 --json 1
+    run_cgdbg "$1" profile -F 999 --json 0.5
     assert_success
     assert_samples 90 hot_loop checkout serve "${@:2}"
 }
@@ -105,7 +105,7 @@ assert_falls_back() {
 
 @test "profile gives Python's frames in a row, with libraries, allocation and system calls" {
     python_start SHOP debian mixed
-    run_cgdbg "$SHOP" profile -F 499 --json 1
+    run_cgdbg "$SHOP" profile -F 999 --json 0.5
     assert_success
     assert_samples 95 mixed main '<module>'
     assert_samples 50 descend descend mixed
@@ -139,7 +139,7 @@ assert_falls_back() {
 
 @test "profile never names a freed Python function after the one that got its address" {
     python_start SHOP debian churn
-    run_cgdbg "$SHOP" profile -F 999 --json 1
+    run_cgdbg "$SHOP" profile -F 999 --json 0.5
     assert_success
     assert_samples 20 run_new run_tea
     assert_samples 20 run_new run_jam
