@@ -59,12 +59,15 @@ check_dump() {
 profile_of() {
     go_start SHOP "$1" "$2" --env GOMAXPROCS=1
     if [[ -n ${CGDBG_GUEST-} ]]; then
-        run_cgdbg "$SHOP" profile -F 19 --json 8
+        run_cgdbg "$SHOP" profile -F 29 --json 5
     else
         run_cgdbg "$SHOP" profile -F 499 --json 1
     fi
     container_kill "$SHOP"
     assert_success
+    # The runtime's monitor thread runs no goroutine, and under emulation it takes a fifth of the time.
+    output=$(jq '.stacks |= map(select(.is_cut or (.user | index(["runtime.sysmon"]) | not))) |
+        .samples = ([.stacks[].samples] | add)' <<<"$output")
 }
 
 check_profiles() {
@@ -72,7 +75,7 @@ check_profiles() {
     assert_samples 90 main.hot_loop main.checkout main.serve main.main runtime.main
     profile_of "$1" clock
     assert_samples 90 main.clock main.main runtime.main
-    assert_json 'any(.stacks[].user; index(["runtime.nanotime1"]) > 0 and index(["main.main"]))'
+    assert_json 'any(.stacks[].user; index(["runtime.nanotime"]) > 0 and index(["main.main"]))'
 }
 
 check_busy_profile() {
@@ -147,6 +150,7 @@ check_fallback() {
 }
 
 @test "a release that is newer than cgdbg gets native frames, and cgdbg says so" {
+    local image
     go_image image debian
     version=$(go_run debian env GOVERSION)
     mkdir "$BATS_TEST_TMPDIR/root"

@@ -177,6 +177,19 @@ static enum step leave_vdso_call(struct step_state *step)
     return return_to(step, thread->vdso_pc, thread->vdso_sp);
 }
 
+/* On arm64 it has no unwind table, and its frame pointers do not lead to a Go caller's SP. */
+static enum step leave_vdso(struct go_process *process, struct walk *walk)
+{
+    const struct region *region = space_region_at(walk->space, walk_place(walk));
+    struct step_state step = {.process = process, .walk = walk};
+    if (!region || !region->module || !text_equal(region->module->path, "[vdso]") ||
+        is_signal_return(walk->space, walk_pc(walk)) ||
+        !go_thread_of(process, walk->snapshot, &step.thread) || !step.thread.vdso_sp)
+        return STEP_NOT_MINE;
+    walk_add_native(walk);
+    return leave_vdso_call(&step);
+}
+
 static enum step switch_stacks(struct step_state *step)
 {
     struct walk *walk = step->walk;
@@ -206,7 +219,7 @@ enum step go_step(void *state, struct walk *walk)
 {
     struct go_process *process = state;
     if (!is_go_code(process, walk_pc(walk)))
-        return STEP_NOT_MINE;
+        return UNWIND_X86 ? STEP_NOT_MINE : leave_vdso(process, walk);
     struct step_state step = {
         .process = process,
         .walk = walk,
