@@ -38,8 +38,41 @@ setup_file() {
     bash -c 'echo $$ >"$1/inner/most/cgroup.procs" && exec "$2" opens 3 /nowhere + exit' - \
         "$(cgroup_dir "$API" pids)" "$WORKLOAD"
     stop_tracer
-    assert_line --index 0 'PID     COMM               FD ERR PATH'
-    assert_equal "$(grep -cE 'workload +-1 +2 /nowhere$' <<<"$output")" 3
+    assert_line --index 0 'PID     COMM               FD ERR     PATH'
+    assert_equal "$(grep -cE 'workload +-1 ENOENT +/nowhere$' <<<"$output")" 3
+}
+
+@test "opensnoop gives the whole path, across mounts, from where the program was at that moment" {
+    runc_start JOB --tmpfs /srv --cap SYS_CHROOT -- await + enter /srv/a/b + opens 2 ./c/../d + enter /srv + opens 2 e + \
+        enter-root /srv/a + opens 2 f + opens 2 /g
+    start_tracer "$JOB" opensnoop -x --json
+    json_tracer=$tracer
+    start_tracer "$JOB" opensnoop -x
+    container_resume "$JOB"
+    stop_tracer
+    assert_line --regexp ' -1 ENOENT +/srv/e$'
+    stop_tracer "$json_tracer"
+    gather_lines
+    assert_json_equal 'map([.path, .absolute_path]) | unique' \
+        '[["./c/../d","/srv/a/b/c/../d"],["/g","/g"],["e","/srv/e"],["f","/f"]]'
+}
+
+@test "each event tracer takes its duration as its last argument" {
+    for applet in execsnoop opensnoop tcplife tcpretrans oomkill throttlesnoop; do
+        run_cgdbg "$API" $applet 10ms
+        assert_success
+        assert_stderr --partial 'for 10ms;'
+    done
+}
+
+@test "a kernel that is locked down is named as the reason" {
+    locked=(unshare --mount bash -c 'mount -t tmpfs none /sys/kernel/security &&
+        echo "$0" >/sys/kernel/security/lockdown && exec "$@"')
+    [[ -d /sys/kernel/security ]] || skip 'this kernel has no securityfs'
+    run_command "${locked[@]}" 'none integrity [confidentiality]' "$CGDBG" "$API" execsnoop 10ms
+    assert_error 4 'locked down for confidentiality'
+    run_command "${locked[@]}" 'none [integrity] confidentiality' "$CGDBG" "$API" execsnoop 10ms
+    assert_success
 }
 
 @test "the name is followed across restarts, from the first exec" {
@@ -235,6 +268,7 @@ program_is_gone() {
     done <<'END'
 execsnoop -n (|regular expression
 execsnoop --duration 0|--duration
+execsnoop soon|DURATION
 opensnoop --host|no target
 tcplife -L 80,x|a port
 tcpretrans -4 -6|choose

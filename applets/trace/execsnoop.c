@@ -146,11 +146,13 @@ DEFINE_APPLET(execsnoop) = {
     .name = "execsnoop",
     .group = GROUP_TRACE,
     .summary = "each program that is started, with its arguments",
+    .operands = "[DURATION]",
     .description = "Prints a line for each exec, with the PIDs that the container sees. It follows "
                    "the container across restarts, so it shows what a crash loop runs.",
     .examples = EXAMPLES({"api execsnoop -T", "what it starts, health checks included"},
                          {"execsnoop -x --duration 1m", "every container, with failed execs"}),
     .options = options,
+    .max_operands = 1,
     .flags = TRACER_FLAGS,
     .uses = TRACE_CAPABILITIES,
     .run = run,

@@ -66,10 +66,12 @@ DEFINE_APPLET(oomkill) = {
     .name = "oomkill",
     .group = GROUP_TRACE,
     .summary = "each OOM kill: the victim, its container, and whose limit it was",
+    .operands = "[DURATION]",
     .description = "The limit is the container's own, a parent cgroup's, or the host's memory. "
                    "Without fentry or kprobes it is inferred from which cgroup was full.",
     .examples = EXAMPLES({"oomkill", "in any container"}, {"api oomkill --json", "for a log"}),
     .options = options,
+    .max_operands = 1,
     .flags = TRACER_FLAGS | APPLET_MEASURES_SANDBOX,
     .uses = TRACE_CAPABILITIES,
     .run = run,

@@ -119,11 +119,13 @@ DEFINE_APPLET(tcplife) = {
     .name = "tcplife",
     .group = GROUP_TRACE,
     .summary = "each TCP connection as it closes, with its bytes and lifetime",
+    .operands = "[DURATION]",
     .description = "The process is the socket's owner: the one that last connected, listened or "
                    "closed it. Connections that are refused or time out are shown too.",
     .examples = EXAMPLES({"api tcplife -D 5432", "its connections to the database"},
                          {"tcplife -T", "every container's"}),
     .options = options,
+    .max_operands = 1,
     .flags = TRACER_FLAGS,
     .uses = TRACE_CAPABILITIES,
     .run = run,

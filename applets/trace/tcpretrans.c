@@ -146,11 +146,13 @@ DEFINE_APPLET(tcpretrans) = {
     .name = "tcpretrans",
     .group = GROUP_TRACE,
     .summary = "each TCP retransmit, with the socket's owner",
+    .operands = "[DURATION]",
     .description = "Retransmits come from timers, so the running task has nothing to do with them. "
                    "The process shown is the one that owns the socket.",
     .examples = EXAMPLES({"api tcpretrans", "which peers lose its packets"},
                          {"tcpretrans -c --duration 30", "a count for each connection"}),
     .options = options,
+    .max_operands = 1,
     .flags = TRACER_FLAGS,
     .uses = TRACE_CAPABILITIES,
     .run = run,

@@ -55,12 +55,14 @@ DEFINE_APPLET(throttlesnoop) = {
     .name = "throttlesnoop",
     .group = GROUP_TRACE,
     .summary = "each stall by a CPU quota: its start, its length and whose quota",
+    .operands = "[DURATION]",
     .description = "The kernel throttles each CPU's run queue by itself, so there is a line for "
                    "each CPU, printed when the stall ends. The process is the one that was running "
                    "when it began. The lengths add up to cpu.stat's throttled time.",
     .examples = EXAMPLES({"api throttlesnoop", "to match stalls with slow requests"},
                          {"throttlesnoop --duration 10", "every container"}),
     .options = options,
+    .max_operands = 1,
     .flags = TRACER_FLAGS | APPLET_MEASURES_SANDBOX,
     .uses = TRACE_CAPABILITIES,
     .run = run,

@@ -158,8 +158,9 @@ container_wait_ready() {
 
 # A workload that was killed, or that waits in the kernel, prints nothing about it.
 container_describe() {
-    local pids
-    pids=$(container_pids "$1" 2>/dev/null | paste -sd,)
+    local pids=''
+    # A process that has exited is in the root cgroup, which would list the whole machine.
+    process_gone "$(container_pid "$1")" || pids=$(container_pids "$1" 2>/dev/null | paste -sd,)
     if [[ -n $pids ]]; then
         ps -L -o pid,tid,stat,time,majflt,wchan:32,comm -p "$pids"
     else

@@ -1,11 +1,14 @@
 /* Known numbers of the events that tracers count. */
 #include <arpa/inet.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/openat2.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -36,6 +39,16 @@ static void run_opens(int argc, char **argv)
                        : syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how)));
 }
 WORKLOAD_COMMAND(run_opens, "opens", "N PATH", "try to open it N times, by openat and openat2");
+
+static void run_enter(int argc, char **argv)
+{
+    char *path = strdupa(workload_word(argc, argv, 1));
+    workload_check(chdir("/"), "chdir");
+    for (char *name; (name = strsep(&path, "/"));)
+        if (*name && (mkdir(name, 0755) == 0 || errno == EEXIST))
+            workload_check(chdir(name), "chdir");
+}
+WORKLOAD_COMMAND(run_enter, "enter", "PATH", "make this directory, and change to it");
 
 static struct sockaddr_in loopback_port(int argc, char **argv)
 {

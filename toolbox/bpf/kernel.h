@@ -137,6 +137,65 @@ struct thread_info {
     __u32 status;
 };
 
+struct super_block {
+    unsigned long s_magic;
+};
+
+struct inode {
+    unsigned short i_mode;
+    unsigned long i_ino;
+};
+
+struct qstr {
+    const unsigned char *name;
+};
+
+struct hlist_bl_node {
+    struct hlist_bl_node **pprev;
+};
+
+struct dentry {
+    struct hlist_bl_node d_hash;
+    struct dentry *d_parent;
+    struct qstr d_name;
+    struct inode *d_inode;
+    struct super_block *d_sb;
+};
+
+struct vfsmount {
+    struct dentry *mnt_root;
+};
+
+struct mount {
+    struct mount *mnt_parent;
+    struct dentry *mnt_mountpoint;
+    struct vfsmount mnt;
+};
+
+struct path {
+    struct vfsmount *mnt;
+    struct dentry *dentry;
+};
+
+struct file {
+    struct path f_path;
+    struct inode *f_inode;
+    void *private_data;
+};
+
+struct fdtable {
+    unsigned max_fds;
+    struct file **fd;
+};
+
+struct files_struct {
+    struct fdtable *fdt;
+};
+
+struct fs_struct {
+    struct path root, pwd;
+};
+
 struct thread_struct {
     unsigned long fsbase; /* x86-64 */
     struct {
@@ -161,6 +220,8 @@ struct task_struct {
     const struct cred *real_cred;
     char comm[16];
     struct css_set *cgroups;
+    struct fs_struct *fs;
+    struct files_struct *files;
     void *stack;
     struct vm_struct *stack_vm_area;
     unsigned long nvcsw, nivcsw;

@@ -12,9 +12,11 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "kernel/cpus.h"
+#include "kernel/inroot.h"
 #include "output/output.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+#define LOCKDOWN "/sys/kernel/security/lockdown"
 #define KPROBE_SOURCE "/sys/bus/event_source/devices/kprobe"
 #define FILTER_PROGRAM "on_fresh_cgroup"
 #define DEFAULT_RING_BYTES (4 * MIB)
@@ -37,7 +39,15 @@ static int print_log(enum libbpf_print_level level, const char *format, va_list 
     return 0;
 }
 
-static int check_requirements(struct error *err)
+/* The file lists the levels, with the one in force in brackets. */
+static bool hides_its_memory(const struct host *host)
+{
+    AUTO_BUFFER struct buffer levels = {0};
+    return inroot_read(host->root_fd, LOCKDOWN, SMALL_FILE_MAX, &levels) == 0 &&
+           strstr(buffer_text(&levels), "[confidentiality]");
+}
+
+static int check_requirements(const struct host *host, struct error *err)
 {
     if (!(capabilities_held() & CAPABILITY(CAP_SYS_ADMIN))) {
         int result =
@@ -51,6 +61,10 @@ static int check_requirements(struct error *err)
         return error_set(err, STATUS_CANNOT_MEASURE,
                          "tracing needs the kernel's BTF, and " KERNEL_BTF " is missing: it takes "
                          "Linux 5.8 or later with CONFIG_DEBUG_INFO_BTF=y, and /sys mounted");
+    if (hides_its_memory(host))
+        return error_set(err, STATUS_CANNOT_MEASURE,
+                         "the kernel is locked down for confidentiality (" LOCKDOWN "), which "
+                         "forbids tracing; boot it with lockdown=integrity");
     return 0;
 }
 
@@ -221,8 +235,8 @@ static int try_load(const struct host *host, const struct trace_program *wanted,
         return error_system(err, EMFILE, "cannot load the BPF program; raise `ulimit -Hn`");
     if (result < 0)
         return error_system(err, result,
-                            "the kernel refused the BPF program, as one that is too old or locked "
-                            "down does (CGDBG_BPF_LOG=1 shows why)");
+                            "the kernel refused the BPF program, as one that is too old does "
+                            "(CGDBG_BPF_LOG=1 shows why)");
     if (wanted->before_attach)
         wanted->before_attach(wanted->context);
     return attach_all(host, wanted, loaded, err);
@@ -232,7 +246,7 @@ int program_load(const struct host *host, const struct trace_program *program,
                  const struct scope_settings *scope, const struct loaded_program *first,
                  struct loaded_program *loaded, struct error *err)
 {
-    int result = check_requirements(err);
+    int result = check_requirements(host, err);
     if (result < 0)
         return result;
     libbpf_set_print(getenv("CGDBG_BPF_LOG") ? print_log : NULL);

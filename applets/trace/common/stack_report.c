@@ -51,11 +51,8 @@ static int read_arguments(struct report *report)
     report->path = option_value(call, 'o') ?: option_value(call, OPTION_PPROF);
     report->has_table = !layouts && call->out->terminal && settings->source != STACKS_OFF_CPU;
     report->top = layouts ? UINT64_MAX : report->has_table ? TOP_BELOW_TABLE : DEFAULT_TOP;
-    const char *duration = operand_at(call, 0);
-    return (duration ? argument_window(call, "DURATION", duration, &report->tracer.duration_usec)
-                     : 0)
-               ?: argument_number(call, "--top", option_value(call, OPTION_TOP), 1,
-                                  PROFILE_ENTRIES_MAX, &report->top)
+    return argument_number(call, "--top", option_value(call, OPTION_TOP), 1, PROFILE_ENTRIES_MAX,
+                           &report->top)
                ?: argument_number(call, "-p", option_value(call, 'p'), 1, INT32_MAX,
                                   &report->tracer.only_pid);
 }

@@ -70,6 +70,8 @@ int tracer_open(struct tracer *tracer)
     struct invocation *call = tracer->call;
     const char *duration = option_value(call, OPTION_DURATION);
     int result = read_hooks(call, &tracer->trace.best_hooks);
+    if (result == 0 && !tracer->takes_operands && call->operands.count > 0)
+        result = argument_window(call, "DURATION", operand_at(call, 0), &tracer->duration_usec);
     if (result == 0 && duration)
         result = argument_window(call, "--duration", duration, &tracer->duration_usec);
     if (result < 0)

@@ -41,6 +41,7 @@ struct tracer {
     struct invocation *call;
     const char *subject;    /* what is traced, for stderr: "execs" */
     uint64_t duration_usec; /* 0 for no end; --duration replaces it */
+    bool takes_operands;    /* for itself; otherwise one is the duration */
 
     struct probe_run run; /* the caller sets its probe and settings */
 

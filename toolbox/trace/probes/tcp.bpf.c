@@ -59,15 +59,6 @@ struct socket {
     struct sock *sk;
 } RELOCATED;
 
-struct inode {
-    unsigned short i_mode;
-} RELOCATED;
-
-struct file {
-    struct inode *f_inode;
-    void *private_data;
-} RELOCATED;
-
 struct bpf_iter__task_file {
     struct task_struct *task;
     struct file *file;
