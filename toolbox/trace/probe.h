@@ -33,6 +33,7 @@ struct probe_run {
 
     struct trace_session *session;
     struct loaded_program program;
+    void *state; /* the probe's own */
 };
 
 /* Only `elf_bytes` is required. */
@@ -56,6 +57,8 @@ struct probe {
     void (*pause)(struct probe_run *run);
     /* Once the session has stopped, to read its totals. */
     int (*finish)(struct probe_run *run, struct error *err);
+    /* When the session is closed, if the run has a state. */
+    void (*close)(struct probe_run *run);
 };
 
 static inline void probe_report(const struct probe_run *run, const struct trace_event *event)

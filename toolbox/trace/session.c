@@ -190,8 +190,12 @@ int trace_start(struct trace_session *trace, const struct trace_scope *scope, st
 void trace_close(struct trace_session *trace)
 {
     ring_buffer__free(trace->ring);
-    VEC_FOREACH (run, &trace->runs)
+    VEC_FOREACH (run, &trace->runs) {
+        if ((*run)->state)
+            (*run)->probe->close(*run);
+        (*run)->state = NULL;
         program_close(&(*run)->program);
+    }
     VEC_FREE(&trace->runs);
     trace_names_close(&trace->names);
     buffer_free(&trace->queue);

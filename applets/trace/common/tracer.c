@@ -179,7 +179,8 @@ unsigned shown_by(const struct invocation *call, int option, unsigned flag)
     return option_given(call, option) ? flag : 0;
 }
 
-void tracer_row(struct tracer *tracer, const struct trace_event *event, const struct value *values)
+void tracer_begin_row(struct tracer *tracer, const struct trace_event *event,
+                      const struct value *values)
 {
     uint64_t usec = event->time_usec, clock_usec = usec + tracer->clock_offset_usec;
     struct short_text time = {0};
@@ -197,6 +198,11 @@ void tracer_row(struct tracer *tracer, const struct trace_event *event, const st
                    value_text(event->container ?: trace_owner_name(NULL)),
                });
     stream_add(&tracer->stream, tracer->columns, values);
-    stream_end_line(&tracer->stream);
     tracer->rows++;
+}
+
+void tracer_row(struct tracer *tracer, const struct trace_event *event, const struct value *values)
+{
+    tracer_begin_row(tracer, event, values);
+    stream_end_line(&tracer->stream);
 }

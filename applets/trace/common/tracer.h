@@ -76,6 +76,9 @@ void warn_of_gaps(const struct trace_session *trace, uint64_t lost);
 int tracer_stream(struct tracer *tracer);
 /* Writes what every event has, and then one value for each of the tracer's columns. */
 void tracer_row(struct tracer *tracer, const struct trace_event *event, const struct value *values);
+/* The same for a row whose JSON has more in it, and which stream_end_line() then ends. */
+void tracer_begin_row(struct tracer *tracer, const struct trace_event *event,
+                      const struct value *values);
 struct value event_pid(const struct trace_event *event);
 struct value event_comm(const struct trace_event *event);
 /* The flag if the option was given, for `shows`. */
