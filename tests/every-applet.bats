@@ -190,7 +190,11 @@ loads() {
     expect_stream 'execsnoop -x' 'map(select(.args[6] == "counted").args[5]) == ["0", "1", "2"],
         map(select(.error).path) == ["/no-program"]'
     loads exec
-    expect_stream 'opensnoop -x' 'map(select(.path == "/no-file") | [.pid, .error]) == [range(5) | [1, "ENOENT"]]'
+    expect_stream 'exitsnoop -x' 'any(.comm == "greedy" and .origin == "oom_killer"),
+        any(.fault_address == "0x1234" and .frames[0].function == "run_segfault" and (.is_cut | not))'
+    loads exit
+    expect_stream 'opensnoop -x' 'map(select(.path == "no-file") | [.pid, .error, .absolute_path]) ==
+        [range(5) | [1, "ENOENT", "/no-file"]]'
     loads open
     expect_stream 'tcplife -D 80' 'map([.comm, .tx_bytes, .rx_bytes]) == [range(2) | ["busy", 5000, 3]]'
     loads tcp

@@ -1,5 +1,7 @@
 #include "applets/common/frames.h"
 
+#include <inttypes.h>
+
 #include "output/record.h"
 
 void record_frames(struct output *out, const struct stack *stack)
@@ -21,6 +23,28 @@ void record_frames(struct output *out, const struct stack *stack)
     }
     record_end(out);
     record_field(out, "is_cut", value_bool(stack && stack->is_cut));
+}
+
+void print_frames(struct output *out, const struct stack *stack)
+{
+    size_t first_guess = stack_first_guess(stack);
+    for (size_t i = 0; i < stack->depth; i++) {
+        const struct frame *frame = &stack->frames[i];
+        if (i == first_guess)
+            output_line(out, "    %s", GUESS_MARK);
+        output_text(out, "    %s", frame->function);
+        output_style(out, STYLE_DIM);
+        if (frame->file)
+            output_text(out, "  %s", frame->file);
+        if (frame->file && frame->line)
+            output_text(out, ":%" PRIu32, frame->line);
+        if (frame->is_inlined)
+            output_text(out, "  (inlined)");
+        output_style(out, STYLE_PLAIN);
+        output_newline(out);
+    }
+    if (stack->is_cut)
+        output_line(out, "    %s", stack->depth ? CUT_MARK : UNKNOWN_FRAME);
 }
 
 void print_unwind_notes(const struct unwind_notes *notes)

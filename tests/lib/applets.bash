@@ -41,9 +41,9 @@ start_idle_container() {
 # Exports BUSY, a container that waits for cause_events. Call start_idle_container first.
 start_busy_container() {
     runc_start BUSY --memory 32M --cap NET_ADMIN --bind "$DISK:/disk" -- comm busy + tcp-sink 80 + \
-        await + execs 3 /workload counted + execs 1 /no-program + opens 5 /no-file + \
+        await + execs 3 /workload counted + execs 1 /no-program + opens 5 no-file + \
         tcp-calls 80 2 5000 + fill-direct /disk/busy 1 + fork 1 comm greedy , alloc 100 + \
-        tcp-unheard 90 + hot
+        fork 1 segfault 4660 + tcp-unheard 90 + hot
 }
 
 # Lets BUSY run its commands and use up a CPU quota 8 times, and then stops its threads.

@@ -1,5 +1,6 @@
 /* Output for logs, and ways to die. */
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,6 +71,14 @@ static void run_segfault(int argc, char **argv)
     *(volatile char *)workload_number(argc, argv, 1, 8) = 1;
 }
 WORKLOAD_COMMAND(run_segfault, "segfault", "[ADDRESS]", "write to memory that is not there");
+
+static void run_signal(int argc, char **argv)
+{
+    workload_check(kill((pid_t)workload_number(argc, argv, 1, WORKLOAD_REQUIRED),
+                        (int)workload_number(argc, argv, 2, WORKLOAD_REQUIRED)),
+                   "kill");
+}
+WORKLOAD_COMMAND(run_signal, "signal", "PID NUMBER", "send a signal");
 
 static void run_abort(int argc, char **argv)
 {

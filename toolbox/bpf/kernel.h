@@ -99,6 +99,8 @@ struct cred {
 
 struct mm_struct {
     unsigned long start_code, start_stack, arg_start, arg_end;
+    unsigned long saved_auxv[2];
+    struct file *exe_file;
 };
 
 struct hrtimer {
@@ -144,6 +146,7 @@ struct super_block {
 struct inode {
     unsigned short i_mode;
     unsigned long i_ino;
+    long long i_size;
 };
 
 struct qstr {
@@ -196,6 +199,25 @@ struct fs_struct {
     struct path root, pwd;
 };
 
+struct signal_struct {
+    struct {
+        int counter;
+    } live;
+    int group_exit_code;
+    unsigned flags;
+    struct mm_struct *oom_mm;
+};
+
+struct k_sigaction {
+    struct sigaction {
+        void *sa_handler;
+    } sa;
+};
+
+struct sighand_struct {
+    struct k_sigaction action[1];
+};
+
 struct thread_struct {
     unsigned long fsbase; /* x86-64 */
     struct {
@@ -222,6 +244,10 @@ struct task_struct {
     struct css_set *cgroups;
     struct fs_struct *fs;
     struct files_struct *files;
+    int exit_code;
+    __u64 start_time;
+    struct signal_struct *signal;
+    struct sighand_struct *sighand;
     void *stack;
     struct vm_struct *stack_vm_area;
     unsigned long nvcsw, nivcsw;

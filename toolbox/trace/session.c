@@ -59,6 +59,22 @@ pid_t trace_event_pid(const struct trace_event *event, const struct traced_pids 
                                              : trace_owner_pid(event->owner, pids);
 }
 
+struct trace_event trace_other_task(const struct probe_run *run, const struct traced_task *task,
+                                    uint64_t cgroup)
+{
+    const struct trace_owner *owner = trace_names_find(&run->session->names, cgroup)->owner;
+    struct trace_event other = {
+        .owner = owner,
+        .container = owner ? owner->name : NULL,
+        .has_process = true,
+        .pid = trace_owner_pid(owner, &task->pids),
+        .host_pid = task->pids.at[0],
+        .host_uid = task->host_uid,
+    };
+    memcpy(other.comm, task->comm, TASK_COMM_SIZE);
+    return other;
+}
+
 static void decode(struct trace_session *trace, const struct task_event *record, size_t size)
 {
     struct probe_run *run = trace->runs.items[record->head.probe];

@@ -66,6 +66,8 @@ static void add_entry(struct task_sink *sink, uint64_t id, const struct thread_l
 static void unwind_thread(struct answer *answer, const struct snapshot *thread, bool wants_label)
 {
     struct space *space = answer->space;
+    if (thread->capture_kind == CAPTURE_LOADED_FILES)
+        space_adopt_files(space, thread);
     const struct walk start = {.space = space, .snapshot = thread, .registers = thread->registers};
     AUTO(walk_free) struct walk walk = start;
     walk_run(&walk);

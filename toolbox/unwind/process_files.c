@@ -54,15 +54,34 @@ static int open_of_process(int pid_fd, int thread_fd, const struct file_request 
     }
 }
 
+static bool has_path(const struct file_request *request)
+{
+    return memchr(request->path, '\0', sizeof(request->path));
+}
+
+static int open_host_debug(const struct host *host, const char *path)
+{
+    return text_after(path, BUILD_ID_DIRECTORY) && !strstr(path, "..")
+               ? inroot_open_regular(host->root_fd, path)
+               : -EINVAL;
+}
+
+int root_file_open(const struct host *host, int root_fd, const struct file_request *request)
+{
+    if (!has_path(request))
+        return -EINVAL;
+    if (request->kind == FILE_HOST_DEBUG)
+        return open_host_debug(host, request->path);
+    return request->kind == FILE_IN_ROOT ? inroot_open_regular(root_fd, request->path) : -ESRCH;
+}
+
 int process_file_open(const struct host *host, const struct image_id *image,
                       const struct file_request *request)
 {
-    if (!memchr(request->path, '\0', sizeof(request->path)))
+    if (!has_path(request))
         return -EINVAL;
     if (request->kind == FILE_HOST_DEBUG)
-        return text_after(request->path, BUILD_ID_DIRECTORY) && !strstr(request->path, "..")
-                   ? inroot_open_regular(host->root_fd, request->path)
-                   : -EINVAL;
+        return open_host_debug(host, request->path);
     AUTO_CLOSE int pid_fd = proc_open(host->proc_fd, image->host_pid);
     AUTO_CLOSE int thread_fd = pid_fd < 0 ? pid_fd : proc_open_live_thread(pid_fd);
     if (thread_fd < 0)

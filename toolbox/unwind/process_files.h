@@ -29,6 +29,9 @@ struct file_request {
 int process_file_open(const struct host *host, const struct image_id *image,
                       const struct file_request *request);
 
+/* The same for a process that has died, of which only a root is left. */
+int root_file_open(const struct host *host, int root_fd, const struct file_request *request);
+
 /* How the readers get descriptors for the process that they are working on. */
 struct file_source {
     int (*open)(void *context, const struct file_request *request);

@@ -92,9 +92,12 @@ static int receive_message(int fd, struct buffer *message, struct patience *pati
 static void run_opener(void *context)
 {
     const struct ends *ends = context;
+    const struct sandbox *sandbox = ends->sandbox;
     struct file_request request;
     while (recv(ends->opener_files, &request, sizeof(request), 0) == sizeof(request)) {
-        AUTO_CLOSE int fd = process_file_open(ends->sandbox->host, ends->sandbox->image, &request);
+        AUTO_CLOSE int fd = sandbox->root_fd
+                                ? root_file_open(sandbox->host, *sandbox->root_fd, &request)
+                                : process_file_open(sandbox->host, sandbox->image, &request);
         union descriptor_message control = {
             .header = {CMSG_LEN(sizeof(fd)), SOL_SOCKET, SCM_RIGHTS}};
         memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
@@ -168,7 +171,8 @@ static int start_workers(struct sandbox *sandbox)
     sandbox->opener =
         result
             ?: worker_start_lasting(run_opener, &ends,
-                                    (int[]){ends.opener_files, host->proc_fd, host->root_fd, -1});
+                                    (int[]){ends.opener_files, host->proc_fd, host->root_fd,
+                                            sandbox->root_fd ? *sandbox->root_fd : -1, -1});
     sandbox->reader = sandbox->opener < 0
                           ? sandbox->opener
                           : worker_start_lasting(run_reader, &ends,
@@ -208,5 +212,6 @@ void sandbox_stop(struct sandbox *sandbox)
     if (sandbox->reader > 0)
         worker_stop_lasting(sandbox->reader);
     munmap(sandbox->image, sizeof(*sandbox->image));
-    *sandbox = (struct sandbox){.host = sandbox->host, .answer = sandbox->answer};
+    *sandbox = (struct sandbox){
+        .host = sandbox->host, .answer = sandbox->answer, .root_fd = sandbox->root_fd};
 }

@@ -22,6 +22,8 @@ struct sandbox {
     /* Runs in the reader, for each request. */
     void (*answer)(const struct file_source *files, const struct buffer *request,
                    struct buffer *reply);
+    /* For a process that has died: a root that has its files. It is NULL otherwise. */
+    const int *root_fd;
 
     pid_t reader, opener;    /* 0 until the first request */
     int fd;                  /* to the reader */

@@ -65,24 +65,23 @@ const char *space_keep_text(struct space *space, const char *text, size_t length
 }
 
 /* The key is the open file's own: on btrfs and overlayfs, two files can look alike in the maps. */
-static struct module *shared_module(struct space *space, const struct mapping *mapping)
+struct module *space_share_module(struct space *space, const char *path, int opened)
 {
     struct spaces *all = space->all;
-    struct file_request request = {FILE_MAPPED, mapping->start, mapping->end, ""};
-    AUTO_CLOSE int fd = request_file(space, &request, mapping->path);
+    AUTO_CLOSE int fd = opened;
     struct stat status = {0};
     if (fd >= 0)
         fstat(fd, &status);
     else if (fd != -ESRCH)
-        space_note_problem(space, "cannot open %s: %s", mapping->path, errno_describe(fd));
+        space_note_problem(space, "cannot open %s: %s", path, errno_describe(fd));
     const uint64_t identity[] = {status.st_dev, status.st_ino, status.st_size,
                                  status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
     AUTO_BUFFER struct buffer key = {0};
     buffer_add(&key, identity, sizeof(identity));
-    buffer_add_text(&key, mapping->path);
+    buffer_add_text(&key, path);
     uint32_t number = intern(&all->module_keys, key.data, key.length);
     if (number == all->modules.count)
-        VEC_PUSH(&all->modules, module_open(mapping->path, take_fd(&fd)));
+        VEC_PUSH(&all->modules, module_open(path, take_fd(&fd)));
     return all->modules.items[number];
 }
 
@@ -104,7 +103,9 @@ static struct module *module_of(struct space *space, const struct mapping *mappi
     if (mapping->inode == 0 || text_after(mapping->path, "/dev/zero") ||
         text_after(mapping->path, "/anon_hugepage"))
         return NULL;
-    struct module *module = shared_module(space, mapping);
+    struct file_request request = {FILE_MAPPED, mapping->start, mapping->end, ""};
+    struct module *module =
+        space_share_module(space, mapping->path, request_file(space, &request, mapping->path));
     /* A JIT may keep its code in a memfd, so as to map it twice. */
     return module->elf || !text_after(mapping->path, "/memfd:") ? module : NULL;
 }
@@ -169,7 +170,7 @@ uint64_t region_symbol(const struct region *region, const char *name)
                : 0;
 }
 
-static void attach_languages(struct space *space)
+void space_attach_languages(struct space *space)
 {
     REGISTRY_FOREACH (language, languages) {
         bool is_attached = false;
@@ -203,7 +204,7 @@ static bool replace_mappings(struct space *space, struct mapping_list *fresh)
     space->mappings = *fresh;
     space->regions = regions;
     if (has_changed)
-        attach_languages(space);
+        space_attach_languages(space);
     return has_changed;
 }
 

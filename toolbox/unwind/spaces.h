@@ -77,6 +77,11 @@ void spaces_close(struct spaces *all);
 
 /* Rereads the mappings unless that was just done. Returns whether they have changed. */
 bool space_remap(struct space *space);
+/* For a process that has died: takes its regions from the snapshot's CAPTURE_LOADED_FILES. */
+void space_adopt_files(struct space *space, const struct snapshot *snapshot);
+void space_attach_languages(struct space *space);
+/* The module that all processes share for that file. It takes over the descriptor or errno. */
+struct module *space_share_module(struct space *space, const char *path, int fd);
 int space_open_file(struct space *space, enum process_file kind, const char *path);
 void space_note_problem(struct space *space, const char *format, ...) PRINTF_LIKE(2, 3);
 

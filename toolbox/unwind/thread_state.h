@@ -55,6 +55,7 @@ enum capture_kind {
     CAPTURE_PYTHON,
     CAPTURE_GO,
     CAPTURE_NODE,
+    CAPTURE_LOADED_FILES, /* not a language's: see unwind/loaded_files.h */
 };
 
 /* What a language tells its own BPF code about one process, such as addresses and offsets. */

@@ -66,7 +66,10 @@ static enum step take_step(struct walk *walk)
         if (step != STEP_NOT_MINE)
             return step;
     }
-    return space_region_at(walk->space, walk_place(walk)) ? native_step(walk) : STEP_FAILED;
+    /* A crash can be a jump to where there is no code, and its caller is then what matters. */
+    bool is_crash = walk->count == 0 && walk->snapshot->capture_kind == CAPTURE_LOADED_FILES;
+    return is_crash || space_region_at(walk->space, walk_place(walk)) ? native_step(walk)
+                                                                      : STEP_FAILED;
 }
 
 /* The kernel found them by frame pointers, which the program may not keep. */

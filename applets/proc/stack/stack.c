@@ -105,28 +105,6 @@ static void print_members(struct output *out, const struct group *group)
         output_line(out, "  waits for %s", label_of(group)->waits_for);
 }
 
-static void print_frames(struct output *out, const struct stack *stack)
-{
-    size_t first_guess = stack_first_guess(stack);
-    for (size_t i = 0; i < stack->depth; i++) {
-        const struct frame *frame = &stack->frames[i];
-        if (i == first_guess)
-            output_line(out, "    %s", GUESS_MARK);
-        output_text(out, "    %s", frame->function);
-        output_style(out, STYLE_DIM);
-        if (frame->file)
-            output_text(out, "  %s", frame->file);
-        if (frame->file && frame->line)
-            output_text(out, ":%" PRIu32, frame->line);
-        if (frame->is_inlined)
-            output_text(out, "  (inlined)");
-        output_style(out, STYLE_PLAIN);
-        output_newline(out);
-    }
-    if (stack->is_cut)
-        output_line(out, "    %s", stack->depth ? CUT_MARK : UNKNOWN_FRAME);
-}
-
 static void print_kernel_frames(struct output *out, const struct group *group, bool is_full)
 {
     if (!group->threads || !*group->threads->wait.kernel_stack)

@@ -153,7 +153,18 @@ OWN_FRAME void await_signal(void)
     sigwait(&wanted, &(int){0});
 }
 
-/* usage: shop spin | hang [THREADS] | deep LEVELS | grow | naps; the last two wait for SIGUSR1. */
+OWN_FRAME void apply_discount(long way)
+{
+    void (*volatile missing)(void) = NULL;
+    if (way == 0)
+        abort();
+    if (way == 1)
+        missing(); /* NOLINT(clang-analyzer-core.CallAndMessage) */
+    total = strlen((const char *)way);
+}
+
+/* usage: shop spin | hang [THREADS] | deep LEVELS | crash WAY | grow | naps; the last two wait for
+ * SIGUSR1. */
 int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "";
@@ -166,6 +177,8 @@ int main(int argc, char **argv)
         hang(number);
     if (strcmp(mode, "deep") == 0)
         descend(number);
+    if (strcmp(mode, "crash") == 0)
+        apply_discount(number);
     await_signal();
     if (strcmp(mode, "grow") == 0) {
         keep_session();

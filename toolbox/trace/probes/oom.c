@@ -10,16 +10,9 @@ static void decode(struct probe_run *run, const struct trace_event *base, const 
     const struct oom_record *record = bytes;
     const struct trace_names *names = &run->session->names;
     const struct traced_cgroup *limiting = trace_names_find(names, record->limiting_cgroup);
-    const struct trace_owner *trigger = trace_names_find(names, record->trigger_cgroup)->owner;
     struct oom_event event = {
         .base = *base,
-        .trigger = {.time_usec = base->time_usec,
-                    .owner = trigger,
-                    .container = trigger ? trigger->name : NULL,
-                    .has_process = true,
-                    .pid = trace_owner_pid(trigger, &record->trigger.pids),
-                    .host_pid = record->trigger.pids.at[0],
-                    .host_uid = record->trigger.host_uid},
+        .trigger = trace_other_task(run, &record->trigger, record->trigger_cgroup),
         .is_hosts = record->limiting_cgroup == KEY_NONE,
         .limited_by = limiting->path,
         .is_own_limit = base->owner && limiting->owner == base->owner &&
@@ -27,7 +20,6 @@ static void decode(struct probe_run *run, const struct trace_event *base, const 
         .limit_bytes = record->limit_pages * sysconf(_SC_PAGESIZE),
         .is_inferred = record->is_inferred,
     };
-    memcpy(event.trigger.comm, record->trigger.comm, TASK_COMM_SIZE);
     probe_report(run, &event.base);
 }
 

@@ -64,6 +64,15 @@ static __always_inline enum user_mode read_thread(struct task_struct *task,
     return read_user_registers(task, &record->thread.registers, is_in_call);
 }
 
+/* A function of its own, since the registers take much of the 512 bytes that a call chain has. */
+__noinline int read_running_thread(void)
+{
+    struct workspace *work = workspace();
+    if (work)
+        work->mode = read_thread(current_task(), &work->record, &work->is_in_call);
+    return 0;
+}
+
 static __always_inline void name_thread(struct task_struct *task, struct stack_record *record)
 {
     describe_task(task, &record->head.base.task);
@@ -153,7 +162,7 @@ static __always_inline struct workspace *begin_record(void *context, bool with_k
         return NULL;
     }
     work->is_busy = true;
-    work->mode = read_thread(current_task(), &work->record, &work->is_in_call);
+    read_running_thread();
     long size = with_kernel && !settings.skips_kernel
                     ? bpf_get_stack(context, work->data, KERNEL_BYTES_MAX, 0)
                     : 0;

@@ -1,0 +1,74 @@
+/* The regions of a process that has died, from the list of its files. */
+#include <gelf.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "unwind/loaded_files.h"
+#include "unwind/spaces.h"
+
+struct region_list {
+    VEC_OF(struct region);
+};
+
+static uint64_t dynamic_address_of(const struct module *module)
+{
+    GElf_Phdr header;
+    for (int i = 0; module->elf && i < UINT16_MAX && gelf_getphdr(module->elf, i, &header); i++)
+        if (header.p_type == PT_DYNAMIC)
+            return header.p_vaddr;
+    return 0;
+}
+
+static bool is_same_file(const struct module *module, const struct loaded_file *file)
+{
+    struct stat status;
+    if (!file->program_bytes)
+        return dynamic_address_of(module) == file->dynamic_address - file->bias;
+    return fstat(module->fd, &status) == 0 && (uint64_t)status.st_size == file->program_bytes;
+}
+
+static void add_file(struct space *space, const struct loaded_file *file,
+                     struct region_list *regions)
+{
+    AUTO_FREE char *path = xstrndup(file->path, sizeof(file->path));
+    /* The program's own entry in the linker's list has no name, and the vDSO's has no directory. */
+    if (!strchr(path, '/'))
+        return;
+    struct module *module =
+        space_share_module(space, path, space_open_file(space, FILE_IN_ROOT, path));
+    if (!module->elf || !is_same_file(module, file))
+        return space_note_problem(space, "%s is no longer the file that it had loaded", path);
+    uint64_t bias = file->bias;
+    bool is_first = true;
+    VEC_FOREACH (segment, &module->segments) {
+        if (!(segment->flags & PF_X))
+            continue;
+        if (is_first && file->program_bytes)
+            bias = space->image.start_code - segment->address;
+        is_first = false;
+        uint64_t start = bias + segment->address;
+        VEC_PUSH(regions, {start, start + segment->file_size, module, bias});
+    }
+}
+
+static int compare_regions(const void *a, const void *b)
+{
+    return COMPARE(((const struct region *)a)->start, ((const struct region *)b)->start);
+}
+
+void space_adopt_files(struct space *space, const struct snapshot *snapshot)
+{
+    if (space->mappings.count > 0)
+        return;
+    struct region_list regions = {0};
+    const struct loaded_file *files = snapshot->capture;
+    for (size_t i = 0; i < snapshot->capture_size / sizeof(*files); i++)
+        add_file(space, &files[i], &regions);
+    VEC_SORT(&regions, compare_regions);
+    VEC_FOREACH (region, &regions)
+        VEC_PUSH(
+            &space->mappings,
+            {.start = region->start, .end = region->end, .path = xstrdup(region->module->path)});
+    space->regions = regions.items;
+    space_attach_languages(space);
+}
