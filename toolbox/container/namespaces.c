@@ -21,19 +21,19 @@ static bool is_same_file(int a, int b)
            first.st_ino == second.st_ino;
 }
 
-int namespace_enter(const struct target *target, int type, struct namespace_visit *visit,
-                    struct error *err)
+static const char *type_name(int type)
+{
+    return type == CLONE_NEWNET ? "net" : type == CLONE_NEWUTS ? "uts" : "ipc";
+}
+
+int namespace_enter_fd(const struct host *host, int away_fd, int type, const char *owner,
+                       struct namespace_visit *visit, struct error *err)
 {
     assert(type & allowed_types);
-    const char *name = type == CLONE_NEWNET ? "net" : type == CLONE_NEWUTS ? "uts" : "ipc";
+    const char *name = type_name(type);
     *visit = (struct namespace_visit){0};
-
-    AUTO_CLOSE int away_fd =
-        target_open_proc_entry(target, short_text_of("ns/%s", name).text, O_RDONLY, err);
-    if (away_fd < 0)
-        return away_fd;
     struct short_text home = short_text_of("thread-self/ns/%s", name);
-    AUTO_CLOSE int home_fd = file_open(target->host->proc_fd, home.text, O_RDONLY);
+    AUTO_CLOSE int home_fd = file_open(host->proc_fd, home.text, O_RDONLY);
     if (home_fd < 0)
         return error_system(err, home_fd, "cannot open /proc/%s", home.text);
     if (is_same_file(home_fd, away_fd))
@@ -45,12 +45,22 @@ int namespace_enter(const struct target *target, int type, struct namespace_visi
         return error_set(err, STATUS_CANNOT_MEASURE,
                          "cgdbg could not return from the %s namespace of %s to its own; run it as "
                          "the host's root (sudo)",
-                         name, target->container.name);
+                         name, owner);
     if (setns(away_fd, type) < 0)
-        return error_system(err, errno, "cannot join the %s namespace of %s", name,
-                            target->container.name);
+        return error_system(err, errno, "cannot join the %s namespace of %s", name, owner);
     *visit = (struct namespace_visit){.is_away = true, .home_fd = take_fd(&home_fd)};
     return 0;
+}
+
+int namespace_enter(const struct target *target, int type, struct namespace_visit *visit,
+                    struct error *err)
+{
+    *visit = (struct namespace_visit){0};
+    AUTO_CLOSE int away_fd =
+        target_open_proc_entry(target, short_text_of("ns/%s", type_name(type)).text, O_RDONLY, err);
+    return away_fd < 0
+               ? away_fd
+               : namespace_enter_fd(target->host, away_fd, type, target->container.name, visit, err);
 }
 
 void namespace_leave(struct namespace_visit *visit)

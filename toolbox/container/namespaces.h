@@ -22,6 +22,9 @@ struct namespace_visit {
 /* Needs CAP_SYS_ADMIN, unless we are in that namespace already. */
 int namespace_enter(const struct target *target, int type, struct namespace_visit *visit,
                     struct error *err);
+/* The same for a namespace that is held open. The owner's name is for the message. */
+int namespace_enter_fd(const struct host *host, int fd, int type, const char *owner,
+                       struct namespace_visit *visit, struct error *err);
 void namespace_leave(struct namespace_visit *visit);
 
 /* socket(), in the target's network namespace. Returns the descriptor or a negative errno. */

@@ -46,11 +46,28 @@ static void add_namespace_to_name(struct trace_owner *owner)
     owner->name = xasprintf("%s/%s", identity->namespace, identity->name);
 }
 
-static struct trace_owner *owner_for(struct trace_names *names, const struct container *container)
+static struct trace_owner *known_owner(const struct trace_names *names,
+                                       const struct container *container)
 {
     VEC_FOREACH (owner, &names->owners)
         if (container_is_same(&(*owner)->identity, container))
             return *owner;
+    return NULL;
+}
+
+const struct trace_owner *trace_names_owner_of(const struct trace_names *names,
+                                               const struct container *container)
+{
+    bool is_renamed_target = text_equal(container->id, names->target_id) &&
+                             container->owner_uid == names->owners.items[0]->identity.owner_uid;
+    return is_renamed_target ? names->owners.items[0] : known_owner(names, container);
+}
+
+static struct trace_owner *owner_for(struct trace_names *names, const struct container *container)
+{
+    struct trace_owner *known = known_owner(names, container);
+    if (known)
+        return known;
     struct trace_owner *owner = xcalloc(1, sizeof(*owner));
     owner->name = xstrdup(container->name);
     owner->identity = (struct container){

@@ -72,6 +72,10 @@ void trace_names_add(struct trace_names *names, const struct cgroup_record *reco
 /* Never NULL: a key that was never announced has no path and no owner. Valid until the next add. */
 const struct traced_cgroup *trace_names_find(const struct trace_names *names, uint64_t key);
 
+/* NULL unless a search has met that container. */
+const struct trace_owner *trace_names_owner_of(const struct trace_names *names,
+                                               const struct container *container);
+
 /* Whether its events should wait a little, since a runtime may be about to record it. */
 bool traced_cgroup_is_undecided(const struct traced_cgroup *cgroup);
 

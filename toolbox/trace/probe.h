@@ -34,6 +34,10 @@ struct probe_run {
     struct trace_session *session;
     struct loaded_program program;
     void *state; /* the probe's own */
+    /* A probe may set these, so that pause() is called when that is readable, and at that time. */
+    const int *wake_fd;
+    uint64_t wake_usec;
+    uint64_t lost; /* events that the probe itself has had to drop */
 };
 
 /* Only `elf_bytes` is required. */
@@ -53,7 +57,9 @@ struct probe {
     void (*decode)(struct probe_run *run, const struct trace_event *event, const void *record,
                    size_t size);
     bool filters_itself; /* it also gets the records that are outside the session's scope */
-    /* After each run of records. */
+    /* Once it is attached and the containers are known. A failure becomes its problem. */
+    int (*start)(struct probe_run *run, struct error *err);
+    /* After each run of records, and when the session wakes for any other reason. */
     void (*pause)(struct probe_run *run);
     /* Once the session has stopped, to read its totals. */
     int (*finish)(struct probe_run *run, struct error *err);

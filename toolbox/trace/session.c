@@ -198,6 +198,9 @@ int trace_start(struct trace_session *trace, const struct trace_scope *scope, st
     bool is_running = false;
     VEC_FOREACH (run, &trace->runs) {
         iterate(*run, (*run)->probe->first_iterator);
+        if ((*run)->probe->start && !(*run)->problem.status &&
+            (*run)->probe->start(*run, &(*run)->problem) < 0)
+            links_detach(&(*run)->program.links);
         is_running |= !(*run)->problem.status;
     }
     return is_running || trace->runs.count == 0 ? 0 : probe_check(trace->runs.items[0], err);
@@ -226,7 +229,11 @@ static uint64_t take_turn(struct trace_session *trace, bool *took_records, int *
     *took_records = ring_buffer__consume(trace->ring) > 0;
     trace_names_keep_up(&trace->names, is_holding(trace));
     *result = deliver(trace);
-    return trace_names_next_look(&trace->names, is_holding(trace));
+    uint64_t next_usec = trace_names_next_look(&trace->names, is_holding(trace));
+    VEC_FOREACH (run, &trace->runs)
+        if ((*run)->wake_usec && !(*run)->problem.status)
+            next_usec = MIN(next_usec, (*run)->wake_usec);
+    return next_usec;
 }
 
 int trace_wait(struct trace_session *trace, uint64_t deadline_usec, const struct target *watched,
@@ -234,10 +241,13 @@ int trace_wait(struct trace_session *trace, uint64_t deadline_usec, const struct
 {
     if (trace->ring && trace->names.settings.tree_root)
         watched = watched ?: trace->names.scope.target;
-    struct pollfd fds[] = {
-        {trace->ring ? ring_buffer__epoll_fd(trace->ring) : -1, POLLIN, 0},
-        {watched ? watched->pidfd : -1, POLLIN, 0},
-    };
+    AUTO_FREE struct pollfd *fds = xcalloc(2 + trace->runs.count, sizeof(*fds));
+    size_t count = 0;
+    fds[count++] = (struct pollfd){trace->ring ? ring_buffer__epoll_fd(trace->ring) : -1, POLLIN, 0};
+    fds[count++] = (struct pollfd){watched ? watched->pidfd : -1, POLLIN, 0};
+    VEC_FOREACH (run, &trace->runs)
+        if ((*run)->wake_fd && !(*run)->problem.status)
+            fds[count++] = (struct pollfd){*(*run)->wake_fd, POLLIN, 0};
     for (;;) {
         bool took_records = false;
         int result = 0;
@@ -248,7 +258,7 @@ int trace_wait(struct trace_session *trace, uint64_t deadline_usec, const struct
             return result;
         if (took_records)
             poll_until(NULL, 0, monotonic_usec() + BATCH_USEC);
-        poll_until(fds, ARRAY_LENGTH(fds), MIN(deadline_usec, next_usec));
+        poll_until(fds, count, MIN(deadline_usec, next_usec));
     }
 }
 
@@ -287,7 +297,7 @@ uint64_t trace_lost(const struct trace_session *trace)
 {
     uint64_t lost = trace->dropped;
     VEC_FOREACH (run, &trace->runs)
-        lost += program_lost(&(*run)->program);
+        lost += program_lost(&(*run)->program) + (*run)->lost;
     return lost;
 }
 
