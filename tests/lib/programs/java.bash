@@ -4,7 +4,9 @@ java_home() {
     if [[ $1 == debian ]]; then
         prefix=$(realpath /usr/bin/javac) && echo "${prefix%/bin/javac}"
     else
-        prefix=$(conda_prefix "openjdk=$1") && echo "$prefix/lib/jvm"
+        prefix=$(conda_prefix "openjdk=$1") || return
+        [[ $1 == 8 ]] || prefix+=/lib/jvm
+        echo "$prefix"
     fi
 }
 
@@ -17,7 +19,8 @@ java_compile() {
 java_image() {
     local classes
     built_once classes java-classes java_compile || return
-    cp -r "$classes" app &&
+    # Java 11 opens librt by name, for its clock.
+    cp -r "$classes" app && install -D "$(cc -print-file-name=librt.so.1)" lib/librt.so.1 &&
         add_libraries . "$1"/bin/java "$1"/{,jre/}lib/{,amd64/}{server/libjvm,libzip,libnet,libnio}.so &&
         chmod -R a+rX .
 }
