@@ -157,6 +157,7 @@ check_heap() {
 # bats test_tags=long
 @test "Java 21 is read" {
     check_hang 21 -XX:+UseZGC
+    check_heap 21 Z
     check_spin 21 true -XX:-TieredCompilation
 }
 
@@ -167,7 +168,7 @@ check_heap() {
     check_spin 25 true -XX:-TieredCompilation
     check_mixed 25
     check_heap 25 Parallel
-    check_heap 25 Z -Xms200m
+    check_heap 25 Z
 }
 
 # bats test_tags=long

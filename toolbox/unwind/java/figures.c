@@ -8,7 +8,8 @@
 
 enum {
     COUNTERS_MAX_BYTES = 2 * 1024 * 1024, /* the most that the JVM accepts */
-    G1_PADDING = 8, /* before Java 21, G1 adds this to each capacity so that none is 0 */
+    /* Before Java 21, G1 adds 8 bytes to each capacity so that none is 0. Real ones are rounder. */
+    CAPACITY_UNIT = 512,
 };
 
 void read_perf_counters(const struct vm *vm, struct buffer *counters)
@@ -45,12 +46,6 @@ static const char *const generations[] = {"generation.0", "generation.1", NULL};
 static const char *const spaces[] = {"generation.0.space.0", "generation.0.space.1",
                                      "generation.0.space.2", "generation.1.space.0", NULL};
 static const char *const collectors[] = {"collector.0", "collector.1", "collector.2", NULL};
-
-static struct figure word_at(const struct vm *vm, uint64_t address)
-{
-    uint64_t value;
-    return SPACE_READ(vm->space, address, &value) ? figure_of(value) : UNKNOWN_FIGURE;
-}
 
 /* The names of the fields that lead to the spaces of the Serial or the Parallel collector. */
 struct plain_heap {
@@ -93,11 +88,11 @@ static void measure_spaces(const struct vm *vm, uint64_t heap, const struct plai
                         vm_named_word(vm, old, names->old_space)};
     struct figure used = figure_of(0), committed = figure_of(0);
     for (size_t i = 0; i < ARRAY_LENGTH(parts); i++) {
-        struct figure bottom = word_at(vm, parts[i] + vm_find(vm, names->bottom));
-        used =
-            figure_add(used, figure_delta(bottom, word_at(vm, parts[i] + vm_find(vm, names->top))));
+        struct figure bottom = vm_figure(vm, parts[i] + vm_find(vm, names->bottom));
+        used = figure_add(used,
+                          figure_delta(bottom, vm_figure(vm, parts[i] + vm_find(vm, names->top))));
         committed = figure_add(
-            committed, figure_delta(bottom, word_at(vm, parts[i] + vm_find(vm, names->end))));
+            committed, figure_delta(bottom, vm_figure(vm, parts[i] + vm_find(vm, names->end))));
     }
     report->heap_used_bytes = used;
     report->heap_committed_bytes = committed;
@@ -114,14 +109,14 @@ static struct figure maximum_less_survivor(const struct buffer *counters, bool c
 
 static struct figure without_padding(struct figure bytes)
 {
-    bytes.value -= bytes.value % (64 * G1_PADDING);
+    bytes.value -= bytes.value % CAPACITY_UNIT;
     return bytes;
 }
 
 static void measure_heap(const struct vm *vm, const struct buffer *counters,
                          struct runtime_report *report)
 {
-    uint64_t heap = vm_named_word(vm, 0, "Universe::_collectedHeap"), used;
+    uint64_t heap = vm_named_word(vm, 0, "Universe::_collectedHeap");
     report->heap_used_bytes = sum(counters, spaces, "used");
     report->heap_committed_bytes = without_padding(sum(counters, generations, "capacity"));
     report->heap_max_bytes = without_padding(counter(counters, "sun.gc.generation.1.maxCapacity"));
@@ -139,10 +134,10 @@ static void measure_heap(const struct vm *vm, const struct buffer *counters,
                             counter(counters, "sun.gc.generation.0.space.1.capacity"));
         report->heap_max_bytes = maximum_less_survivor(counters, true);
     } else if (vm_flag(vm, "UseZGC")) {
-        report->heap_used_bytes = zgc_used_bytes(vm, &used) ? figure_of(used) : UNKNOWN_FIGURE;
+        zgc_measure(vm, &report->heap_used_bytes, &report->heap_committed_bytes);
     } else if (vm_flag(vm, "UseShenandoahGC")) {
         report->heap_committed_bytes =
-            word_at(vm, heap + vm_find(vm, "ShenandoahHeap::_committed"));
+            vm_figure(vm, heap + vm_find(vm, "ShenandoahHeap::_committed"));
     }
 }
 

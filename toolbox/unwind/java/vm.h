@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/figure.h"
 #include "unwind/space.h"
 
 /* For what this JVM lacks. No address can be read that has it added. */
@@ -128,6 +129,13 @@ uint32_t vm_u32(const struct vm *vm, uint64_t address);
 static inline uint64_t vm_word(const struct vm *vm, uint64_t address)
 {
     return space_word(vm->space, address);
+}
+
+/* A word that counts something. */
+static inline struct figure vm_figure(const struct vm *vm, uint64_t address)
+{
+    uint64_t value;
+    return SPACE_READ(vm->space, address, &value) ? figure_of(value) : UNKNOWN_FIGURE;
 }
 
 /* The word in the named field of a structure; for a static, the structure is 0. */

@@ -153,17 +153,28 @@ uint64_t zgc_resolve(const struct vm *vm, const struct zgc *zgc, uint64_t refere
     return forward(vm, zgc, zgc->tables[YOUNG], &offset) ? good | offset : 0;
 }
 
-bool zgc_used_bytes(const struct vm *vm, uint64_t *used)
+static struct figure sum_partitions(const struct vm *vm, uint64_t allocator, const char *field)
+{
+    uint64_t first = vm_word(vm, allocator + find(vm, "ZPageAllocator::_partitions"));
+    uint32_t count = vm_u32(vm, find(vm, "ZNUMA::_count"));
+    if (!count || count > PARTITIONS_MAX)
+        return UNKNOWN_FIGURE;
+    struct figure sum = figure_of(0);
+    for (uint64_t i = 0; i < count; i++)
+        sum = figure_add(sum, vm_figure(vm, first + i * PARTITION_STRIDE + find(vm, field)));
+    return sum;
+}
+
+void zgc_measure(const struct vm *vm, struct figure *used, struct figure *committed)
 {
     uint64_t allocator = find_heap(vm) + find(vm, "ZHeap::_page_allocator");
-    if (vm->release < 25)
-        return SPACE_READ(vm->space, allocator + find(vm, "ZPageAllocator::_used"), used);
-    uint64_t first = vm_word(vm, allocator + find(vm, "ZPageAllocator::_partitions")), part;
-    uint32_t count = vm_u32(vm, find(vm, "ZNUMA::_count"));
-    *used = 0;
-    for (uint64_t i = 0; i < MIN(count, PARTITIONS_MAX); i++, *used += part)
-        if (!SPACE_READ(vm->space, first + i * PARTITION_STRIDE + find(vm, "ZPartition::_used"),
-                        &part))
-            return false;
-    return count && count <= PARTITIONS_MAX;
+    if (vm->release >= 25) {
+        *used = sum_partitions(vm, allocator, "ZPartition::_used");
+        *committed = sum_partitions(vm, allocator, "ZPartition::_capacity");
+        return;
+    }
+    uint64_t owner = allocator + (vm->release == 11 ? find(vm, "ZPageAllocator::_physical") : 0);
+    *used = vm_figure(vm, allocator + find(vm, "ZPageAllocator::_used"));
+    *committed = vm_figure(
+        vm, owner + find(vm, "ZPageAllocator::_capacity|ZPhysicalMemoryManager::_capacity"));
 }

@@ -21,5 +21,5 @@ void zgc_open(const struct vm *vm, struct zgc *zgc);
 /* Where the object is now. 0 for null, and if that is not certain. */
 uint64_t zgc_resolve(const struct vm *vm, const struct zgc *zgc, uint64_t reference);
 
-/* The bytes in use. The performance counter has them only as of some earlier moment. */
-bool zgc_used_bytes(const struct vm *vm, uint64_t *used);
+/* In bytes. The performance counters have these only as of some earlier moment. */
+void zgc_measure(const struct vm *vm, struct figure *used, struct figure *committed);
