@@ -1,4 +1,5 @@
 # covers: stack profile info mem
+# shellcheck disable=SC2016 # jq has variables of its own, and Java has $ in class names
 
 load lib/rig
 load lib/programs

@@ -136,8 +136,8 @@ struct perf_entry {
 };
 
 /* The counter's bytes, up to the end of its entry. */
-static const uint8_t *find_counter(const uint8_t *block, size_t size, const char *name, char type,
-                                   size_t *length)
+static const uint8_t *find_counter(const uint8_t *block, size_t size, const char *name,
+                                   uint8_t type, size_t *length)
 {
     struct perf_header header;
     struct perf_entry entry;

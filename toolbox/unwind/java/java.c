@@ -106,7 +106,7 @@ static void read_tables(struct jvm *jvm)
 
 static bool is_ready(struct jvm *jvm)
 {
-    if (jvm->stage == STAGE_STARTING)
+    if (jvm->stage == STAGE_STARTING && !vm_is_before_interpreter(&jvm->vm))
         read_tables(jvm);
     if (jvm->stage == STAGE_HAS_TABLES && java_code_open(&jvm->code, &jvm->vm))
         jvm->stage = STAGE_READY;
@@ -187,7 +187,7 @@ static void finish(void *state, struct walk *walk)
         walk->count >= FRAMES_MAX || !move_to_last_java_frame(jvm, walk))
         return;
     /* As this is a frame of ours, the walk does not come here a second time. */
-    walk_add(walk, (struct frame){.function = "[unknown native code]",
+    walk_add(walk, (struct frame){.function = "[missing native frames]",
                                   .language = "java",
                                   .is_unnamed = true});
     walk->is_cut = false;

@@ -28,8 +28,8 @@ bool debug_info_find(const struct vm *vm, const struct debug_info *info, uint64_
 /* The last record before the PC. */
 bool debug_info_find_before(const struct vm *vm, const struct debug_info *info, uint64_t pc,
                             struct pc_record *record);
-/* With no scope, or a damaged one, that is the method alone. Returns 0 if even that fails. */
-size_t debug_info_frames(const struct vm *vm, const struct debug_info *info, uint32_t scope,
+/* The chain from a record's scope, or else the method alone. Returns 0 if even that fails. */
+size_t debug_info_frames(const struct vm *vm, const struct debug_info *info, uint32_t offset,
                          struct frame frames[static SCOPES_MAX]);
 
 /* A frame whose code has been thrown away returns to a handler. Its own PC is kept in the frame. */

@@ -129,6 +129,12 @@ bool vm_read_tables(struct vm *vm, const struct vm_exports *exports)
     return vm_named_word(vm, 0, "AbstractInterpreter::_code") != 0;
 }
 
+bool vm_is_before_interpreter(const struct vm *vm)
+{
+    uint64_t queue;
+    return SPACE_READ(vm->space, vm_find(vm, "AbstractInterpreter::_code"), &queue) && !queue;
+}
+
 uint64_t vm_find(const struct vm *vm, const char *names)
 {
     while (*names) {
