@@ -148,6 +148,19 @@ check_heap() {
 }
 
 # bats test_tags=long
+@test "stack finds the Java frames behind native code that has no unwind table" {
+    local option
+    for option in -Xint -Xcomp; do
+        java_start API debian jni "$option" -XX:CompileCommand={quiet,"compileonly,$SHOP::*"}
+        run_cgdbg "$API" stack --json
+        assert_success
+        assert_line main main 'main scans'
+        output=$(group_with "$SHOP".{scanBarcode,main} JavaCalls::call_helper)
+        assert_json 'all(.[]; .is_cut | not), all(.[].frames[] | select(.file == "Shop.java"); .is_guessed | not)'
+    done
+}
+
+# bats test_tags=long
 @test "Java 11 is read" {
     check_hang 11 -XX:+UseParallelGC
     check_spin 11 true -XX:-TieredCompilation

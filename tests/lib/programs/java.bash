@@ -13,7 +13,9 @@ java_home() {
 # The classes are compiled once, for the oldest release that the tests run.
 java_compile() {
     /usr/bin/javac -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC -Xlint:-options --release 8 -d . \
-        "$REPO/tests/programs/java/Shop.java"
+        "$REPO/tests/programs/java/Shop.java" &&
+        cc -O2 -shared -fPIC -fno-asynchronous-unwind-tables -fomit-frame-pointer -o libscanner.so \
+            "$REPO/tests/programs/java/scanner.c"
 }
 
 java_image() {
@@ -25,7 +27,7 @@ java_image() {
         chmod -R a+rX .
 }
 
-# java_start VAR RELEASE MODE [JVM_OPTION...]: MODE can also be `mixed`, `heap` or `hang THREADS`.
+# java_start VAR RELEASE MODE [JVM_OPTION...]: MODE can also be `mixed`, `heap`, `jni` or `hang THREADS`.
 java_start() {
     local _home _root _directory _binds=()
     _home=$(java_home "$2") || return

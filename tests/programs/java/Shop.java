@@ -18,7 +18,7 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.zip.CRC32;
 import java.util.zip.Deflater;
 
-/** Usage: Shop spin | mixed | hang [POOL_THREADS] | heap */
+/** Usage: Shop spin | mixed | hang [POOL_THREADS] | heap | jni */
 public class Shop {
     static volatile long sink;
 
@@ -29,6 +29,10 @@ public class Shop {
             break;
         case "mixed":
             serveMixed();
+            break;
+        case "jni":
+            System.load("/app/libscanner.so");
+            scanBarcode(); // main scans
             break;
         case "heap":
             reportHeap();
@@ -141,6 +145,8 @@ public class Shop {
     static Object acceptCustomer(ServerSocket door) throws Exception {
         return door.accept(); // the accept
     }
+
+    static native void scanBarcode();
 
     static Thread start(String name, Callable<Object> body) {
         Thread thread = new Thread(() -> {

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "unwind/java/caller.h"
 #include "unwind/java/encodings.h"
 #include "unwind/java/figures.h"
 #include "unwind/java/labels.h"
@@ -159,6 +160,8 @@ static bool move_to_last_java_frame(struct jvm *jvm, struct walk *walk)
     while (walk->count && walk->items[walk->count - 1].sp >= anchor.sp)
         walk->count--;
     walk_return_to(walk, pc, anchor.sp);
+    /* A wrapper of a native method notes a PC before its call. */
+    walk->is_after_call = is_return_address(&jvm->code, pc);
     if (anchor.fp)
         walk_set(walk, REGISTER_FP, anchor.fp);
     walk->is_guessing = false;
@@ -175,8 +178,12 @@ static enum step step(void *state, struct walk *walk)
     }
     if (!code_cache_holds(&jvm->code.cache, walk_pc(walk)))
         return STEP_NOT_MINE;
-    if (walk->is_guessing || !walk_knows(walk, REGISTER_FP))
-        move_to_last_java_frame(jvm, walk);
+    /* A guess may have passed that frame. Going back is a step of its own, or it would look stuck.
+     */
+    uint64_t pc = walk_pc(walk);
+    if ((walk->is_guessing || !walk_knows(walk, REGISTER_FP)) &&
+        move_to_last_java_frame(jvm, walk) && walk_pc(walk) != pc)
+        return STEP_TAKEN;
     return java_step(&jvm->code, walk);
 }
 
