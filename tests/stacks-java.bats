@@ -87,21 +87,24 @@ check_mixed() {
         --arg shop "$SHOP"
 }
 
-# check_heap RELEASE COLLECTOR [JVM_OPTION...]: against what the program itself was told.
+# heap_is_as_told: compares with what the program was last told. A collection can come in between.
+heap_is_as_told() {
+    told=$(container_log "$API" | grep '^{.*}$' | tail -n 1)
+    echo "the program was told: $told"
+    run_cgdbg "$API" mem --json
+    # The program allocates as it prints, and ZGC counts in pages of 2 MiB.
+    assert_json '.jvms | length == 1, (.[0]
+        | .heap_max_bytes == $told.max, .heap_committed_bytes == $told.committed,
+        (.heap_used_bytes - $told.used | fabs) <= 4 * 1048576,
+        .gc_count == $told.gc_count, (.gc_usec / 1000 - $told.gc_ms | fabs) <= 3 + $told.gc_ms / 10)' \
+        --argjson told "$told"
+}
+
+# check_heap RELEASE COLLECTOR
 check_heap() {
     local told started=$SECONDS
-    # A proactive ZGC would collect again after the program has printed its figures.
-    java_start API "$1" heap "-XX:+Use$2GC" -Xms64m -XX:+UnlockDiagnosticVMOptions -XX:-ZProactive "${@:3}"
-    told=$(container_log "$API" | grep '^{')
-    run_cgdbg "$API" mem --json
-    assert_success
-    assert_json_equal '.jvms | length' 1
-    assert_json_equal '.jvms[0].heap_max_bytes' "$(jq .max <<<"$told")"
-    assert_json_equal '.jvms[0].gc_count' "$(jq .gc_count <<<"$told")"
-    # It prints them through objects that it allocates, and ZGC counts in pages of 2 MiB.
-    assert_near "$(json '.jvms[0].heap_used_bytes')" "$(jq .used <<<"$told")" $((4 << 20))
-    assert_near "$(json '.jvms[0].heap_committed_bytes')" "$(jq .committed <<<"$told")" $((4 << 20))
-    assert_near "$(json '.jvms[0].gc_usec / 1000')" "$(jq .gc_ms <<<"$told")" "$(jq '3 + .gc_ms / 10' <<<"$told")"
+    java_start API "$1" heap "-XX:+Use$2GC" -Xms64m
+    wait_until heap_is_as_told
     assert_between "$(json '.jvms[0].uptime_usec / 1000')" "$(jq .uptime_ms <<<"$told")" $(((SECONDS - started + 1) * 1000))
 
     run_cgdbg "$API" info -v --json

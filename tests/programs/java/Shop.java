@@ -210,6 +210,15 @@ public class Shop {
         }
         System.gc();
         kept.add(new byte[8 << 20]); // no collection has seen this one
+        printHeap();
+        System.out.println("ready");
+        for (;; sink = kept.size()) {
+            Thread.sleep(100);
+            printHeap();
+        }
+    }
+
+    static void printHeap() {
         MemoryUsage heap = ManagementFactory.getMemoryMXBean().getHeapMemoryUsage();
         long count = 0, milliseconds = 0;
         for (GarbageCollectorMXBean collector : ManagementFactory.getGarbageCollectorMXBeans()) {
@@ -218,13 +227,11 @@ public class Shop {
             count += collector.getCollectionCount();
             milliseconds += collector.getCollectionTime();
         }
-        System.out.printf(
+        System.out.println(String.format(
             "{\"used\": %d, \"committed\": %d, \"max\": %d, \"gc_count\": %d, \"gc_ms\": %d, " +
-                "\"uptime_ms\": %d, \"version\": \"%s\"}%nready%n",
+                "\"uptime_ms\": %d, \"version\": \"%s\"}",
             heap.getUsed(), heap.getCommitted(), Runtime.getRuntime().maxMemory(), count,
             milliseconds, ManagementFactory.getRuntimeMXBean().getUptime(),
-            System.getProperty("java.version"));
-        nap();
-        sink = kept.size();
+            System.getProperty("java.version")));
     }
 }
