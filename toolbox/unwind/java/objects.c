@@ -43,7 +43,8 @@ uint32_t class_field_offset(const struct vm *vm, uint64_t class, const char *nam
     if (vm->release < 21)
         return search_field_array(vm, class, array, name);
     uint8_t bytes[FIELD_TABLE_MAX];
-    size_t size = MIN(vm_u32(vm, array), sizeof(bytes));
+    size_t size = vm_u32(vm, array);
+    size = MIN(size, sizeof(bytes));
     if (!space_read(vm->space, array + sizeof(int32_t), bytes, size))
         return 0;
     uint64_t pool = vm_word(vm, class + vm->at.class_pool);
@@ -162,7 +163,8 @@ bool object_read_string(const struct objects *objects, uint64_t string, char *te
     uint64_t length_at = objects->has_compact_headers ? 8 : objects->has_narrow_classes ? 12 : 16;
     uint8_t header_size = vm_u32(vm, array_class + vm->at.class_layout) >> 16;
     uint8_t bytes[STRING_MAX_BYTES];
-    size_t length = MIN(vm_u32(vm, array + length_at), sizeof(bytes));
+    size_t length = vm_u32(vm, array + length_at);
+    length = MIN(length, sizeof(bytes));
     if (!space_read(vm->space, array + header_size, bytes, length))
         return false;
     java_string_to_utf8(bytes, length, vm_u8(vm, string + objects->string_coding), text, size);
