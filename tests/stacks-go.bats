@@ -127,7 +127,6 @@ check_fallback() {
     check_busy_profile debian
 }
 
-# bats test_tags=guest-arm64
 @test "stack and profile go through C code" {
     check_dump debian/cgo
     profile_of debian/cgo cgo
