@@ -127,6 +127,7 @@ check_fallback() {
     check_busy_profile debian
 }
 
+# bats test_tags=long
 @test "stack and profile go through C code" {
     check_dump debian/cgo
     profile_of debian/cgo cgo
