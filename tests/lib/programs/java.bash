@@ -4,25 +4,30 @@ java_home() {
     if [[ $1 == debian ]]; then
         prefix=$(realpath /usr/bin/javac) && echo "${prefix%/bin/javac}"
     else
-        prefix=$(conda_prefix "openjdk=$1") && echo "$prefix/lib/jvm"
+        prefix=$(conda_prefix "openjdk=$1") || return
+        [[ $1 == 8 ]] || prefix+=/lib/jvm
+        echo "$prefix"
     fi
 }
 
 # The classes are compiled once, for the oldest release that the tests run.
 java_compile() {
     /usr/bin/javac -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC -Xlint:-options --release 8 -d . \
-        "$REPO/tests/programs/java/Shop.java"
+        "$REPO/tests/programs/java/Shop.java" &&
+        cc -O2 -shared -fPIC -fno-asynchronous-unwind-tables -fomit-frame-pointer -o libscanner.so \
+            "$REPO/tests/programs/java/scanner.c"
 }
 
 java_image() {
     local classes
     built_once classes java-classes java_compile || return
-    cp -r "$classes" app &&
+    # Java 11 opens librt by name, for its clock.
+    cp -r "$classes" app && install -D "$(cc -print-file-name=librt.so.1)" lib/librt.so.1 &&
         add_libraries . "$1"/bin/java "$1"/{,jre/}lib/{,amd64/}{server/libjvm,libzip,libnet,libnio}.so &&
         chmod -R a+rX .
 }
 
-# java_start VAR RELEASE MODE [JVM_OPTION...]: MODE can also be `mixed`, `heap` or `hang THREADS`.
+# java_start VAR RELEASE MODE [JVM_OPTION...]: MODE can also be `mixed`, `heap`, `jni` or `hang THREADS`.
 java_start() {
     local _home _root _directory _binds=()
     _home=$(java_home "$2") || return

@@ -18,7 +18,7 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.zip.CRC32;
 import java.util.zip.Deflater;
 
-/** Usage: Shop spin | mixed | hang [POOL_THREADS] | heap */
+/** Usage: Shop spin | mixed | hang [POOL_THREADS] | heap | jni */
 public class Shop {
     static volatile long sink;
 
@@ -29,6 +29,10 @@ public class Shop {
             break;
         case "mixed":
             serveMixed();
+            break;
+        case "jni":
+            System.load("/app/libscanner.so");
+            scanBarcode(); // main scans
             break;
         case "heap":
             reportHeap();
@@ -142,6 +146,8 @@ public class Shop {
         return door.accept(); // the accept
     }
 
+    static native void scanBarcode();
+
     static Thread start(String name, Callable<Object> body) {
         Thread thread = new Thread(() -> {
             try {
@@ -204,6 +210,15 @@ public class Shop {
         }
         System.gc();
         kept.add(new byte[8 << 20]); // no collection has seen this one
+        printHeap();
+        System.out.println("ready");
+        for (;; sink = kept.size()) {
+            Thread.sleep(100);
+            printHeap();
+        }
+    }
+
+    static void printHeap() {
         MemoryUsage heap = ManagementFactory.getMemoryMXBean().getHeapMemoryUsage();
         long count = 0, milliseconds = 0;
         for (GarbageCollectorMXBean collector : ManagementFactory.getGarbageCollectorMXBeans()) {
@@ -212,13 +227,11 @@ public class Shop {
             count += collector.getCollectionCount();
             milliseconds += collector.getCollectionTime();
         }
-        System.out.printf(
+        System.out.println(String.format(
             "{\"used\": %d, \"committed\": %d, \"max\": %d, \"gc_count\": %d, \"gc_ms\": %d, " +
-                "\"uptime_ms\": %d, \"version\": \"%s\"}%nready%n",
+                "\"uptime_ms\": %d, \"version\": \"%s\"}",
             heap.getUsed(), heap.getCommitted(), Runtime.getRuntime().maxMemory(), count,
             milliseconds, ManagementFactory.getRuntimeMXBean().getUptime(),
-            System.getProperty("java.version"));
-        nap();
-        sink = kept.size();
+            System.getProperty("java.version")));
     }
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/figure.h"
 #include "unwind/space.h"
 
 /* For what this JVM lacks. No address can be read that has it added. */
@@ -109,8 +110,11 @@ struct vm_exports {
 
 /* False if the library is not HotSpot's. */
 bool vm_find_exports(const struct region *library, struct vm_exports *exports);
-/* False until the dynamic linker has set the tables up. */
+/* False until the JVM has set the tables up. */
 bool vm_read_tables(struct vm *vm, const struct vm_exports *exports);
+/* A quick test that they are not yet worth reading again. Setting up a large heap can take minutes.
+ */
+bool vm_is_before_interpreter(const struct vm *vm);
 /* Fills in vm->at. Returns the name of a required entry that is missing, or NULL. */
 const char *vm_fill_layout(struct vm *vm);
 void vm_free(struct vm *vm);
@@ -128,6 +132,13 @@ uint32_t vm_u32(const struct vm *vm, uint64_t address);
 static inline uint64_t vm_word(const struct vm *vm, uint64_t address)
 {
     return space_word(vm->space, address);
+}
+
+/* A word that counts something. */
+static inline struct figure vm_figure(const struct vm *vm, uint64_t address)
+{
+    uint64_t value;
+    return SPACE_READ(vm->space, address, &value) ? figure_of(value) : UNKNOWN_FIGURE;
 }
 
 /* The word in the named field of a structure; for a static, the structure is 0. */
