@@ -58,9 +58,9 @@ int namespace_enter(const struct target *target, int type, struct namespace_visi
     *visit = (struct namespace_visit){0};
     AUTO_CLOSE int away_fd =
         target_open_proc_entry(target, short_text_of("ns/%s", type_name(type)).text, O_RDONLY, err);
-    return away_fd < 0
-               ? away_fd
-               : namespace_enter_fd(target->host, away_fd, type, target->container.name, visit, err);
+    return away_fd < 0 ? away_fd
+                       : namespace_enter_fd(target->host, away_fd, type, target->container.name,
+                                            visit, err);
 }
 
 void namespace_leave(struct namespace_visit *visit)

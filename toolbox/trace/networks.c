@@ -94,7 +94,8 @@ static void settle(struct update *update, struct traced_network *network, struct
                        : network->is_hosts  ? NULL
                        : tenants->count > 1 ? tenants->pod ?: tenants->names.data
                                             : tenants->names.data;
-    bool is_wanted = scope->target ? tenants->target != NULL : !network->is_hosts || scope->with_host;
+    bool is_wanted =
+        scope->target ? tenants->target != NULL : !network->is_hosts || scope->with_host;
     update->has_changed |= is_wanted != network->is_wanted;
     network->is_wanted = is_wanted;
     string_replace(&network->name, name);

@@ -1,6 +1,7 @@
 /*
  * The network namespaces of a trace's containers, for probes whose events belong to a network and
- * to no task. Each is held open, since the kernel gives the number of one that has gone to the next.
+ * to no task. Each is held open, since the kernel gives the number of one that has gone to the
+ * next.
  */
 #pragma once
 

@@ -243,7 +243,8 @@ int trace_wait(struct trace_session *trace, uint64_t deadline_usec, const struct
         watched = watched ?: trace->names.scope.target;
     AUTO_FREE struct pollfd *fds = xcalloc(2 + trace->runs.count, sizeof(*fds));
     size_t count = 0;
-    fds[count++] = (struct pollfd){trace->ring ? ring_buffer__epoll_fd(trace->ring) : -1, POLLIN, 0};
+    fds[count++] =
+        (struct pollfd){trace->ring ? ring_buffer__epoll_fd(trace->ring) : -1, POLLIN, 0};
     fds[count++] = (struct pollfd){watched ? watched->pidfd : -1, POLLIN, 0};
     VEC_FOREACH (run, &trace->runs)
         if ((*run)->wake_fd && !(*run)->problem.status)
