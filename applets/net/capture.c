@@ -14,7 +14,7 @@
 #include "cli/options.h"
 #include "collect/net/sockets.h"
 #include "container/namespaces.h"
-#include "kernel/net/packet.h"
+#include "kernel/net/dns_message.h"
 #include "kernel/net/tap.h"
 #include "output/record.h"
 #include "output/stream.h"
@@ -22,8 +22,8 @@
 enum {
     OPTION_PORT = LONG_ONLY,
     OPTION_HOST,
-    /* Enough for the headers that a line shows. */
-    LINE_SNAP_LENGTH = 256,
+    /* Enough for the headers and the DNS message that a line shows. */
+    LINE_SNAP_LENGTH = 4096,
     /* Under a flood, Ctrl-C and the container's end are looked for after this many. */
     BATCH_PACKETS = 256,
     /* From <net/if.h>, which clashes with the kernel's headers. */
@@ -36,6 +36,7 @@ static const struct option_spec options[] = {
     {OPTION_HOST, "host", "ADDRESS", "only packets from or to this address or prefix"},
     {'c', "count", "N", "stop after N packets"},
     {'s', "snapshot-length", "BYTES", "keep this much of each packet (default and 0: 262144)"},
+    {'A', "ascii", NULL, "after each line, the packet as text"},
     {'w', "write", "FILE", "write a pcap to this file on the host, or to stdout for -"},
     {0},
 };
@@ -51,7 +52,7 @@ struct capture {
     struct buffer record;
     struct tapped_packet packet;
     uint64_t count, limit;
-    bool cannot_write;
+    bool with_ascii, cannot_write;
 };
 
 static struct short_text protocol_name(const struct packet_headers *headers, uint16_t ether_type)
@@ -96,6 +97,27 @@ static void record_end_point(struct output *out, const char *address_key, const 
     record_field(out, port_key, kind >= PACKET_UDP ? value_uint(end->port) : NO_VALUE);
 }
 
+static void write_dns(struct output *out, const struct packet_headers *headers)
+{
+    AUTO(dns_message_free) struct dns_message message = {0};
+    if (!dns_packet_read(headers, &message))
+        return;
+    AUTO_BUFFER struct buffer text = {0};
+    dns_message_format(&text, &message);
+    output_text(out, " %s", text.data);
+    record_field(out, "dns", value_text(text.data));
+}
+
+/* As tcpdump's -A: a dot for what is not printable, and no CR at the end of a line. */
+static void add_ascii(struct buffer *text, const uint8_t *bytes, size_t length)
+{
+    for (size_t i = 0; i < length; i++) {
+        bool is_kept = (bytes[i] >= ' ' && bytes[i] <= '~') || bytes[i] == '\n' || bytes[i] == '\t';
+        if (bytes[i] != '\r' || (i + 1 < length && bytes[i + 1] != '\n'))
+            buffer_add_char(text, is_kept ? bytes[i] : '.');
+    }
+}
+
 /* What follows the columns depends on the protocol, as in tcpdump. */
 static void write_details(struct output *out, const struct packet_headers *headers)
 {
@@ -120,6 +142,7 @@ static void write_details(struct output *out, const struct packet_headers *heade
         output_text(out, " %s", message_name(headers).text);
         record_field(out, "message", value_text(message_name(headers).text));
     }
+    write_dns(out, headers);
     output_text(out, "%s length %u", headers->is_fragment ? " fragment" : "",
                 headers->payload_length);
     record_field(out, "fragment", value_bool(headers->is_fragment));
@@ -143,7 +166,15 @@ static void write_line(const struct capture *capture)
                                 value_text(direction),
                                 value_text(protocol_name(&headers, ether_type).text)});
     write_details(out, &headers);
+    AUTO_BUFFER struct buffer ascii = {0};
+    if (capture->with_ascii) {
+        add_ascii(&ascii, packet->bytes + link_size, packet->length - link_size);
+        record_field(out, "ascii", value_text(buffer_text(&ascii)));
+    }
     stream_end_line(&line);
+    /* Indented, so that a packet cannot forge the line of another. */
+    for (char *cursor = ascii.data, *text; cursor && (text = text_next_line(&cursor));)
+        output_line(out, "    %s", text);
 }
 
 static int flush(struct capture *capture)
@@ -216,7 +247,12 @@ static int read_options(struct capture *capture)
     if (result < 0)
         return result;
     capture->selection.port = port;
-    capture->tap.snap_length = snap_length ?: capture->path ? SNAP_LENGTH_MAX : LINE_SNAP_LENGTH;
+    capture->with_ascii = option_given(call, 'A');
+    if (capture->with_ascii && capture->path)
+        return usage_error(call, "-A is for lines, and -w writes a pcap");
+    capture->tap.snap_length = snap_length
+                                   ?: capture->path || capture->with_ascii ? SNAP_LENGTH_MAX
+                                                                           : LINE_SNAP_LENGTH;
     size_t ports = 0, hosts = 0;
     VEC_FOREACH (option, &call->options) {
         ports += option->key == OPTION_PORT;
@@ -316,7 +352,8 @@ DEFINE_APPLET(capture) = {
         "appears once.\n"
         "FILE is a pcap for tcpdump and Wireshark. It has mode 0600, and appears when the capture "
         "ends. The last line on stderr counts the packets that the kernel had to drop.",
-    .examples = EXAMPLES({"api capture --port 53", "its DNS traffic"},
+    .examples = EXAMPLES({"api capture --port 53", "its DNS traffic, decoded"},
+                         {"api capture -A --port 80", "its HTTP requests, as text"},
                          {"api capture -i eth0 --host 10.0.3.7 -w db.pcap", "a file for Wireshark"},
                          {"api capture -w - | tcpdump -nAr -", "tcpdump's own decoding"}),
     .options = options,

@@ -126,8 +126,11 @@ static void *answer_streams(void *argument)
 {
     for (int fd; (fd = accept((int)(intptr_t)argument, NULL, NULL)) >= 0; close(fd)) {
         uint8_t frame[2 + MESSAGE_MAX];
-        for (ssize_t got; (got = read(fd, frame, sizeof(frame))) > 2;) {
-            size_t length = answer_query(frame + 2, got - 2, 0);
+        while (recv(fd, frame, 2, MSG_WAITALL) == 2 && frame[0] < MESSAGE_MAX >> 8) {
+            ssize_t got = recv(fd, frame + 2, frame[0] << 8 | frame[1], MSG_WAITALL);
+            if (got <= 0)
+                break;
+            size_t length = answer_query(frame + 2, got, 0);
             frame[0] = length >> 8;
             frame[1] = length;
             send(fd, frame, 2 + length, MSG_NOSIGNAL);
@@ -138,9 +141,10 @@ static void *answer_streams(void *argument)
 
 static void run_dns(int argc, char **argv)
 {
-    (void)argc;
-    zone = argv + 1;
-    workload_thread(answer_datagrams, as_argument(serve(NS_DEFAULTPORT, SOCK_DGRAM)));
-    workload_thread(answer_streams, as_argument(serve(NS_DEFAULTPORT, SOCK_STREAM)));
+    int has_port = argc % 2 == 0;
+    long port = has_port ? workload_number(argc, argv, 1, WORKLOAD_REQUIRED) : NS_DEFAULTPORT;
+    zone = argv + 1 + has_port;
+    workload_thread(answer_datagrams, as_argument(serve(port, SOCK_DGRAM)));
+    workload_thread(answer_streams, as_argument(serve(port, SOCK_STREAM)));
 }
-WORKLOAD_COMMAND(run_dns, "dns", "[NAME ADDRESS]...", "a name server that logs each query");
+WORKLOAD_COMMAND(run_dns, "dns", "[PORT] [NAME ADDRESS]...", "a name server that logs each query");

@@ -174,7 +174,9 @@ static int attach_all(const struct host *host, const struct trace_program *wante
     struct bpf_program *program;
     bpf_object__for_each_program(program, loaded->object)
     {
-        if (!bpf_program__autoload(program) || is_in_section(program, "iter/") || program == filter)
+        /* Their probes run iterators, and attach socket filters. */
+        if (!bpf_program__autoload(program) || is_in_section(program, "iter/") ||
+            is_in_section(program, "socket") || program == filter)
             continue;
         result = is_in_section(program, "perf_event")
                      ? attach_sampler(host, program, wanted->sample_hertz, loaded)

@@ -23,6 +23,11 @@ bool address_is_wildcard(const struct ip_address *address)
     return memcmp(address->bytes, &in6addr_any, sizeof(address->bytes)) == 0;
 }
 
+bool endpoint_equal(const struct endpoint *a, const struct endpoint *b)
+{
+    return a->port == b->port && memcmp(&a->address, &b->address, sizeof(a->address)) == 0;
+}
+
 bool address_is_loopback(const struct ip_address *address)
 {
     struct ip_address plain = address_unmapped(address);

@@ -44,6 +44,7 @@ bool address_is_wildcard(const struct ip_address *address);
 bool address_is_loopback(const struct ip_address *address);
 /* ::ffff:a.b.c.d becomes a.b.c.d; any other address stays as it is. */
 struct ip_address address_unmapped(const struct ip_address *address);
+bool endpoint_equal(const struct endpoint *a, const struct endpoint *b);
 
 /* An IPv6 address may be in brackets. These return 0 or -EINVAL. */
 int address_parse(const char *text, struct ip_address *address);

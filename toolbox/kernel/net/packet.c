@@ -36,6 +36,13 @@ static void skip(struct packet_headers *headers, struct rest *rest, size_t size)
     rest->length -= size;
 }
 
+static void keep_payload(struct packet_headers *headers, struct rest rest)
+{
+    headers->payload = rest.bytes;
+    /* Ethernet pads a short frame. */
+    headers->captured_length = MIN(rest.length, headers->payload_length);
+}
+
 static void decode_transport(struct packet_headers *headers, struct rest rest)
 {
     const uint8_t *bytes = rest.bytes;
@@ -45,6 +52,7 @@ static void decode_transport(struct packet_headers *headers, struct rest rest)
         headers->type = bytes[0];
         headers->code = bytes[1];
         skip(headers, &rest, ICMP_SIZE);
+        keep_payload(headers, rest);
         return;
     }
     if (headers->protocol == IPPROTO_UDP && rest.length >= UDP_SIZE) {
@@ -60,6 +68,7 @@ static void decode_transport(struct packet_headers *headers, struct rest rest)
     } else {
         return;
     }
+    keep_payload(headers, rest);
     headers->source.port = read_16(bytes);
     headers->destination.port = read_16(bytes + 2);
 }

@@ -18,6 +18,8 @@ struct packet_headers {
     uint8_t protocol;
     bool is_fragment;
     uint32_t payload_length; /* after the last header that was read, whether captured or not */
+    const uint8_t *payload;  /* of ICMP, UDP and TCP, within the bytes that were decoded */
+    size_t captured_length;  /* of the payload */
     uint16_t type;           /* ICMP's, or ARP's operation */
     uint8_t code;
     uint8_t flags; /* TCP's, as are the rest */

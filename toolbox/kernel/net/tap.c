@@ -25,20 +25,31 @@ static int set_option(int fd, int level, int name, int value)
     return setsockopt(fd, level, name, &value, sizeof(value)) < 0 ? negative_errno() : 0;
 }
 
-int tap_start(const struct tap *tap, int interface, struct packet_selection selection)
+static int start_filtered(const struct tap *tap, int interface, int buffer_bytes)
 {
-    selection.snap_length = tap->snap_length;
     /* Without CAP_NET_ADMIN, the buffer is as large as rmem_max allows. */
-    if (set_option(tap->fd, SOL_SOCKET, SO_RCVBUFFORCE, TAP_BUFFER_BYTES / 2) < 0)
-        set_option(tap->fd, SOL_SOCKET, SO_RCVBUF, TAP_BUFFER_BYTES / 2);
-    int result = packet_filter_attach(tap->fd, &selection)
-                     ?: set_option(tap->fd, SOL_SOCKET, SO_TIMESTAMP, 1)
-                            ?: set_option(tap->fd, SOL_PACKET, PACKET_AUXDATA, 1);
+    if (set_option(tap->fd, SOL_SOCKET, SO_RCVBUFFORCE, buffer_bytes / 2) < 0)
+        set_option(tap->fd, SOL_SOCKET, SO_RCVBUF, buffer_bytes / 2);
+    int result = set_option(tap->fd, SOL_SOCKET, SO_TIMESTAMP, 1)
+                     ?: set_option(tap->fd, SOL_PACKET, PACKET_AUXDATA, 1);
     const struct sockaddr_ll device = {
         .sll_family = AF_PACKET, .sll_protocol = htons(ETH_P_ALL), .sll_ifindex = interface};
     if (result == 0 && bind(tap->fd, (const struct sockaddr *)&device, sizeof(device)) < 0)
         return negative_errno();
     return result;
+}
+
+int tap_start(const struct tap *tap, int interface, struct packet_selection selection)
+{
+    selection.snap_length = tap->snap_length;
+    return packet_filter_attach(tap->fd, &selection)
+               ?: start_filtered(tap, interface, TAP_BUFFER_BYTES);
+}
+
+int tap_start_program(const struct tap *tap, int program_fd, int buffer_bytes)
+{
+    return set_option(tap->fd, SOL_SOCKET, SO_ATTACH_BPF, program_fd)
+               ?: start_filtered(tap, 0, buffer_bytes);
 }
 
 int tap_stop(const struct tap *tap)

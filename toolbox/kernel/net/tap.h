@@ -27,6 +27,8 @@ struct tapped_packet {
 
 /* The socket must have protocol 0, so that nothing is queued before the filter. 0 is any device. */
 int tap_start(const struct tap *tap, int interface, struct packet_selection selection);
+/* The same on any device, with a loaded BPF program as the filter. */
+int tap_start_program(const struct tap *tap, int program_fd, int buffer_bytes);
 /* Lets no more packets in. Those that are queued can still be read. */
 int tap_stop(const struct tap *tap);
 /* -EAGAIN if none is waiting. */

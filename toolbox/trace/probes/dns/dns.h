@@ -1,5 +1,5 @@
 /*
- * DNS lookups, from a packet socket in each wanted network. It takes no settings, and the applet
+ * DNS lookups, from a packet socket in each wanted network. Its settings may be NULL. The applet
  * needs CAP_NET_RAW and must allow CLONE_NEWNET. A packet belongs to no task, so an event has no
  * process.
  */
@@ -8,6 +8,13 @@
 #include "base/text.h"
 #include "kernel/net/address.h"
 #include "trace/probe.h"
+
+/* As long as glibc, musl and Go wait. */
+#define DNS_PATIENCE_USEC (5 * USEC_PER_SEC)
+
+struct dns_settings {
+    uint64_t patience_usec; /* 0 for the default */
+};
 
 enum dns_ending {
     DNS_WAS_ANSWERED,
@@ -26,7 +33,10 @@ struct dns_event {
     struct endpoint client, server;
     bool is_tcp;
     enum dns_ending ending;
-    uint64_t waited_usec; /* the latency, if it was answered */
+    uint64_t waited_usec;   /* the latency, if it was answered */
+    unsigned tries;         /* 0 if it was not seen to leave, and then the wait is unknown */
+    bool is_late;           /* it has been reported before, as having no answer */
+    const char *icmp_error; /* "port unreachable", or NULL */
 
     uint16_t rcode;
     bool is_truncated;             /* by the server, so that the client asks again over TCP */
@@ -39,3 +49,5 @@ extern const struct probe dns_probe;
 
 /* Reports the answers that have arrived by now. Harmless if the probe could not start. */
 void dns_probe_catch_up(struct probe_run *run);
+/* Whether a trace of every container leaves out some, which are in the host's network. */
+bool dns_probe_skips_hosts_network(const struct probe_run *run);
