@@ -2,7 +2,7 @@
 #pragma once
 
 #include "applets/trace/common/tracer.h"
-#include "trace/probes/tcp.h"
+#include "trace/probes/tcp/tcp.h"
 
 int tcp_tracer_open(struct tracer *tracer, bool reports_closes);
 /* False if -4 or -6 leaves the event out. */

@@ -3,7 +3,7 @@
  * not know its cgroup. So each socket is labelled with its owner while that is the running task,
  * and an incoming connection starts with its listener's label.
  */
-#include "trace/probes/tcp.h"
+#include "trace/probes/tcp/tcp.h"
 #include "bpf/scope.h"
 
 #include <bpf/bpf_endian.h>

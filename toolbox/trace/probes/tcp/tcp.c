@@ -1,4 +1,4 @@
-#include "trace/probes/tcp.h"
+#include "trace/probes/tcp/tcp.h"
 
 #include "tcp.skel.h"
 
