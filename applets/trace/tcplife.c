@@ -97,7 +97,7 @@ static int run(struct invocation *call)
     return read_ports(call, 'L', &choices.local)
                ?: read_ports(call, 'D', &choices.peer)
                ?: argument_number(call, "-p", option_value(call, 'p'), 1, INT32_MAX, &tracer.only_pid)
-               ?: tcp_tracer_open(&tracer, true)
+               ?: tcp_tracer_open(&tracer, TCP_CLOSES)
                ?: tracer_stream(&tracer);
 }
 

@@ -126,7 +126,7 @@ static int run(struct invocation *call)
         .shows = SHOW_CLOCK,
         .hides_header = counts,
     };
-    int result = tcp_tracer_open(&tracer, false) ?: tracer_stream(&tracer);
+    int result = tcp_tracer_open(&tracer, TCP_RETRANSMITS) ?: tracer_stream(&tracer);
     if (counts && tracer.trace.stopped_usec)
         write_flows(call->out, &flows);
     VEC_FREE(&flows);

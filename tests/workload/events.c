@@ -66,9 +66,18 @@ static int dial(const struct sockaddr_in *address)
     return fd;
 }
 
+static int listener_protocol;
+
+static void run_multipath(int argc, char **argv)
+{
+    (void)argc, (void)argv;
+    listener_protocol = IPPROTO_MPTCP;
+}
+WORKLOAD_COMMAND(run_multipath, "mptcp", "", "make a later tcp-sink listen with MPTCP, as Go does");
+
 static int listen_at(const struct sockaddr_in *address)
 {
-    int fd = workload_check(socket(AF_INET, SOCK_STREAM, 0), "socket");
+    int fd = workload_check(socket(AF_INET, SOCK_STREAM, listener_protocol), "socket");
     workload_check(bind(fd, (const struct sockaddr *)address, sizeof(*address)), "bind");
     workload_check(listen(fd, SOMAXCONN), "listen");
     return fd;

@@ -5,18 +5,12 @@
 #include <stdint.h>
 #include <sys/socket.h>
 
+#include "loopback.h"
 #include "workload.h"
 
 #define BACKLOG 128
 
-typedef union Address {
-    struct sockaddr any;
-    struct sockaddr_in v4;
-    struct sockaddr_in6 v6;
-} Address;
-
-/* Reads "ADDRESS PORT" from a command's first two arguments. */
-static Address parse_address(int argc, char **argv)
+Address parse_address(int argc, char **argv)
 {
     const char *host = workload_word(argc, argv, 1);
     in_port_t port = htons((uint16_t)workload_number(argc, argv, 2, WORKLOAD_REQUIRED));

@@ -68,18 +68,19 @@ static int check_requirements(const struct host *host, struct error *err)
     return 0;
 }
 
-/* The change was backported, so the version does not tell. The first parameter is not traced. */
-static bool request_is_second_argument(void)
+int tracepoint_argument_count(const char *name)
 {
     struct btf *btf = btf__parse_raw(KERNEL_BTF);
     if (!btf)
-        return false;
-    int id = btf__find_by_name_kind(btf, "btf_trace_block_rq_issue", BTF_KIND_TYPEDEF);
+        return -1;
+    AUTO_FREE char *type = xasprintf("btf_trace_%s", name);
+    int id = btf__find_by_name_kind(btf, type, BTF_KIND_TYPEDEF);
     const struct btf_type *pointer =
         id > 0 ? btf__type_by_id(btf, btf__type_by_id(btf, id)->type) : NULL;
-    bool is_second = pointer && btf_vlen(btf__type_by_id(btf, pointer->type)) == 3;
+    /* The first parameter is not traced. */
+    int count = pointer ? btf_vlen(btf__type_by_id(btf, pointer->type)) - 1 : -1;
     btf__free(btf);
-    return is_second;
+    return count;
 }
 
 static bool is_in_section(const struct bpf_program *program, const char *prefix)
@@ -255,7 +256,7 @@ int program_load(const struct host *host, const struct trace_program *program,
     file_limit_raise();
     struct scope_settings settings = *scope;
     if (program->roles & ROLE(ROLE_IO))
-        settings.request_is_second_argument = request_is_second_argument();
+        settings.request_is_second_argument = tracepoint_argument_count("block_rq_issue") == 2;
 
     for (enum hook_kind hooks = program->best_hooks;; hooks++) {
         if (hooks == HOOKS_KPROBE && access(KPROBE_SOURCE, F_OK) < 0)

@@ -57,6 +57,9 @@ int program_load(const struct host *host, const struct trace_program *program,
 void links_detach(struct link_list *links);
 void program_close(struct loaded_program *loaded);
 
+/* Changes are backported, so the version does not tell. -1 if the kernel does not say. */
+int tracepoint_argument_count(const char *name);
+
 int program_map(const struct loaded_program *loaded, const char *name);
 /* Runs an iterator program over all that it visits. */
 int program_iterate(const struct loaded_program *loaded, const char *name, struct error *err);

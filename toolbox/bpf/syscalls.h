@@ -14,6 +14,7 @@ enum syscall_name {
     SYSCALL_OPENAT2,
     SYSCALL_EXECVE,
     SYSCALL_EXECVEAT,
+    SYSCALL_CONNECT,
 };
 
 struct syscall {
@@ -36,6 +37,7 @@ static __always_inline enum syscall_name name_for_32_bits(long number)
            : number == 437 ? SYSCALL_OPENAT2
            : number == 11  ? SYSCALL_EXECVE
            : number == 358 ? SYSCALL_EXECVEAT
+           : number == 362 ? SYSCALL_CONNECT
                            : SYSCALL_OTHER;
 }
 
@@ -47,6 +49,7 @@ static __always_inline enum syscall_name name_for_64_bits(long number)
            : number == 437 ? SYSCALL_OPENAT2
            : number == 59  ? SYSCALL_EXECVE
            : number == 322 ? SYSCALL_EXECVEAT
+           : number == 42  ? SYSCALL_CONNECT
                            : SYSCALL_OTHER;
 }
 
@@ -76,6 +79,7 @@ static __always_inline enum syscall_name name_for_32_bits(long number)
            : number == 437 ? SYSCALL_OPENAT2
            : number == 11  ? SYSCALL_EXECVE
            : number == 387 ? SYSCALL_EXECVEAT
+           : number == 283 ? SYSCALL_CONNECT
                            : SYSCALL_OTHER;
 }
 
@@ -85,6 +89,7 @@ static __always_inline enum syscall_name name_for_64_bits(long number)
            : number == 437 ? SYSCALL_OPENAT2
            : number == 221 ? SYSCALL_EXECVE
            : number == 281 ? SYSCALL_EXECVEAT
+           : number == 203 ? SYSCALL_CONNECT
                            : SYSCALL_OTHER;
 }
 

@@ -98,6 +98,7 @@ static void settle(struct update *update, struct traced_network *network, struct
         scope->target ? tenants->target != NULL : !network->is_hosts || scope->with_host;
     update->has_changed |= is_wanted != network->is_wanted;
     network->is_wanted = is_wanted;
+    network->container_count = tenants->count;
     string_replace(&network->name, name);
     network->owner = tenants->target ?: tenants->count == 1 && name ? tenants->first : NULL;
 }

@@ -16,8 +16,9 @@ struct traced_network {
     /* The target if it is in it; else its container, its pod, or a list. NULL for the host's. */
     char *name;
     const struct trace_owner *owner; /* the target, or its only container; or NULL */
-    bool has_left;                   /* its last container; the next update closes it */
-    void *data;                      /* the probe's own, which it frees once the network has left */
+    size_t container_count;
+    bool has_left; /* its last container; the next update closes it */
+    void *data;    /* the probe's own, which it frees once the network has left */
 };
 
 /* A zeroed one is empty. An entry does not move. */

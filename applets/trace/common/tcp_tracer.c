@@ -1,12 +1,11 @@
 #include "applets/trace/common/tcp_tracer.h"
 
-int tcp_tracer_open(struct tracer *tracer, bool reports_closes)
+int tcp_tracer_open(struct tracer *tracer, enum tcp_report reports)
 {
-    static const struct tcp_settings closes = {true}, retransmits = {false};
+    static struct tcp_settings settings;
     if (option_given(tracer->call, '4') && option_given(tracer->call, '6'))
         return usage_error(tracer->call, "choose -4 or -6");
-    tracer->run.probe = &tcp_probe;
-    tracer->run.settings = reports_closes ? &closes : &retransmits;
+    tcp_probe_prepare(&tracer->run, reports, &settings);
     return tracer_open(tracer);
 }
 

@@ -53,6 +53,8 @@ static void on_event(void *context, const struct trace_event *event)
 static int on_pause(void *context)
 {
     struct tracer *tracer = context;
+    if (tracer->keep_up)
+        tracer->keep_up(tracer);
     int result = output_flush(tracer->call->out, tracer->call->err);
     uint64_t now = monotonic_usec();
     if (now - tracer->lost_checked_usec < USEC_PER_SEC || tracer->trace.stopped_usec)
@@ -87,6 +89,8 @@ int tracer_open(struct tracer *tracer)
     }
     if (tracer->run.probe)
         trace_add(&tracer->trace, &tracer->run);
+    if (tracer->second_run)
+        trace_add(&tracer->trace, tracer->second_run);
     tracer->stream = (struct row_stream){
         .out = call->out, .has = tracer->shows | (call->target ? 0 : SHOW_CONTAINER)};
     tracer->clock_offset_usec = realtime_usec() - monotonic_usec();

@@ -43,10 +43,12 @@ struct tracer {
     uint64_t duration_usec; /* 0 for no end; --duration replaces it */
     bool takes_operands;    /* for itself; otherwise one is the duration */
 
-    struct probe_run run; /* the caller sets its probe and settings */
+    struct probe_run run;         /* the caller sets its probe and settings */
+    struct probe_run *second_run; /* of a probe that only helps the first; or NULL */
 
     /* For a tracer that prints events. */
     void (*print)(struct tracer *tracer, const struct trace_event *event);
+    void (*keep_up)(struct tracer *tracer); /* after each run of events; may be NULL */
     void *context;
     const struct column *columns; /* that follow the time and the container */
     unsigned shows;

@@ -3,66 +3,24 @@
  * not know its cgroup. So each socket is labelled with its owner while that is the running task,
  * and an incoming connection starts with its listener's label.
  */
-#include "trace/probes/tcp/tcp.h"
+#include "bpf/paths.h"
 #include "bpf/scope.h"
-
-#include <bpf/bpf_endian.h>
+#include "bpf/syscalls.h"
+#include "trace/probes/tcp/sockets.bpf.h"
 
 const volatile struct tcp_settings settings SEC(".rodata.settings");
 
 enum {
-    AF_INET = 2,
-    AF_INET6 = 10,
-    IPPROTO_TCP = 6,
-    SOCK_STREAM = 1,
-    S_IFMT = 0170000,
-    S_IFSOCK = 0140000,
     CONNECTIONS_MAX = 524288,
     LISTENERS_MAX = 16384,
+    EPERM = 1,
+    EACCES = 13,
+    EINVAL = 22,
+    EADDRNOTAVAIL = 99,
+    ENETDOWN = 100,
+    ENETUNREACH = 101,
+    EHOSTUNREACH = 113,
 };
-
-enum sock_flags {
-    SOCK_DONE,
-};
-
-struct in6_addr {
-    __u8 bytes[16];
-};
-
-typedef struct {
-    struct net *net;
-} RELOCATED possible_net_t;
-
-struct sock_common {
-    possible_net_t skc_net;
-    __u32 skc_daddr, skc_rcv_saddr;
-    __u16 skc_dport, skc_family;
-    unsigned char skc_state;
-    unsigned long skc_flags;
-    struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
-} RELOCATED;
-
-struct sock {
-    struct sock_common __sk_common;
-    __u16 sk_type, sk_protocol;
-} RELOCATED;
-
-struct inet_sock {
-    __u16 inet_sport;
-} RELOCATED;
-
-struct tcp_sock {
-    __u64 bytes_received, bytes_sent, bytes_retrans;
-} RELOCATED;
-
-struct socket {
-    struct sock *sk;
-} RELOCATED;
-
-struct bpf_iter__task_file {
-    struct task_struct *task;
-    struct file *file;
-} RELOCATED;
 
 struct label {
     struct traced_task task;
@@ -88,30 +46,8 @@ struct {
 /* Kept after a listener closes, since with SO_REUSEPORT others go on. */
 DEFINE_MAP(listeners, BPF_MAP_TYPE_LRU_HASH, struct listener_key, struct label, LISTENERS_MAX);
 
-static __always_inline __u16 local_port(struct sock *socket)
-{
-    struct inet_sock *inet = (void *)socket;
-    return bpf_ntohs(BPF_CORE_READ(inet, inet_sport));
-}
-
-static __always_inline void read_local_address(struct sock_common *common, __u8 *address)
-{
-    if (BPF_CORE_READ(common, skc_family) == AF_INET)
-        bpf_core_read(address, 4, &common->skc_rcv_saddr);
-    else if (bpf_core_field_exists(common->skc_v6_rcv_saddr))
-        bpf_core_read(address, 16, &common->skc_v6_rcv_saddr);
-}
-
-static __always_inline void read_addresses(struct sock_common *common, struct tcp_record *event)
-{
-    event->family = BPF_CORE_READ(common, skc_family);
-    event->peer_port = bpf_ntohs(BPF_CORE_READ(common, skc_dport));
-    read_local_address(common, event->local_address);
-    if (event->family == AF_INET)
-        bpf_core_read(event->peer_address, 4, &common->skc_daddr);
-    else if (bpf_core_field_exists(common->skc_v6_daddr))
-        bpf_core_read(event->peer_address, 16, &common->skc_v6_daddr);
-}
+/* By inode: sockets whose failure has been reported, and which connect() may yet return. */
+DEFINE_MAP(failed, BPF_MAP_TYPE_LRU_HASH, __u64, __u32, 4096);
 
 static __always_inline void read_listener_key(struct sock *socket, struct listener_key *key)
 {
@@ -164,6 +100,34 @@ static __noinline void label_incoming(struct sock *socket)
     store_label((__u64)socket, &label);
 }
 
+/* Who listens at the other end of a connection that stays within its network; or KEY_NONE. */
+static __noinline __u64 local_listener(struct sock *socket, const struct tcp_record *event)
+{
+    const __u32 *peer = (const void *)event->peer_address,
+                *local = (const void *)event->local_address;
+    bool is_mapped =
+        event->family == AF_INET6 && !peer[0] && !peer[1] && peer[2] == bpf_htonl(0xffff);
+    bool is_v4 = event->family == AF_INET || is_mapped;
+    __u32 v4 = is_mapped ? peer[3] : peer[0];
+    bool is_own =
+        peer[0] == local[0] && peer[1] == local[1] && peer[2] == local[2] && peer[3] == local[3];
+    if (!is_own && !(is_v4 && bpf_ntohl(v4) >> 24 == 127))
+        return KEY_NONE;
+    struct listener_key key = {.network = (__u64)BPF_CORE_READ(socket, __sk_common.skc_net.net),
+                               .family = is_v4 ? AF_INET : AF_INET6,
+                               .port = event->peer_port};
+    if (is_v4)
+        __builtin_memcpy(key.address, &v4, sizeof(v4));
+    else
+        __builtin_memcpy(key.address, peer, sizeof(key.address));
+    struct label *listener = bpf_map_lookup_elem(&listeners, &key);
+    __builtin_memset(key.address, 0, sizeof(key.address));
+    listener = listener ?: bpf_map_lookup_elem(&listeners, &key);
+    key.family = AF_INET6;
+    listener = listener ?: bpf_map_lookup_elem(&listeners, &key);
+    return listener ? listener->cgroup : KEY_NONE;
+}
+
 /* The addresses are those of `ends`, which differs for a connection that is not yet accepted. */
 static __noinline void report(const struct label *label, struct sock *socket,
                               struct sock_common *ends, __u16 state)
@@ -180,6 +144,11 @@ static __noinline void report(const struct label *label, struct sock *socket,
         .birth_nsec = label->birth_nsec,
     };
     read_addresses(ends, &event);
+    if (settings.reports == TCP_CONNECTS) {
+        event.network = BPF_CORE_READ(socket, __sk_common.skc_net.net, ns.inum);
+        event.error = BPF_CORE_READ(socket, sk_err) ?: BPF_CORE_READ(socket, sk_err_soft);
+        event.listener_cgroup = local_listener(socket, &event);
+    }
     /* The kernel counts the peer's FIN as a byte, and marks the socket as done when it comes. */
     __u64 done = 1ULL << bpf_core_enum_value(enum sock_flags, SOCK_DONE);
     if (event.received_bytes && BPF_CORE_READ(ends, skc_flags) & done)
@@ -187,12 +156,16 @@ static __noinline void report(const struct label *label, struct sock *socket,
     send_event(&event.base.head, label->cgroup, sizeof(event));
 }
 
-static __always_inline bool is_tcp(struct sock *socket)
+static __always_inline void end_attempt(__u64 address, int state)
 {
-    __u16 family = BPF_CORE_READ(socket, __sk_common.skc_family);
-    return (family == AF_INET || family == AF_INET6) &&
-           BPF_CORE_READ(socket, sk_type) == SOCK_STREAM &&
-           BPF_CORE_READ(socket, sk_protocol) == IPPROTO_TCP;
+    struct sock *socket = (void *)address;
+    /* With no port, it failed within the call, and only the call's result says why. */
+    if (local_port(socket))
+        report(bpf_map_lookup_elem(&labels, &address), socket, (void *)socket, state);
+    __u64 inode = BPF_CORE_READ(socket, sk_socket, file, f_inode, i_ino);
+    if (state == BPF_TCP_CLOSE && local_port(socket) && bpf_map_lookup_elem(&labels, &address))
+        bpf_map_update_elem(&failed, &inode, &state, BPF_ANY);
+    bpf_map_delete_elem(&labels, &address);
 }
 
 SEC("tp_btf/inet_sock_set_state")
@@ -200,9 +173,14 @@ int BPF_PROG(on_state, struct sock *typed, int old, int new)
 {
     __u64 address = address_of(typed);
     struct sock *socket = (void *)address;
-    if (!is_tcp(socket))
+    if (!has_protocol(socket, IPPROTO_TCP))
         return 0;
     struct task_struct *task = current_task();
+    if (settings.reports == TCP_CONNECTS && new != BPF_TCP_SYN_SENT &&new != BPF_TCP_LISTEN) {
+        if (old == BPF_TCP_SYN_SENT)
+            end_attempt(address, new);
+        return 0;
+    }
     /* Only close() and shutdown() lead to these, but the kernel's own threads call them too. */
     bool is_closed_by_owner = (new == BPF_TCP_FIN_WAIT1 || new == BPF_TCP_LAST_ACK) &&
                               !(BPF_CORE_READ(task, flags) & PF_KTHREAD);
@@ -212,7 +190,7 @@ int BPF_PROG(on_state, struct sock *typed, int old, int new)
         label_incoming(socket);
     } else if (new == BPF_TCP_CLOSE) {
         /* Two CPUs can each make a socket for one connection, and the loser ends in SYN_RECV. */
-        if (settings.reports_closes && old != BPF_TCP_CLOSE && old != BPF_TCP_LISTEN &&
+        if (settings.reports == TCP_CLOSES && old != BPF_TCP_CLOSE && old != BPF_TCP_LISTEN &&
             old != BPF_TCP_SYN_RECV)
             report(bpf_map_lookup_elem(&labels, &address), socket, (void *)socket, old);
         bpf_map_delete_elem(&labels, &address);
@@ -224,7 +202,8 @@ SEC("tp_btf/tcp_retransmit_skb")
 int BPF_PROG(on_retransmit, struct sock *socket)
 {
     __u64 address = address_of(socket);
-    if (!settings.reports_closes)
+    /* From Linux 6.17 the tracepoint also has the tries that failed, which sent nothing. */
+    if (!settings.retransmit_has_error || (int)ctx[2] == 0)
         report(bpf_map_lookup_elem(&labels, &address), (void *)address, (void *)address,
                socket->__sk_common.skc_state);
     return 0;
@@ -233,8 +212,49 @@ int BPF_PROG(on_retransmit, struct sock *socket)
 SEC("raw_tp/tcp_retransmit_synack")
 int BPF_PROG(on_retransmit_synack, struct sock *listener, void *request)
 {
-    if (!settings.reports_closes)
-        report(listener_of(listener), listener, request, BPF_TCP_SYN_RECV);
+    report(listener_of(listener), listener, request, BPF_TCP_SYN_RECV);
+    return 0;
+}
+
+/* A struct sockaddr_in has its address after the port, and a sockaddr_in6 one word later. */
+__noinline int report_refused_call(int fd, __u64 user_address, int error)
+{
+    struct task_struct *task = current_task();
+    struct placement owner = place_task(task);
+    struct file *file = owner.is_wanted ? file_of_descriptor(task, fd) : NULL;
+    struct sock *socket = socket_of_file(file);
+    __u64 inode = BPF_CORE_READ(file, f_inode, i_ino);
+    __u16 head[2];
+    if ((!has_protocol(socket, IPPROTO_TCP) && !has_protocol(socket, IPPROTO_MPTCP)) ||
+        bpf_map_delete_elem(&failed, &inode) == 0 ||
+        bpf_probe_read_user(head, sizeof(head), (void *)user_address) < 0 ||
+        (head[0] != AF_INET && head[0] != AF_INET6))
+        return 0;
+    struct tcp_record event = {.family = head[0],
+                               .peer_port = bpf_ntohs(head[1]),
+                               .state = BPF_TCP_CLOSE,
+                               .error = error,
+                               .network = BPF_CORE_READ(socket, __sk_common.skc_net.net, ns.inum)};
+    if (head[0] == AF_INET)
+        bpf_probe_read_user(event.peer_address, 4, (void *)user_address + 4);
+    else
+        bpf_probe_read_user(event.peer_address, 16, (void *)user_address + 8);
+    describe_task(task, &event.base.task);
+    send_event(&event.base.head, owner.key, sizeof(event));
+    return 0;
+}
+
+/* With no route or no free port, or when a policy forbids it, no SYN is ever sent. */
+SEC("tp_btf/sys_exit")
+int BPF_PROG(on_return, struct pt_regs *registers, long result)
+{
+    int error = -result;
+    if (error != ENETUNREACH && error != EHOSTUNREACH && error != ENETDOWN && error != EACCES &&
+        error != EPERM && error != EINVAL && error != EADDRNOTAVAIL)
+        return 0;
+    struct syscall call = syscall_of(registers);
+    if (call.name == SYSCALL_CONNECT)
+        report_refused_call(call.arguments[0], call.arguments[1], error);
     return 0;
 }
 
@@ -243,15 +263,26 @@ SEC("iter/task_file")
 int label_open_sockets(struct bpf_iter__task_file *context)
 {
     struct task_struct *task = context->task;
-    struct file *file = context->file;
-    if (!task || !file || (file->f_inode->i_mode & S_IFMT) != S_IFSOCK)
-        return 0;
-    struct socket *handle = BPF_CORE_READ(file, private_data);
-    struct sock *socket = BPF_CORE_READ(handle, sk);
+    struct sock *socket = task ? tcp_socket_of_file((void *)address_of(context->file)) : NULL;
     int state = BPF_CORE_READ(socket, __sk_common.skc_state);
+    if (!socket || state == BPF_TCP_CLOSE ||
+        (settings.reports == TCP_CONNECTS && state != BPF_TCP_LISTEN && state != BPF_TCP_SYN_SENT))
+        return 0;
     /* SYN_SENT would make this moment its birth. */
-    if (is_tcp(socket) && state != BPF_TCP_CLOSE)
-        label_socket((__u64)socket, address_of(task),
-                     state == BPF_TCP_LISTEN ? state : BPF_TCP_ESTABLISHED);
+    label_socket((__u64)socket, address_of(task),
+                 state == BPF_TCP_LISTEN ? state : BPF_TCP_ESTABLISHED);
+    return 0;
+}
+
+SEC("iter/task_file")
+int report_pending(struct bpf_iter__task_file *context)
+{
+    struct sock *socket = tcp_socket_of_file((void *)address_of(context->file));
+    __u64 address = (__u64)socket;
+    if (!socket || BPF_CORE_READ(socket, __sk_common.skc_state) != BPF_TCP_SYN_SENT)
+        return 0;
+    report(bpf_map_lookup_elem(&labels, &address), socket, (void *)socket, BPF_TCP_SYN_SENT);
+    /* Several processes can hold it. */
+    bpf_map_delete_elem(&labels, &address);
     return 0;
 }

@@ -1,0 +1,124 @@
+/* Reading a TCP socket. */
+#pragma once
+
+#include "bpf/kernel.h"
+#include "trace/probes/tcp/tcp.h"
+
+#include <bpf/bpf_endian.h>
+
+enum {
+    AF_INET = 2,
+    AF_INET6 = 10,
+    IPPROTO_TCP = 6,
+    IPPROTO_MPTCP = 262,
+    SOCK_STREAM = 1,
+    S_IFMT = 0170000,
+    S_IFSOCK = 0140000,
+};
+
+enum sock_flags {
+    SOCK_DONE,
+};
+
+struct in6_addr {
+    __u8 bytes[16];
+};
+
+struct net {
+    struct ns_common ns;
+} RELOCATED;
+
+typedef struct {
+    struct net *net;
+} RELOCATED possible_net_t;
+
+struct sock_common {
+    possible_net_t skc_net;
+    __u32 skc_daddr, skc_rcv_saddr;
+    __u16 skc_dport, skc_family;
+    unsigned char skc_state;
+    unsigned long skc_flags;
+    struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
+} RELOCATED;
+
+struct sock {
+    struct sock_common __sk_common;
+    __u16 sk_type, sk_protocol;
+    int sk_err, sk_err_soft;
+    struct socket *sk_socket;
+} RELOCATED;
+
+struct inet_sock {
+    __u16 inet_sport;
+} RELOCATED;
+
+struct tcp_sock {
+    __u64 bytes_received, bytes_sent, bytes_retrans;
+} RELOCATED;
+
+struct mptcp_sock {
+    struct sock *first;
+} RELOCATED;
+
+struct socket {
+    struct sock *sk;
+    struct file *file;
+} RELOCATED;
+
+struct bpf_iter__task_file {
+    struct task_struct *task;
+    struct file *file;
+} RELOCATED;
+
+static __always_inline __u16 local_port(struct sock *socket)
+{
+    struct inet_sock *inet = (void *)socket;
+    return bpf_ntohs(BPF_CORE_READ(inet, inet_sport));
+}
+
+static __always_inline void read_local_address(struct sock_common *common, __u8 *address)
+{
+    if (BPF_CORE_READ(common, skc_family) == AF_INET)
+        bpf_core_read(address, 4, &common->skc_rcv_saddr);
+    else if (bpf_core_field_exists(common->skc_v6_rcv_saddr))
+        bpf_core_read(address, 16, &common->skc_v6_rcv_saddr);
+}
+
+static __always_inline void read_addresses(struct sock_common *common, struct tcp_record *event)
+{
+    event->family = BPF_CORE_READ(common, skc_family);
+    event->peer_port = bpf_ntohs(BPF_CORE_READ(common, skc_dport));
+    read_local_address(common, event->local_address);
+    if (event->family == AF_INET)
+        bpf_core_read(event->peer_address, 4, &common->skc_daddr);
+    else if (bpf_core_field_exists(common->skc_v6_daddr))
+        bpf_core_read(event->peer_address, 16, &common->skc_v6_daddr);
+}
+
+static __always_inline bool has_protocol(struct sock *socket, __u16 protocol)
+{
+    __u16 family = BPF_CORE_READ(socket, __sk_common.skc_family);
+    return (family == AF_INET || family == AF_INET6) &&
+           BPF_CORE_READ(socket, sk_type) == SOCK_STREAM &&
+           BPF_CORE_READ(socket, sk_protocol) == protocol;
+}
+
+/* NULL if the file is not a socket. */
+static __always_inline struct sock *socket_of_file(struct file *file)
+{
+    if (!file || (BPF_CORE_READ(file, f_inode, i_mode) & S_IFMT) != S_IFSOCK)
+        return NULL;
+    struct socket *handle = BPF_CORE_READ(file, private_data);
+    return BPF_CORE_READ(handle, sk);
+}
+
+/* Go listens with MPTCP from 1.24. Such a socket's first subflow is the one that TCP's events name.
+ */
+static __always_inline struct sock *tcp_socket_of_file(struct file *file)
+{
+    struct sock *socket = socket_of_file(file);
+    struct mptcp_sock *multipath = (void *)socket;
+    if (bpf_core_field_exists(multipath->first) && has_protocol(socket, IPPROTO_MPTCP))
+        socket = BPF_CORE_READ(multipath, first);
+    return has_protocol(socket, IPPROTO_TCP) ? socket : NULL;
+}
