@@ -198,6 +198,9 @@ loads() {
     loads open
     expect_stream 'tcplife -D 80' 'map([.comm, .tx_bytes, .rx_bytes]) == [range(2) | ["busy", 5000, 3]]'
     loads tcp
+    expect_stream 'tcpconnect' 'map(select(.peer_port == 80) | [.result, .peer_container]) == [range(2) | ["connected", $busy]],
+        map(select(.peer_port == 84).error) == ["ENETUNREACH"]'
+    loads tcp
     expect_stream 'tcpretrans' '.[0] | .pid == 1, .peer_port == 90, .state == "ESTABLISHED"'
     loads tcp
     # Each of its five children waits at least once.

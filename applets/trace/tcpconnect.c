@@ -1,4 +1,5 @@
 #include "applets/trace/common/tcp_tracer.h"
+#include "container/namespaces.h"
 #include "trace/peers.h"
 #include "trace/probes/dns/dns.h"
 
