@@ -16,7 +16,7 @@ link_containers() {
 
 @test "each attempt has one row with its result, and another container's have none" {
     runc_start OTHER -- await + dial 127.0.0.1 9 block
-    runc_start API -- tcp-listen :: 80 + tcp-silent 81 + dial 127.0.0.1 81 leave + await + \
+    runc_start API --cap NET_ADMIN -- tcp-listen :: 80 + tcp-silent 81 + dial 127.0.0.1 81 leave + await + \
         dial 127.0.0.1 80 block + dial ::1 80 poll + dial 127.0.0.1 82 block + dial ::ffff:127.0.0.1 83 poll + \
         dial 127.0.0.1 81 give-up + dial 127.0.0.1 81 expire + dial 10.1.2.3 84 poll + dial 127.0.0.1 81 leave
     start_tracer "$API" tcpconnect --json
@@ -79,12 +79,11 @@ link_containers() {
 }
 
 @test "tcpretrans leaves out a try that the kernel could not send" {
-    runc_start API -- await + tcp-unheard 90
+    runc_start API --cap NET_ADMIN -- await + tcp-unheard 90
     start_tracer "$API" tcpretrans --json
-    # Data, which has PSH, fails on its way out. The handshake gets through.
-    in_netns "$API" nft 'add table inet t; add chain inet t c { type filter hook output priority 0; }'
     container_resume "$API"
-    in_netns "$API" nft 'add rule inet t c tcp dport 90 tcp flags & psh != 0 counter drop'
+    in_netns "$API" nft 'add table inet t; add chain inet t c { type filter hook output priority 0; };
+        add rule inet t c tcp dport 90 drop'
     has_failed_twice() { (($(in_netns "$API" nstat -asz TcpExtTCPRetransFail | awk 'END { print $2 }') >= 2)); }
     wait_until has_failed_twice
     stop_tracer
