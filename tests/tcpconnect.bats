@@ -89,6 +89,6 @@ link_containers() {
     stop_tracer
     local tried failed
     read -r tried failed < <(in_netns "$API" nstat -asz TcpRetransSegs TcpExtTCPRetransFail | awk 'NR > 1 { print $2 }' | xargs)
-    echo "RetransSegs $tried, RetransFail $failed"
-    (($(grep -c . <<<"$output") <= tried))
+    # The kernel counts a try before it sends it.
+    assert_equal "$(grep -c . <<<"$output")" $((tried - failed))
 }
