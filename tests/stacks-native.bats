@@ -8,10 +8,10 @@ load lib/programs
 load lib/programs/native
 load lib/tracing
 
-# profile_until CONTAINER SAMPLES: on a busy machine a container can get little CPU in a given time.
+# profile_until CONTAINER ROUNDS: on a busy machine a container can get little CPU in a given time.
 profile_until() {
     local rounds
-    start_tracer "$1" profile -F 499 --json
+    start_tracer "$1" profile -F "$([[ -n ${CGDBG_GUEST:-} ]] && echo 49 || echo 499)" --json
     rounds=$(rounds_of "$1")
     wait_until has_done_rounds "$1" $((rounds + $2))
     stop_tracer
@@ -61,7 +61,10 @@ copy_image() {
     profile_until "$SHOP" 20
     assert_samples 95 serve main
     assert_samples 80 hot_loop checkout serve main
-    assert_json '.lost == 0, all(.stacks[]; (.is_cut or .is_guessed) | not)'
+    # arm64's vDSO has no unwind table.
+    assert_json '.lost == 0, all(.stacks[]; (.is_cut | not) and ((.is_guessed | not) or any(.user[]; test("vdso|^__kernel_"))))'
+    assert_json '[.stacks[].user | select(any(test("clock_gettime|vdso")))] | length > 0,
+        all(.[index("hot_loop") - 1] | test("clock_gettime$"))'
     assert_json '.functions[] | select(.function == "main") | .own_pct == 0, .total_pct >= 95'
     run_cgdbg "$SHOP" stack --json
     group_with serve main
@@ -205,7 +208,7 @@ copy_image() {
     assert_line --regexp '^shop;\[truncated\];descend;descend;'
 }
 
-# bats test_tags=guest-arm64,guest-5-10
+# bats test_tags=guest-5-10
 @test "page faults are counted by the code that touches new memory" {
     native_start SHOP c grow
     start_tracer "$SHOP" profile -e page-faults --json
@@ -231,7 +234,6 @@ copy_image() {
     assert_json 'any(.stacks[]; (.user | index("main")) and (.kernel | any(test("pause|poll"))))'
 }
 
-# bats test_tags=guest-arm64,guest-5-10
 @test "offcputime counts threads that sleep throughout" {
     native_image image c
     start_hung SHOP "$image"

@@ -4,6 +4,7 @@
 # RELEASE is `debian` or a version that conda-forge has. In the mode `spin`, a program calls serve,
 # checkout and hot_loop from its entry function, and prints `round` after each few milliseconds of
 # that work. In the mode `hang`, it waits for ever in known places. Both print `ready`.
+# shellcheck disable=SC2154 # bats' `run` sets output
 
 # conda_prefix PACKAGE=VERSION: a directory that has conda-forge's build of it.
 conda_prefix() {

@@ -28,12 +28,14 @@ OWN_FRAME void say(const char *line)
     fflush(stdout);
 }
 
-/* Half of its time is in libc. */
+/* Much of its time is in libc and the vDSO. */
 OWN_FRAME void hot_loop(void)
 {
     for (int i = 0; i < 2000; i++) {
         memset(text, 'a' + i % 26, text_length);
         total += strlen(text);
+        for (int j = 0; j < 10; j++)
+            clock_gettime(CLOCK_MONOTONIC, &(struct timespec){0});
         for (size_t j = 0; j < 1000; j++)
             total += j;
     }

@@ -145,24 +145,53 @@ static bool is_near_stack_start(const struct walk *walk)
            walk->snapshot->thread_pointer - walk_sp(walk) <= STACK_START_MAX_BYTES;
 }
 
-/* On arm64, a function that has called nothing has its return address in a register. */
+#if UNWIND_X86
 static bool return_by_link(struct walk *walk)
 {
-#if UNWIND_X86
     (void)walk;
     return false;
+}
 #else
+/* Where the caller keeps a frame record, the right SP is the one at which its table finds that. */
+static void fit_to_frame_record(struct walk *caller)
+{
+    uint64_t frame = caller->registers.at[REGISTER_FP], next;
+    if (!walk_knows(caller, REGISTER_FP) || !walk_read(caller, frame + WORD, &next))
+        return;
+    /* The callee has made a record of its own. */
+    if (without_signature(next) == walk_pc(caller) &&
+        (!walk_read(caller, frame, &frame) || !walk_read(caller, frame + WORD, &next)))
+        return;
+    for (uint64_t above = 0; above <= ABOVE_RETURN_MAX_BYTES; above += (uint64_t)2 * WORD) {
+        struct walk candidate = *caller;
+        walk_set(&candidate, REGISTER_SP, walk_sp(caller) + above);
+        walk_set(&candidate, REGISTER_FP, frame);
+        struct walk trial = candidate;
+        if (step_by_table(&trial) == STEP_TAKEN && walk_pc(&trial) == without_signature(next) &&
+            walk_sp(&trial) > frame) {
+            *caller = candidate;
+            return;
+        }
+    }
+}
+
+/* A function that has called nothing, as those of the vDSO, has its return address in a register.
+ */
+static bool return_by_link(struct walk *walk)
+{
     struct walk caller = *walk;
     walk_set(&caller, REGISTER_PC, without_signature(walk->registers.at[REGISTER_LR]));
     caller.registers.known &= ~REGISTER_BIT(REGISTER_LR);
     caller.is_after_call = true;
-    if (!walk_knows(walk, REGISTER_LR) || !has_table(walk->space, walk_pc(&caller)) ||
-        !leads_on(caller))
+    if (!walk_knows(walk, REGISTER_LR) || !has_table(walk->space, walk_pc(&caller)))
+        return false;
+    fit_to_frame_record(&caller);
+    if (!leads_on(caller))
         return false;
     *walk = caller;
     return true;
-#endif
 }
+#endif
 
 static bool follow_pointer(struct walk *walk)
 {
