@@ -200,6 +200,8 @@ copy_image() {
     profile_until "$WHOLE" 5
     assert_samples 95 descend main
     assert_json 'all(.stacks[]; .user | map(select(. == "descend")) | length == 501)'
+    run_cgdbg "$WHOLE" stack
+    assert_output --regexp $'\n    descend  \\(501 times\\)\n    main\n'
     container_kill "$WHOLE"
     native_start SHOP c deep 2000
     profile_until "$SHOP" 5

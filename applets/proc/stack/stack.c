@@ -12,6 +12,7 @@
 enum {
     NAMED_MEMBERS_MAX = 8,
     BRIEF_KERNEL_FRAMES = 3,
+    REPEATS_FOLDED = 3,
 };
 
 static const struct stack *stack_of(const struct group *group)
@@ -105,6 +106,13 @@ static void print_members(struct output *out, const struct group *group)
         output_line(out, "  waits for %s", label_of(group)->waits_for);
 }
 
+/* The unwinder keeps one copy of equal texts. */
+static bool is_same_place(const struct frame *a, const struct frame *b)
+{
+    return a->function == b->function && a->file == b->file && a->line == b->line &&
+           a->is_guessed == b->is_guessed;
+}
+
 static void print_frames(struct output *out, const struct stack *stack)
 {
     size_t first_guess = stack_first_guess(stack);
@@ -120,6 +128,13 @@ static void print_frames(struct output *out, const struct stack *stack)
             output_text(out, ":%" PRIu32, frame->line);
         if (frame->is_inlined)
             output_text(out, "  (inlined)");
+        size_t repeats = 0;
+        while (i + repeats + 1 < stack->depth && is_same_place(frame, frame + repeats + 1))
+            repeats++;
+        if (repeats >= REPEATS_FOLDED) {
+            output_text(out, "  (%zu times)", repeats + 1);
+            i += repeats;
+        }
         output_style(out, STYLE_PLAIN);
         output_newline(out);
     }
