@@ -4,6 +4,10 @@
 
 #include "output/record.h"
 
+enum {
+    REPEATS_FOLDED = 3
+};
+
 void record_frames(struct output *out, const struct stack *stack)
 {
     record_begin_array(out, "frames");
@@ -25,6 +29,13 @@ void record_frames(struct output *out, const struct stack *stack)
     record_field(out, "is_cut", value_bool(stack && stack->is_cut));
 }
 
+/* The unwinder keeps one copy of equal texts. */
+static bool is_same_place(const struct frame *a, const struct frame *b)
+{
+    return a->function == b->function && a->file == b->file && a->line == b->line &&
+           a->is_guessed == b->is_guessed;
+}
+
 void print_frames(struct output *out, const struct stack *stack)
 {
     size_t first_guess = stack_first_guess(stack);
@@ -40,6 +51,13 @@ void print_frames(struct output *out, const struct stack *stack)
             output_text(out, ":%" PRIu32, frame->line);
         if (frame->is_inlined)
             output_text(out, "  (inlined)");
+        size_t repeats = 0;
+        while (i + repeats + 1 < stack->depth && is_same_place(frame, frame + repeats + 1))
+            repeats++;
+        if (repeats >= REPEATS_FOLDED) {
+            output_text(out, "  (%zu times)", repeats + 1);
+            i += repeats;
+        }
         output_style(out, STYLE_PLAIN);
         output_newline(out);
     }
