@@ -111,10 +111,11 @@ $(foreach source,$(BPF_SOURCES),$(eval $(call SKELETON_RULE,$(source))))
 $(TOOLBOX_OBJECTS) $(PROGRAM_OBJECTS): | $(foreach source,$(BPF_SOURCES),$(call skeleton_of,$(source)))
 
 # The system calls of the CPU that $(CC) is for, as initializers of an array of their names.
-$(BUILD)/generated/syscall_names.inc:
+# The two that are left out are limits, and no calls.
+$(BUILD)/generated/syscall_names.inc: GNUmakefile
 	@mkdir -p $(@D)
-	echo '#include <sys/syscall.h>' | $(CC) -E -dM - | \
-		sed -n 's/^#define SYS_\([a-z0-9_]*\) .*/[SYS_\1] = "\1",/p' >$@
+	echo '#include <asm/unistd.h>' | $(CC) -E -dM - | grep -vE '__NR_(syscalls|arch_specific_syscall) ' | \
+		sed -n 's/^#define __NR_\([a-z0-9_]*\) .*/[__NR_\1] = "\1",/p' >$@
 $(BUILD)/obj/toolbox/kernel/syscall_names.o: $(BUILD)/generated/syscall_names.inc
 
 # The assembler includes this file, so the compiler does not list it.

@@ -196,6 +196,9 @@ loads() {
     expect_stream 'opensnoop -x' 'map(select(.path == "no-file") | [.pid, .error, .absolute_path]) ==
         [range(5) | [1, "ENOENT", "/no-file"]]'
     loads open
+    expect_stream 'strace -y -e openat,openat2,accept' 'any(.syscall == "accept" and .state == "blocked"), all(.seccomp | not),
+        map(select(.args[:2] == ["AT_FDCWD</>", "\"/no-file\""]) | [.pid, .error]) == [range(5) | [1, "ENOENT"]]'
+    loads syscalls
     expect_stream 'tcplife -D 80' 'map([.comm, .tx_bytes, .rx_bytes]) == [range(2) | ["busy", 5000, 3]]'
     loads tcp
     expect_stream 'tcpconnect' 'map(select(.peer_port == 80) | [.result, .peer_container]) == [range(2) | ["connected", $busy]],

@@ -1,7 +1,7 @@
 #include "kernel/syscall_names.h"
 
+#include <asm/unistd.h>
 #include <string.h>
-#include <sys/syscall.h>
 
 #include "base/macros.h"
 

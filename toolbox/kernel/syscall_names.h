@@ -1,4 +1,4 @@
-/* System calls by number, as the build's C library knows them for this CPU's native ABI. */
+/* System calls by number, as the build's kernel headers name them for this CPU's native ABI. */
 #pragma once
 
 #include <stdbool.h>
