@@ -65,7 +65,7 @@ usual_answer_of() {
 FILE_APPLETS=(ls cat head tail grep wc find stat readlink du df findmnt cp)
 # Those that docs/security.md gives CAP_SYS_ADMIN for setns, and that always call it.
 JOINING_APPLETS=(lsof ss ip nstat nc nslookup forward capture hostname)
-TRACERS=(tcpconnect exitsnoop neighbors throttlesnoop runqlat biolatency profile offcputime execsnoop opensnoop tcplife tcpretrans oomkill)
+TRACERS=(tcpconnect exitsnoop neighbors throttlesnoop runqlat biolatency profile offcputime execsnoop opensnoop strace tcplife tcpretrans oomkill)
 
 setup_file() {
     export FILES=$BATS_FILE_TMPDIR/files OWN_COPY=$BATS_FILE_TMPDIR/cgdbg APPLETS
