@@ -10,7 +10,7 @@ load lib/tracing
 
 # The runtime's own helpers start and end in the container's cgroup too.
 stop_and_gather() {
-    stop_tracer "$@"
+    stop_tracer
     gather_lines
     output=$(json 'map(select(.comm | startswith("runc") | not))')
 }

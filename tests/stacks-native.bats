@@ -138,13 +138,14 @@ copy_image() {
     assert_json 'all(.is_cut | not)'
     assert_json_equal '.[0].frames | map(select(.binary == "/shop").build_id) | unique[]' \
         "$(readelf -n "$image/shop" | sed -n 's/.*Build ID: //p')"
-    run addr2line -f -e "$built/shop" $(json '.[0].frames[].function | select(startswith("shop+")) | .[5:]')
+    mapfile -t offsets < <(json '.[0].frames[].function | select(startswith("shop+")) | .[5:]')
+    run addr2line -f -e "$built/shop" "${offsets[@]}"
     assert_output --regexp $'^reserve_stock\n[^\n]*\nworker\n[^\n]*$'
     # A profile adds up by function, so it has the function's first address.
     program_start BUSY "$image" -- /shop spin
     profile_until "$BUSY" 10
-    assert_samples 80 $(nm "$built/shop" | awk '{ at[$3] = $1; sub(/^0+/, "", at[$3]) }
-        END { print "shop+0x" at["hot_loop"], "shop+0x" at["checkout"], "shop+0x" at["serve"] }')
+    label_of() { nm "$built/shop" | sed -n "s/^0*\(.*\) t $1$/shop+0x\1/p"; }
+    assert_samples 80 "$(label_of hot_loop)" "$(label_of checkout)" "$(label_of serve)"
 }
 
 @test "names come from a debug file by build id or by link, and from MiniDebugInfo, but not from another build's" {

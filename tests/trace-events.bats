@@ -66,6 +66,7 @@ setup_file() {
 }
 
 @test "a kernel that is locked down is named as the reason" {
+    # shellcheck disable=SC2016 # for the inner shell
     locked=(unshare --mount bash -c 'mount -t tmpfs none /sys/kernel/security &&
         echo "$0" >/sys/kernel/security/lockdown && exec "$@"')
     [[ -d /sys/kernel/security ]] || skip 'this kernel has no securityfs'

@@ -3,7 +3,6 @@
 #include "applets/common/frames.h"
 #include "applets/trace/common/tracer.h"
 #include "base/text.h"
-#include "collect/files/stopped.h"
 #include "output/record.h"
 #include "trace/probes/exit/exit.h"
 
@@ -160,6 +159,6 @@ DEFINE_APPLET(exitsnoop) = {
     .options = options,
     .max_operands = 1,
     .flags = TRACER_FLAGS | APPLET_ADDED_LATER,
-    .uses = TRACE_CAPABILITIES | STOPPED_FILES_CAPABILITIES,
+    .uses = TRACE_CAPABILITIES | CAPABILITY(CAP_SYS_CHROOT),
     .run = run,
 };

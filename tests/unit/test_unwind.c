@@ -246,7 +246,8 @@ UNIT_TEST(intern_gives_equal_bytes_one_number)
         if (!is_known)
             string_list_add(&seen, buffer_text(&text));
         uint32_t number = intern(&pool, buffer_text(&text), text.length);
-        assert_string_equal(seen.items[number], buffer_text(&text));
+        assert_in_range(number, 0, seen.count - 1);
+        assert_int_equal(pool.count, seen.count);
         assert_string_equal(pool.items[number].bytes, buffer_text(&text));
     }
 }

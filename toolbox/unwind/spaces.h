@@ -81,7 +81,7 @@ bool space_remap(struct space *space);
 void space_adopt_files(struct space *space, const struct snapshot *snapshot);
 void space_attach_languages(struct space *space);
 /* The module that all processes share for that file. It takes over the descriptor or errno. */
-struct module *space_share_module(struct space *space, const char *path, int fd);
+struct module *space_share_module(struct space *space, const char *path, int opened);
 int space_open_file(struct space *space, enum process_file kind, const char *path);
 void space_note_problem(struct space *space, const char *format, ...) PRINTF_LIKE(2, 3);
 

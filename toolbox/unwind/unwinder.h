@@ -74,5 +74,5 @@ const struct stack *unwinder_unknown_stack(struct unwinder *unwinder);
 size_t stack_first_guess(const struct stack *stack);
 
 /* Checks and keeps what the sandbox has sent. */
-int unwinder_take_reply(struct unwinder *unwinder, const struct buffer *reply,
+int unwinder_take_reply(struct unwinder *unwinder, const struct buffer *bytes,
                         struct unwind_result *result);

@@ -1,7 +1,6 @@
 /* A C program with known call chains. It is built against glibc and against musl. */
 #include <pthread.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -24,8 +23,11 @@ static char text[16385];
 
 OWN_FRAME void say(const char *line)
 {
-    puts(line);
-    fflush(stdout);
+    char whole[16];
+    size_t length = strlen(line);
+    memcpy(whole, line, length + 1);
+    whole[length] = '\n';
+    total += (size_t)write(STDOUT_FILENO, whole, length + 1);
 }
 
 /* Much of its time is in libc and the vDSO. */

@@ -8,7 +8,7 @@
 
 int thread_read(const struct target *target, int thread_fd, struct thread *thread)
 {
-    struct proc_status status;
+    struct proc_status status = {.pid_levels = 1};
     int result = proc_stat_read(thread_fd, &thread->stat) ?: proc_status_read(thread_fd, &status);
     if (result < 0)
         return result;

@@ -9,20 +9,16 @@
 #include "unwind/native/native.h"
 #include "unwind/spaces.h"
 
-/* Its header would declare basename() again, and differently. */
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
-
 #define PERF_MAP_GAP_USEC (100 * USEC_PER_MSEC)
 
-/* With no parameters, as perf shows them. A compiler's own suffix, such as .cold, goes too. */
 static const char *demangled(struct space *space, const char *name)
 {
     struct spaces *all = space->all;
     uint32_t number = intern(&all->mangled_names, name, strlen(name));
     if (number == all->plain_names.count) {
-        AUTO_FREE char *plain = *name == '_' ? cplus_demangle(name, DMGL_AUTO) : NULL;
-        VEC_PUSH(&all->plain_names, space_keep_text(space, plain ?: name, SIZE_MAX));
+        AUTO_BUFFER struct buffer plain = {0};
+        const char *shown = *name == '_' && demangle(name, &plain) ? buffer_text(&plain) : name;
+        VEC_PUSH(&all->plain_names, space_keep_text(space, shown, SIZE_MAX));
     }
     return all->plain_names.items[number];
 }

@@ -17,6 +17,9 @@ enum step step_by_guess(struct walk *walk);
 
 bool is_signal_return(struct space *space, uint64_t pc);
 
+/* With no parameters, as perf shows them. False if it is not a mangled name. */
+bool demangle(const char *name, struct buffer *plain);
+
 /* Fills in module->functions from the best symbols that can be found, unless that is done. */
 void read_function_names(struct space *space, struct module *module);
 
