@@ -119,6 +119,9 @@ procps_inside() {
 @test "stack groups like threads, and names their system call" {
     run_cgdbg "$API" stack 1 --json
     assert_success
+    # The main thread has frames of its own.
+    assert_json 'map(.threads | length) == [2, 1]'
+    run_cgdbg "$API" stack 1 -K --json
     assert_json 'length == 1, (.[0] | .state == "S", (.threads | length == 3))'
     assert_json_equal '.[0].stack[0]' \
         "$(sed -n '1s/.*] \([^+]*\).*/\1/p' "/proc/$(container_pid "$API")/stack")"

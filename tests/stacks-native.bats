@@ -231,7 +231,8 @@ copy_image() {
     wait_until all_rest "$SHOP"
     stop_tracer
     local weigh='[.stacks[] | select(.user | index([$caller, "main"])).off_cpu_usec] | add'
-    (($(json "$weigh" --arg caller wait_for_reply) >= 495000))
+    # Five sleeps of 100 ms. A timer starts before the switch, and a virtual CPU can be held in between.
+    assert_between "$(json "$weigh" --arg caller wait_for_reply)" 450000 "$(json .elapsed_usec)"
     (($(json "$weigh" --arg caller poll_often) >= 20000))
     (($(json "$weigh" --arg caller await_signal) > 0))
     assert_json 'any(.stacks[]; (.user | index("main")) and (.kernel | any(test("pause|poll"))))'
