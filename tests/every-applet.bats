@@ -193,6 +193,8 @@ loads() {
     expect_stream 'exitsnoop -x' 'any(.comm == "greedy" and .origin == "oom_killer"),
         any(.fault_address == "0x1234" and .frames[0].function == "run_segfault" and (.is_cut | not))'
     loads exit
+    expect_stream 'drops' '(map(select(.destination_port == 9).packets) | add) == 4, all(.destination_port | IN(9, 90))'
+    loads drops
     expect_stream 'opensnoop -x' 'map(select(.path == "no-file") | [.pid, .error, .absolute_path]) ==
         [range(5) | [1, "ENOENT", "/no-file"]]'
     loads open

@@ -9,7 +9,7 @@ load lib/rig
 arguments_of() {
     case $1 in
     why | perfstat | neighbors | profile | offcputime | throttle) echo 0.1 ;;
-    *snoop | oomkill | tcplife | tcpretrans | runqlat | biolatency) echo --duration 0.1 ;;
+    *snoop | drops | oomkill | tcplife | tcpretrans | runqlat | biolatency) echo --duration 0.1 ;;
     bundle) echo -o - 0.1 ;;
     compare) echo "$REPO"/tests/fixtures/bundles/version-1.json{,} ;;
     top) echo --samples 1 -d 0.1 ;;
@@ -65,7 +65,7 @@ usual_answer_of() {
 FILE_APPLETS=(ls cat head tail grep wc find stat readlink du df findmnt cp)
 # Those that docs/security.md gives CAP_SYS_ADMIN for setns, and that always call it.
 JOINING_APPLETS=(lsof ss ip nstat nc nslookup forward capture hostname)
-TRACERS=(tcpconnect exitsnoop neighbors throttlesnoop runqlat biolatency profile offcputime execsnoop opensnoop strace tcplife tcpretrans oomkill)
+TRACERS=(drops tcpconnect exitsnoop neighbors throttlesnoop runqlat biolatency profile offcputime execsnoop opensnoop strace tcplife tcpretrans oomkill)
 
 setup_file() {
     export FILES=$BATS_FILE_TMPDIR/files OWN_COPY=$BATS_FILE_TMPDIR/cgdbg APPLETS

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/file.h"
+
 void symbols_add(struct symbol_table *table, uint64_t start, uint64_t size, const char *name,
                  size_t name_length)
 {
@@ -96,4 +98,20 @@ void symbols_parse_kallsyms(const char *text, struct symbol_table *table)
             symbols_add(table, start, 0, text + 2, strcspn(text + 2, "\t\n"));
     }
     symbols_sort(table);
+}
+
+int symbols_read_kernel(int proc_fd, struct symbol_table *table, struct error *err)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    int result = file_read(proc_fd, "kallsyms", SYMBOL_FILE_MAX_BYTES, &text);
+    if (result < 0) {
+        error_record(err, STATUS_CANNOT_MEASURE, -result, "cannot read /proc/kallsyms");
+        return result;
+    }
+    symbols_parse_kallsyms(buffer_text(&text), table);
+    if (table->count == 0)
+        return error_set(err, STATUS_CANNOT_MEASURE,
+                         "/proc/kallsyms hides its addresses: that takes CAP_SYSLOG, and "
+                         "kernel.kptr_restrict below 2");
+    return 0;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/error.h"
 #include "base/vec.h"
 
 enum {
@@ -42,3 +43,5 @@ static inline const char *symbol_name(const struct symbol_table *table, const st
 void symbols_parse_perf_map(const char *text, struct symbol_table *table);
 /* Empty if the kernel hides its addresses. */
 void symbols_parse_kallsyms(const char *text, struct symbol_table *table);
+/* From the host's /proc. It fails if the kernel hides its addresses. */
+int symbols_read_kernel(int proc_fd, struct symbol_table *table, struct error *err);

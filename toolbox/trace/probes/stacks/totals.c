@@ -1,7 +1,6 @@
 #include "trace/probes/stacks/totals.h"
 
 #include "base/alloc.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "trace/session.h"
 
@@ -63,22 +62,6 @@ void totals_add(struct stack_profile *profile, const struct stack_record *record
     }
 }
 
-static void read_kernel_symbols(struct stack_profile *profile)
-{
-    AUTO_BUFFER struct buffer text = {0};
-    int result =
-        file_read(profile->resting.host->proc_fd, "kallsyms", SYMBOL_FILE_MAX_BYTES, &text);
-    if (result == 0)
-        symbols_parse_kallsyms(buffer_text(&text), &profile->kernel_symbols);
-    if (result < 0)
-        error_record(&profile->kernel_problem, STATUS_CANNOT_MEASURE, -result,
-                     "cannot read /proc/kallsyms");
-    else if (profile->kernel_symbols.count == 0)
-        error_record(&profile->kernel_problem, STATUS_CANNOT_MEASURE, 0,
-                     "/proc/kallsyms hides its addresses: that takes CAP_SYSLOG, and "
-                     "kernel.kptr_restrict below 2");
-}
-
 static bool is_tracing_frame(const char *name)
 {
     return text_after(name, "bpf_trace_run") || text_after(name, "__bpf_trace_sched_switch") ||
@@ -111,7 +94,8 @@ int totals_finish(struct stack_profile *profile, struct error *err)
 {
     int result = program_read_map(&profile->run.program, "places", take_place, profile, err);
     if (profile->kernel_stacks.total_bytes > 0)
-        read_kernel_symbols(profile);
+        symbols_read_kernel(profile->resting.host->proc_fd, &profile->kernel_symbols,
+                            &profile->kernel_problem);
     const struct trace_names *names = &profile->run.session->names;
     for (size_t i = 0; i < profile->weights.count; i++) {
         const struct total_key *key = key_at(profile, i);
