@@ -134,6 +134,21 @@ holds_sockets() {
     assert_json 'map([.container, .result]) == [[$name, "NOERROR"]]' --arg name "$BRIEF"
 }
 
+@test "a container's first lookup is caught, although it exits at once" {
+    runc_start HASTY -- comm hasty
+    container_kill "$HASTY"
+    start_tracer "$HASTY" dnssnoop --json
+    rig_runc delete --force "$HASTY"
+    # The hook holds the start, before runc has a record, until the socket is there.
+    local wait='pid=$(jq .pid); until grep -q " 0003 " /proc/$pid/net/packet; do sleep 0.01; done'
+    runc_start HASTY --name "$HASTY" --no-wait \
+        --jq ".hooks.createRuntime = [{path: \"/bin/sh\", args: [\"sh\", \"-c\", $(jq -R . <<<"$wait")], timeout: 10}]" \
+        -- lookup udp 127.0.0.1 A first.test + exit
+    wait_until tracer_printed 1 first.test
+    stop_and_gather
+    assert_json 'map([.container, .result]) == [[$name, "unreachable"]]' --arg name "$HASTY"
+}
+
 @test "lost packets are counted, and no query is called unanswered for them" {
     start_tracer "$API" dnssnoop --json --wait 1ms
     kill -STOP "$tracer"

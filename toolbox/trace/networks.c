@@ -71,8 +71,13 @@ static void add_tenant(struct update *update, const struct target *target,
     if (!owner || !container_is_live(&target->container) ||
         (target->container.is_pause && !owner->is_target))
         return;
-    struct tenants *tenants =
-        tenants_of(update, target_open_proc_entry(target, "ns/net", O_RDONLY, NULL));
+    struct error problem = {0};
+    int fd = target_open_proc_entry(target, "ns/net", O_RDONLY, &problem);
+    /* A process that is ending loses its namespaces first. */
+    if (fd < 0 && fd != -ENOENT && fd != -ESRCH && problem.status != STATUS_NO_TARGET &&
+        trace_names_want(update->names, owner) && !update->networks->problem.status)
+        update->networks->problem = problem;
+    struct tenants *tenants = tenants_of(update, fd);
     if (!tenants || owner == tenants->first || owner == tenants->target)
         return;
     const char *pod = target->container.pod;

@@ -26,6 +26,7 @@ struct trace_networks {
     VEC_OF(struct traced_network *);
     uint64_t searched_usec; /* of the names that it was made from */
     uint64_t next_look_usec;
+    struct error problem; /* its status is 0 unless a wanted container's could not be opened */
 };
 
 /* Call it often: it is cheap unless the containers have changed. Returns whether they have. */

@@ -9,8 +9,8 @@
 #include "base/file_limit.h"
 #include "dns.skel.h"
 #include "kernel/net/tap.h"
-#include "trace/networks.h"
 #include "trace/probes/dns/lookups.h"
+#include "trace/probes/dns/starting.h"
 #include "trace/session.h"
 
 /* Packets are stamped with the time of day. A smaller change of it may be only our own delay. */
@@ -28,11 +28,13 @@ struct listener {
     struct probe_run *run;
     const struct traced_network *network;
     struct tap tap;
+    bool is_read;
     struct dns_lookups lookups;
 };
 
 struct dns_state {
     struct trace_networks networks;
+    struct starting_networks starting;
     int epoll_fd;
     int64_t clock_offset_usec;
     struct error problem; /* with the first network that could not be listened to */
@@ -100,12 +102,12 @@ static void stop_listening(struct traced_network *network)
 
 static void report_the_rest(struct listener *listener)
 {
-    dns_lookups_finish(&listener->lookups, read_packets(listener));
+    if (listener && listener->is_read)
+        dns_lookups_finish(&listener->lookups, read_packets(listener));
 }
 
-static int listen_to(struct probe_run *run, struct traced_network *network, struct error *err)
+static int open_listener(struct probe_run *run, struct traced_network *network, struct error *err)
 {
-    const struct dns_state *state = run->state;
     const struct dns_settings *settings = run->settings;
     int fd = traced_network_socket(run->session->names.scope.host, network, AF_PACKET, SOCK_DGRAM,
                                    0, err);
@@ -123,9 +125,6 @@ static int listen_to(struct probe_run *run, struct traced_network *network, stru
     int filter =
         bpf_program__fd(bpf_object__find_program_by_name(run->program.object, "keep_lookups"));
     int result = tap_start_program(&listener->tap, filter, BUFFER_BYTES);
-    if (result == 0 && epoll_ctl(state->epoll_fd, EPOLL_CTL_ADD, fd,
-                                 &(struct epoll_event){EPOLLIN, {.ptr = listener}}) < 0)
-        result = negative_errno();
     if (result == 0)
         return 0;
     stop_listening(network);
@@ -133,21 +132,63 @@ static int listen_to(struct probe_run *run, struct traced_network *network, stru
                         network->name ?: trace_owner_name(NULL));
 }
 
+/* Until its network is wanted, the packets stay in the socket. */
+static void listen_to(struct probe_run *run, struct traced_network *network)
+{
+    struct dns_state *state = run->state;
+    struct error *err = state->problem.status || !network->is_wanted ? NULL : &state->problem;
+    if (!network->data)
+        open_listener(run, network, err);
+    struct listener *listener = network->data;
+    if (!listener || listener->is_read || !network->is_wanted)
+        return;
+    listener->is_read = true;
+    if (epoll_ctl(state->epoll_fd, EPOLL_CTL_ADD, listener->tap.fd,
+                  &(struct epoll_event){EPOLLIN, {.ptr = listener}}) < 0)
+        error_system(err, errno, "cannot wait for packets");
+}
+
+static void take_over_early_socket(struct dns_state *state, struct traced_network *network)
+{
+    struct traced_network *early = starting_networks_find(&state->starting, network->id);
+    if (!early)
+        return;
+    early->has_left = true;
+    if (early->data && !network->data) {
+        struct listener *listener = network->data = TAKE_POINTER(early->data);
+        listener->network = network;
+    }
+}
+
+static void leave(struct traced_network *network)
+{
+    report_the_rest(network->data);
+    stop_listening(network);
+}
+
+/* Sockets are opened before any is closed, since that waits for an RCU grace period. */
 static void follow_networks(struct probe_run *run)
 {
     struct dns_state *state = run->state;
-    if (!trace_networks_update(&state->networks, &run->session->names))
-        return;
-    /* The new ones first, since closing a packet socket waits for an RCU grace period. */
-    VEC_FOREACH (network, &state->networks)
-        if ((*network)->is_wanted && !(*network)->has_left && !(*network)->data)
-            listen_to(run, *network, state->problem.status ? NULL : &state->problem);
+    const struct trace_names *names = &run->session->names;
+    bool has_changed = trace_networks_update(&state->networks, names);
+    run->wake_usec = MIN(state->networks.next_look_usec,
+                         starting_networks_update(&state->starting, &state->networks, names));
     VEC_FOREACH (network, &state->networks) {
-        if ((*network)->data && ((*network)->has_left || !(*network)->is_wanted)) {
-            report_the_rest((*network)->data);
-            stop_listening(*network);
+        if (has_changed && (*network)->is_wanted && !(*network)->has_left) {
+            take_over_early_socket(state, *network);
+            listen_to(run, *network);
         }
     }
+    VEC_FOREACH (early, &state->starting)
+        if (!(*early)->network.has_left)
+            listen_to(run, &(*early)->network);
+    VEC_FOREACH (early, &state->starting)
+        if ((*early)->network.has_left)
+            leave(&(*early)->network);
+    VEC_FOREACH (network, &state->networks)
+        if ((*network)->has_left || !(*network)->is_wanted)
+            leave(*network);
 }
 
 void dns_probe_catch_up(struct probe_run *run)
@@ -170,30 +211,35 @@ bool dns_probe_skips_hosts_network(const struct probe_run *run)
     return false;
 }
 
+static void expire(struct listener *listener)
+{
+    if (!listener)
+        return;
+    /* A query is overdue only if its answer is not waiting to be read. */
+    uint64_t due_usec = dns_lookups_expire(&listener->lookups, 0);
+    if (due_usec != NO_DEADLINE && due_usec <= monotonic_usec())
+        due_usec = dns_lookups_expire(&listener->lookups, read_packets(listener));
+    listener->run->wake_usec = MIN(listener->run->wake_usec, due_usec);
+}
+
 static void take_turn(struct probe_run *run)
 {
     const struct dns_state *state = run->state;
     follow_networks(run);
     dns_probe_catch_up(run);
-    uint64_t now = monotonic_usec();
-    run->wake_usec = state->networks.next_look_usec;
-    VEC_FOREACH (network, &state->networks) {
-        struct listener *listener = (*network)->data;
-        if (!listener)
-            continue;
-        /* A query is overdue only if its answer is not waiting to be read. */
-        uint64_t due_usec = dns_lookups_expire(&listener->lookups, 0);
-        if (due_usec <= now)
-            due_usec = dns_lookups_expire(&listener->lookups, read_packets(listener));
-        run->wake_usec = MIN(run->wake_usec, due_usec);
-    }
+    VEC_FOREACH (network, &state->networks)
+        expire((*network)->data);
+    VEC_FOREACH (early, &state->starting)
+        expire((*early)->network.data);
 }
 
 static int check(const struct dns_state *state, struct error *err)
 {
-    if (state->problem.status && err)
-        *err = state->problem;
-    return state->problem.status ? -EIO : 0;
+    const struct error *problem =
+        state->problem.status ? &state->problem : &state->networks.problem;
+    if (problem->status && err)
+        *err = *problem;
+    return problem->status ? -EIO : 0;
 }
 
 static int start(struct probe_run *run, struct error *err)
@@ -213,8 +259,9 @@ static int finish(struct probe_run *run, struct error *err)
 {
     const struct dns_state *state = run->state;
     VEC_FOREACH (network, &state->networks)
-        if ((*network)->data)
-            report_the_rest((*network)->data);
+        report_the_rest((*network)->data);
+    VEC_FOREACH (early, &state->starting)
+        report_the_rest((*early)->network.data);
     return check(state, err);
 }
 
@@ -223,6 +270,9 @@ static void close_state(struct probe_run *run)
     struct dns_state *state = run->state;
     VEC_FOREACH (network, &state->networks)
         stop_listening(*network);
+    VEC_FOREACH (early, &state->starting)
+        stop_listening(&(*early)->network);
+    starting_networks_close(&state->starting);
     trace_networks_close(&state->networks);
     close_fd(&state->epoll_fd);
     free(state);
