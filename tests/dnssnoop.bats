@@ -27,9 +27,9 @@ stop_and_gather() {
 @test "each query is shown once with its result, and not for the container that answers it" {
     start_tracer "$SERVER" dnssnoop --json
     local servers=$tracer
-    start_tracer "$API" dnssnoop -x
+    start_tracer "$API" dnssnoop -x --wait 10m
     local text=$tracer
-    start_tracer "$API" dnssnoop --json
+    start_tracer "$API" dnssnoop --json --wait 10m
     ask "$SERVER" udp 127.0.0.1 A other.test
     ask "$API" udp 10.8.0.2 A db.test + lookup udp fd08::2 AAAA db.test + lookup udp 10.8.0.2 A gone.test + \
         lookup udp 10.8.0.2 A broken.test + lookup udp 10.8.0.2 A big.test + lookup tcp 10.8.0.2 A big.test + \
@@ -92,6 +92,7 @@ END
         ["127.0.0.11 udp 10.0.0.7", "127.0.0.11 tcp 10.0.0.7", "127.0.0.53 udp 10.0.0.7"]'
 }
 
+# bats test_tags=long
 @test "a query that crosses a bridge is one, and one that is only forwarded is not the router's" {
     runc_start ROUTER -- comm router
     runc_start FAR -- dns db.test 10.0.0.7
@@ -120,6 +121,7 @@ holds_sockets() {
     (($(find "/proc/$tracer/fd" -lname 'socket:*' | wc -l) == $1))
 }
 
+# bats test_tags=long
 @test "the socket goes with its container, and a restarted one gets another" {
     runc_start BRIEF -- dns db.test 10.0.0.7
     start_tracer "$BRIEF" dnssnoop --json
@@ -149,6 +151,7 @@ holds_sockets() {
     assert_json 'map([.container, .result]) == [[$name, "unreachable"]]' --arg name "$HASTY"
 }
 
+# bats test_tags=long
 @test "lost packets are counted, and no query is called unanswered for them" {
     start_tracer "$API" dnssnoop --json --wait 1ms
     kill -STOP "$tracer"

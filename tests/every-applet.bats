@@ -201,6 +201,8 @@ loads() {
     expect_stream 'strace -y -e openat,openat2,accept' 'any(.syscall == "accept" and .state == "blocked"), all(.seccomp | not),
         map(select(.args[:2] == ["AT_FDCWD</>", "\"/no-file\""]) | [.pid, .error]) == [range(5) | [1, "ENOENT"]]'
     loads syscalls
+    expect_stream 'dnssnoop' 'map([.name, .type, .result]) == [["db.test", "A", "unreachable"]]'
+    loads dns
     expect_stream 'tcplife -D 80' 'map([.comm, .tx_bytes, .rx_bytes]) == [range(2) | ["busy", 5000, 3]]'
     loads tcp
     expect_stream 'tcpconnect' 'map(select(.peer_port == 80) | [.result, .peer_container]) == [range(2) | ["connected", $busy]],

@@ -64,8 +64,8 @@ usual_answer_of() {
 
 FILE_APPLETS=(ls cat head tail grep wc find stat readlink du df findmnt cp)
 # Those that docs/security.md gives CAP_SYS_ADMIN for setns, and that always call it.
-JOINING_APPLETS=(lsof ss ip nstat nc nslookup forward capture hostname)
-TRACERS=(drops tcpconnect exitsnoop neighbors throttlesnoop runqlat biolatency profile offcputime execsnoop opensnoop strace tcplife tcpretrans oomkill)
+JOINING_APPLETS=(lsof ss ip nstat nc nslookup forward capture hostname dnssnoop)
+TRACERS=(dnssnoop drops tcpconnect exitsnoop neighbors throttlesnoop runqlat biolatency profile offcputime execsnoop opensnoop strace tcplife tcpretrans oomkill)
 
 setup_file() {
     export FILES=$BATS_FILE_TMPDIR/files OWN_COPY=$BATS_FILE_TMPDIR/cgdbg APPLETS
@@ -429,6 +429,7 @@ without() {
         # Only the applets that load BPF run, so nothing is expected of the others.
         forget_outcomes
         expect 4 "CAP_${missing^^}" "${TRACERS[@]}"
+        expect 4 CAP_SYS_ADMIN dnssnoop
         APPLETS="${TRACERS[*]} why bundle" without "$missing,sys_admin"
     done
 }
