@@ -445,7 +445,7 @@ without() {
 }
 
 @test "without CAP_NET_RAW" {
-    expect 4 CAP_NET_RAW capture
+    expect 4 CAP_NET_RAW capture dnssnoop
     without net_raw
 }
 
