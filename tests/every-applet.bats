@@ -201,7 +201,7 @@ loads() {
     expect_stream 'strace -y -e openat,openat2,accept' 'any(.syscall == "accept" and .state == "blocked"), all(.seccomp | not),
         map(select(.args[:2] == ["AT_FDCWD</>", "\"/no-file\""]) | [.pid, .error]) == [range(5) | [1, "ENOENT"]]'
     loads syscalls
-    expect_stream 'dnssnoop' 'map([.name, .type, .result]) == [["db.test", "A", "unreachable"]]'
+    expect_stream 'dnssnoop' 'map([.name, .type, .answers]) == [["db.test", "A", ["10.0.0.7"]]]'
     loads dns
     expect_stream 'tcplife -D 80' 'map([.comm, .tx_bytes, .rx_bytes]) == [range(2) | ["busy", 5000, 3]]'
     loads tcp
@@ -223,7 +223,8 @@ loads() {
     loads stacks
     expect_stream 'perfstat -e task-clock -I 500' 'map(.events[0].value) | add | near($used; $used / 2)'
 
-    bpf_programs_held "${HOLDERS[@]}" >"$held"
+    # tcpconnect holds the DNS probe's filter too.
+    bpf_programs_held "${HOLDERS[@]}" | grep -vx 'tcp keep_lookups' >"$held"
     problems=$(bpf_compare "$programs" "$supported" "$held")
     echo "$problems"
     before=$(cpu_usec "$BUSY")

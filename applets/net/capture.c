@@ -5,7 +5,7 @@
 #include <sched.h>
 #include <time.h>
 
-#include "applets/net/common/sharing_notes.h"
+#include "applets/common/sharing_notes.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/ephemeral.h"

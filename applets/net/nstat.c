@@ -1,7 +1,7 @@
 /* nstat: the counters of a container's network namespace, the telling ones first. */
 #include <sched.h>
 
-#include "applets/net/common/sharing_notes.h"
+#include "applets/common/sharing_notes.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/options.h"

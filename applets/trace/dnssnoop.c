@@ -1,6 +1,6 @@
 #include <sched.h>
 
-#include "applets/net/common/sharing_notes.h"
+#include "applets/common/sharing_notes.h"
 #include "applets/trace/common/tracer.h"
 #include "kernel/net/dns_message.h"
 #include "trace/probes/dns/dns.h"

@@ -43,7 +43,7 @@ start_busy_container() {
     runc_start BUSY --memory 32M --cap NET_ADMIN --bind "$DISK:/disk" -- comm busy + tcp-sink 80 + \
         await + execs 3 /workload counted + execs 1 /no-program + opens 5 no-file + \
         tcp-calls 80 2 5000 + fill-direct /disk/busy 1 + fork 1 comm greedy , alloc 100 + \
-        dial 10.1.2.3 84 block + lookup udp 127.0.0.1 A db.test + fork 1 segfault 4660 + \
+        dial 10.1.2.3 84 block + dns db.test 10.0.0.7 + lookup udp 127.0.0.1 A db.test + fork 1 segfault 4660 + \
         healthy 127.0.0.1 71 + healthy ::1 72 + udp-send 127.0.0.1 9 4 + tcp-unheard 90 + hot
 }
 

@@ -1,7 +1,7 @@
 /* ip: a container's interfaces, addresses, routes, neighbours and rules. It changes nothing. */
 #include <sched.h>
 
-#include "applets/net/common/sharing_notes.h"
+#include "applets/common/sharing_notes.h"
 #include "applets/net/ip/view.h"
 #include "base/text.h"
 #include "collect/net/sockets.h"

@@ -1,7 +1,7 @@
 /* ss: the sockets of a container's network namespace. */
 #include <sched.h>
 
-#include "applets/net/common/sharing_notes.h"
+#include "applets/common/sharing_notes.h"
 #include "applets/net/ss/listing.h"
 #include "base/alloc.h"
 #include "base/file.h"

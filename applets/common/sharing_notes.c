@@ -1,4 +1,4 @@
-#include "applets/net/common/sharing_notes.h"
+#include "applets/common/sharing_notes.h"
 
 #include "base/units.h"
 #include "output/output.h"
