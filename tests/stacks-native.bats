@@ -247,6 +247,19 @@ copy_image() {
     assert_json '.off_cpu_usec <= 4 * .elapsed_usec, .lost == 0'
 }
 
+@test "a program that starts during the trace has whole stacks" {
+    native_image image c
+    program_start SHOP "$image" -- /workload idle
+    start_tracer "$SHOP" offcputime --json --state 1
+    (detached runc --root "$RIG_DIR/runc" exec --detach "$SHOP" /shop hang) </dev/null &>>"$RIG_DIR/containers/$SHOP/log"
+    container_wait_ready "$SHOP" 2
+    rests() { ! grep -q '^State:.R' "/proc/$(container_pids "$SHOP" | grep -vx "$(container_pid "$SHOP")")"/task/*/status; }
+    wait_until rests
+    stop_tracer
+    assert_json 'any(.stacks[]; .user | index(["interrupted_work", "hang", "main"]))'
+    refute_stderr --partial 'cannot read'
+}
+
 @test "wrong options are refused before anything is traced" {
     runc_start API -- idle
     run_cgdbg "$API" profile -e cycles

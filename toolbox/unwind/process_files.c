@@ -11,8 +11,6 @@ static int check_image(int thread_fd, const struct image_id *image)
     struct proc_stat stat;
     if (proc_stat_read(thread_fd, &stat) < 0)
         return -ESRCH;
-    if (stat.start_stack == 0 && stat.virtual_bytes > 0)
-        return -EACCES;
     return stat.start_code == image->start_code && stat.start_stack == image->start_stack ? 0
                                                                                           : -ESRCH;
 }
@@ -87,6 +85,9 @@ int process_file_open(const struct host *host, const struct image_id *image,
     if (thread_fd < 0)
         return errno_is_gone(thread_fd) ? -ESRCH : thread_fd;
     AUTO_CLOSE int fd = open_of_process(pid_fd, thread_fd, request);
+    /* A reader that is refused cannot see which image it runs either. */
+    if (errno_is_denied(fd))
+        return fd;
     /* Afterwards, since it may have called execve() at any moment before. */
     return check_image(thread_fd, image) ?: take_fd(&fd);
 }

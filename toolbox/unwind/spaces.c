@@ -19,7 +19,9 @@
 
 enum {
     /* Reading the maps holds a lock that the process needs for mmap(). */
-    REREAD_COSTS_BETWEEN = 100
+    REREAD_COSTS_BETWEEN = 100,
+    /* A program that has just started maps its libraries within a millisecond or two. */
+    EARLY_REMAPS = 8,
 };
 
 DECLARE_REGISTRY(languages, const struct language);
@@ -210,8 +212,12 @@ static bool replace_mappings(struct space *space, struct mapping_list *fresh)
 
 bool space_remap(struct space *space)
 {
-    if (space->maps_fd < 0 || !reread_is_due(&space->maps_read, REMAP_GAP_USEC))
+    bool is_young =
+        space->remap_count < EARLY_REMAPS && space->remap_generation != space->used_generation;
+    if (space->maps_fd < 0 || !(is_young || reread_is_due(&space->maps_read, REMAP_GAP_USEC)))
         return false;
+    space->remap_count++;
+    space->remap_generation = space->used_generation;
     uint64_t started = monotonic_usec();
     AUTO_BUFFER struct buffer text = {0};
     lseek(space->maps_fd, 0, SEEK_SET);

@@ -40,6 +40,7 @@ struct space {
     struct mapping_list mappings;
     struct region *regions; /* one for each mapping; its `end` is 0 until it is first asked for */
     struct reread maps_read;
+    uint64_t remap_count, remap_generation;
     struct module *vdso;
     struct symbol_table perf_map;
     uint64_t perf_map_bytes;
