@@ -40,13 +40,24 @@ struct dst_entry {
     struct net_device *dev;
 } RELOCATED;
 
+struct in6_addr {
+    __u8 bytes[16];
+};
+
 struct sock_common {
     possible_net_t skc_net;
-    __u16 skc_family;
+    __u32 skc_daddr, skc_rcv_saddr;
+    __u16 skc_dport, skc_family;
+    unsigned char skc_state;
+    unsigned long skc_flags;
+    struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
 } RELOCATED;
 
 struct sock {
     struct sock_common __sk_common;
+    __u16 sk_type, sk_protocol;
+    int sk_err, sk_err_soft;
+    struct socket *sk_socket;
 } RELOCATED;
 
 struct sk_buff {

@@ -1,15 +1,10 @@
 /* Reading a TCP socket. */
 #pragma once
 
-#include "bpf/kernel.h"
+#include "bpf/network.h"
 #include "trace/probes/tcp/tcp.h"
 
-#include <bpf/bpf_endian.h>
-
 enum {
-    AF_INET = 2,
-    AF_INET6 = 10,
-    IPPROTO_TCP = 6,
     IPPROTO_MPTCP = 262,
     SOCK_STREAM = 1,
     S_IFMT = 0170000,
@@ -19,34 +14,6 @@ enum {
 enum sock_flags {
     SOCK_DONE,
 };
-
-struct in6_addr {
-    __u8 bytes[16];
-};
-
-struct net {
-    struct ns_common ns;
-} RELOCATED;
-
-typedef struct {
-    struct net *net;
-} RELOCATED possible_net_t;
-
-struct sock_common {
-    possible_net_t skc_net;
-    __u32 skc_daddr, skc_rcv_saddr;
-    __u16 skc_dport, skc_family;
-    unsigned char skc_state;
-    unsigned long skc_flags;
-    struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
-} RELOCATED;
-
-struct sock {
-    struct sock_common __sk_common;
-    __u16 sk_type, sk_protocol;
-    int sk_err, sk_err_soft;
-    struct socket *sk_socket;
-} RELOCATED;
 
 struct inet_sock {
     __u16 inet_sport;
