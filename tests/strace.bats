@@ -13,7 +13,7 @@ tour_lines() {
 
 # waits_for_fifos CONTAINER N
 waits_for_fifos() {
-    (($(grep -lE 'wait_for_partner|fifo_open' "/proc/$(container_pid "$1")"/task/*/wchan | wc -l) == $2))
+    (($(grep -l fifo_open "/proc/$(container_pid "$1")"/task/*/stack | wc -l) == $2))
 }
 
 @test "the lines and the classes are those of the real strace" {
@@ -34,6 +34,7 @@ waits_for_fifos() {
     done
 }
 
+# bats test_tags=long
 @test "-y, -s, -T, -tt, -z and -Z" {
     runc_start JOB --tmpfs /srv -- enter /srv + await + syscall-tour + execs 1 /workload last
     start_tracer "$JOB" strace -Z --json
@@ -107,6 +108,7 @@ END
     )"
 }
 
+# bats test_tags=long
 @test "32-bit calls are marked and get no name" {
     local expected='[["x32","syscall_0x27"],["32-bit","syscall_0x14"]]' count=2
     [[ $(uname -m) == x86_64 ]] || skip 'the workload makes 32-bit calls only on x86-64'
