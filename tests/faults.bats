@@ -9,7 +9,7 @@ load lib/rig
 arguments_of() {
     case $1 in
     why | perfstat | neighbors | profile | offcputime | throttle) echo 0.1 ;;
-    *snoop | drops | oomkill | tcplife | tcpretrans | runqlat | biolatency) echo --duration 0.1 ;;
+    *snoop | drops | oomkill | strace | tcpconnect | tcplife | tcpretrans | runqlat | biolatency) echo --duration 0.1 ;;
     bundle) echo -o - 0.1 ;;
     compare) echo "$REPO"/tests/fixtures/bundles/version-1.json{,} ;;
     top) echo --samples 1 -d 0.1 ;;
@@ -57,14 +57,14 @@ usual_answer_of() {
     logs) regex='^ready' ;;
     exec | kill) regex='^$' ;;
     # These print only what happened while they ran, which may be nothing.
-    capture | dmesg | oomkill | profile | offcputime) regex='^' ;;
+    capture | dmesg | oomkill | profile | offcputime | strace) regex='^' ;;
     *) regex='[[:alnum:]]' ;;
     esac
 }
 
 FILE_APPLETS=(ls cat head tail grep wc find stat readlink du df findmnt cp)
 # Those that docs/security.md gives CAP_SYS_ADMIN for setns, and that always call it.
-JOINING_APPLETS=(lsof ss ip nstat nc nslookup forward capture hostname dnssnoop)
+JOINING_APPLETS=(lsof ss ip nstat nc nslookup forward capture hostname dnssnoop drops)
 TRACERS=(dnssnoop drops tcpconnect exitsnoop neighbors throttlesnoop runqlat biolatency profile offcputime execsnoop opensnoop strace tcplife tcpretrans oomkill)
 
 setup_file() {
@@ -429,7 +429,7 @@ without() {
         # Only the applets that load BPF run, so nothing is expected of the others.
         forget_outcomes
         expect 4 "CAP_${missing^^}" "${TRACERS[@]}"
-        expect 4 CAP_SYS_ADMIN dnssnoop
+        expect 4 CAP_SYS_ADMIN dnssnoop drops
         APPLETS="${TRACERS[*]} why bundle" without "$missing,sys_admin"
     done
 }

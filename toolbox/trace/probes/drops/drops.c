@@ -221,6 +221,11 @@ static int follow_networks(struct probe_run *run, struct error *err)
 {
     struct drop_state *state = run->state;
     bool has_changed = trace_networks_update(&state->networks, &run->session->names);
+    /* A network that could not be opened would pass for one with no drops. */
+    if (state->networks.problem.status) {
+        *err = state->networks.problem;
+        return -EIO;
+    }
     bool has_endings = false;
     VEC_FOREACH (entry, &state->networks) {
         struct traced_network *network = *entry;
