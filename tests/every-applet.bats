@@ -199,7 +199,7 @@ loads() {
         [range(5) | [1, "ENOENT", "/no-file"]]'
     loads open
     expect_stream 'strace -y -e openat,openat2,accept' 'any(.syscall == "accept" and .state == "blocked"), all(.seccomp | not),
-        map(select(.args[:2] == ["AT_FDCWD</>", "\"/no-file\""]) | [.pid, .error]) == [range(5) | [1, "ENOENT"]]'
+        map(select(.args[:2] == ["AT_FDCWD</>", "\"no-file\""]) | [.pid, .error]) == [range(5) | [1, "ENOENT"]]'
     loads syscalls
     expect_stream 'dnssnoop' 'map([.name, .type, .answers]) == [["db.test", "A", ["10.0.0.7"]]]'
     loads dns
