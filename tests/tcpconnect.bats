@@ -38,6 +38,15 @@ link_containers() {
     assert_json 'map(.peer_container) | .[0] == $name, .[6] == null' --arg name "$API"
 }
 
+@test "an attempt that fails within the call has the call's error" {
+    runc_start API -- tcp-listen 127.0.0.1 80 + await + dial 127.0.0.1 80 twice
+    start_tracer "$API" tcpconnect --json
+    container_resume "$API"
+    stop_tracer
+    gather_lines
+    assert_json_equal 'map([.result, .error])' '[["connected",null],["unreachable","EADDRNOTAVAIL"]]'
+}
+
 @test "a peer is named by its container, in another network or in the same, and by its lookup" {
     local files=$BATS_TEST_TMPDIR/files
     mkdir -p "$files/etc"
@@ -51,10 +60,16 @@ link_containers() {
     start_tracer "$API" tcpconnect
     text_tracer=$tracer
     start_tracer "$API" tcpconnect --json
+    # A lookup that comes later must not name an earlier attempt.
+    kill -STOP "$tracer"
+    exec_for_test "$API" dial 10.9.0.2 5431 block
     run_cgdbg "$API" nslookup db.example
+    kill -CONT "$tracer"
     container_resume "$API"
     stop_tracer
     gather_lines
+    assert_json '.[0] | .peer_port == 5431, .peer_name == null'
+    output=$(json '.[1:]')
     assert_json '.[:4] | map([.result, .peer_container, .peer_name]) == [["connected", $db, "db.example"],
         ["refused", $db, "db.example"], ["connected", $sidecar, null], ["refused", null, null]]' \
         --arg db "$DB" --arg sidecar "$SIDECAR"

@@ -74,7 +74,8 @@ static void print(struct tracer *tracer, const struct trace_event *base)
         return;
     dns_probe_catch_up(&connects->lookups);
     const struct ip_address *peer = &event->peer.address;
-    const char *name = trace_peers_name(&connects->peers, event->network_id, peer, base->time_usec);
+    uint64_t began_usec = base->time_usec - event->duration_usec.value;
+    const char *name = trace_peers_name(&connects->peers, event->network_id, peer, began_usec);
     const char *container = event->listener
                                 ? event->listener->name
                                 : trace_peers_container(&connects->peers, &tracer->trace.names,

@@ -15,6 +15,20 @@ enum {
     PATIENCE_MSEC = 50
 };
 
+/* Another socket takes the whole address pair first. */
+static void connect_from_same_port(int fd, const Address *peer)
+{
+    Address own = {.any.sa_family = peer->any.sa_family};
+    socklen_t size = sizeof(own);
+    int first = (int)workload_check(socket(peer->any.sa_family, SOCK_STREAM, 0), "socket");
+    setsockopt(first, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    workload_check(bind(first, &own.any, size), "bind");
+    workload_check(connect(first, &peer->any, sizeof(*peer)), "connect");
+    workload_check(getsockname(first, &own.any, &size), "getsockname");
+    workload_check(bind(fd, &own.any, size), "bind");
+}
+
 static void run_dial(int argc, char **argv)
 {
     Address address = parse_address(argc, argv);
@@ -24,6 +38,8 @@ static void run_dial(int argc, char **argv)
         socket(address.any.sa_family, SOCK_STREAM | (blocks ? 0 : SOCK_NONBLOCK), 0), "socket");
     if (strcmp(way, "expire") == 0)
         setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){PATIENCE_MSEC}, sizeof(int));
+    if (strcmp(way, "twice") == 0)
+        connect_from_same_port(fd, &address);
     bool waits = connect(fd, &address.any, sizeof(address)) < 0 && errno == EINPROGRESS;
     if (strcmp(way, "leave") == 0)
         return;
@@ -33,5 +49,5 @@ static void run_dial(int argc, char **argv)
         (void)!connect(fd, &address.any, sizeof(address));
     close(fd);
 }
-WORKLOAD_COMMAND(run_dial, "dial", "ADDRESS PORT block|poll|give-up|expire|leave",
+WORKLOAD_COMMAND(run_dial, "dial", "ADDRESS PORT block|poll|give-up|expire|leave|twice",
                  "try one connection, and wait for it in that way");

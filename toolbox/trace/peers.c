@@ -6,6 +6,8 @@
 #include "kernel/net/links.h"
 
 #define NAME_KEPT_USEC (300 * USEC_PER_SEC)
+/* A packet has the time of day, and a connection the monotonic clock. */
+#define CLOCK_ERROR_USEC 100
 #define READ_GAP_USEC USEC_PER_SEC
 
 enum {
@@ -63,14 +65,25 @@ static void forget_addresses(struct traced_network *network)
     free(addresses);
 }
 
+/* The next network can get the same number. */
+static void forget_names_in(struct trace_peers *peers, uint64_t network_id)
+{
+    for (size_t i = 0; i < peers->names.count; i++)
+        if (((const struct name_key *)peers->looked_up.items[i].bytes)->network_id == network_id)
+            string_replace(&peers->names.items[i].name, NULL);
+}
+
 void trace_peers_keep_up(struct trace_peers *peers, const struct trace_names *names)
 {
     if (!trace_networks_update(&peers->networks, names))
         return;
     peers->next_read_usec = 0;
-    VEC_FOREACH (network, &peers->networks)
-        if ((*network)->has_left)
+    VEC_FOREACH (network, &peers->networks) {
+        if ((*network)->has_left) {
             forget_addresses(*network);
+            forget_names_in(peers, (*network)->id);
+        }
+    }
 }
 
 static void read_all_addresses(struct trace_peers *peers, const struct host *host)
@@ -136,8 +149,11 @@ void trace_peers_note_name(struct trace_peers *peers, uint64_t network_id,
     uint32_t number = intern(&peers->looked_up, &key, sizeof(key));
     if (number == peers->names.count)
         VEC_ADD(&peers->names);
-    string_replace(&peers->names.items[number].name, name);
-    peers->names.items[number].time_usec = time_usec;
+    struct looked_up_name *known = &peers->names.items[number];
+    if (!text_equal(known->name, name))
+        known->first_usec = time_usec;
+    string_replace(&known->name, name);
+    known->last_usec = time_usec;
 }
 
 const char *trace_peers_name(const struct trace_peers *peers, uint64_t network_id,
@@ -146,7 +162,10 @@ const char *trace_peers_name(const struct trace_peers *peers, uint64_t network_i
     const struct name_key key = {network_id, *address, {0}};
     int64_t number = intern_find(&peers->looked_up, &key, sizeof(key));
     const struct looked_up_name *known = number < 0 ? NULL : &peers->names.items[number];
-    return known && time_usec < known->time_usec + NAME_KEPT_USEC ? known->name : NULL;
+    return known && known->first_usec <= time_usec + CLOCK_ERROR_USEC &&
+                   time_usec < known->last_usec + NAME_KEPT_USEC
+               ? known->name
+               : NULL;
 }
 
 void trace_peers_close(struct trace_peers *peers)

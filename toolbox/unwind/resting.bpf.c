@@ -22,13 +22,13 @@ int list_registers(struct bpf_iter__task *context)
     __u32 process = number_of(BPF_CORE_READ(task, group_leader, thread_pid));
     if (!bpf_map_lookup_elem(&wanted, &process))
         return 0;
-    bool is_in_call;
+    __s32 call_number;
     state->host_tid = number_of(BPF_CORE_READ(task, thread_pid));
     /* In this order, a thread that runs at any time between two readings shows in one of them. */
     state->is_running = task->on_cpu;
     state->switch_count = switch_count_of(task);
     state->thread_pointer = thread_pointer_of(task);
-    read_user_registers(task, &state->registers, &is_in_call);
+    read_user_registers(task, &state->registers, &call_number);
     bpf_seq_write(context->meta->seq, state, sizeof(*state));
     return 0;
 }

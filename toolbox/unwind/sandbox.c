@@ -22,7 +22,7 @@ struct ends {
 struct patience {
     clockid_t clock;
     uint64_t timeout_usec;
-    uint64_t first_cpu_usec, cpu_usec, progress_usec;
+    uint64_t started_usec, cpu_usec, progress_usec;
 };
 
 union descriptor_message {
@@ -47,9 +47,8 @@ static int await_reader(int fd, short events, struct patience *patience)
         patience->cpu_usec = cpu_usec;
         patience->progress_usec = now;
     }
-    uint64_t used = patience->cpu_usec - patience->first_cpu_usec;
     bool is_stuck = now - patience->progress_usec > patience->timeout_usec ||
-                    used / SANDBOX_CPU_TIMEOUTS > patience->timeout_usec;
+                    (now - patience->started_usec) / SANDBOX_TIMEOUTS_MAX > patience->timeout_usec;
     return is_stuck ? -ETIME : 0;
 }
 
@@ -150,7 +149,8 @@ static struct patience patience_for(const struct sandbox *sandbox)
     struct patience patience = {.timeout_usec = sandbox->host->timeout_usec,
                                 .progress_usec = monotonic_usec()};
     clock_getcpuclockid(sandbox->reader, &patience.clock);
-    patience.first_cpu_usec = patience.cpu_usec = cpu_usec_of(patience.clock);
+    patience.started_usec = patience.progress_usec;
+    patience.cpu_usec = cpu_usec_of(patience.clock);
     return patience;
 }
 

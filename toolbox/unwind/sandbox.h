@@ -12,8 +12,8 @@
 #define SANDBOX_MESSAGE_MAX_BYTES (512 * MIB)
 
 enum {
-    /* The reader is stuck if it uses no CPU for one timeout, or uses this many on one request. */
-    SANDBOX_CPU_TIMEOUTS = 15
+    /* The reader is stuck if it uses no CPU for one timeout, or takes this many on one request. */
+    SANDBOX_TIMEOUTS_MAX = 20
 };
 
 /* Start from {.host, .answer}. */

@@ -36,7 +36,7 @@ enum {
 };
 
 static __always_inline bool read_saved(struct task_struct *task, struct registers *registers,
-                                       bool *is_in_call)
+                                       __s32 *call_number)
 {
     struct saved_registers saved;
     void *start = kernel_stack_top(task) - sizeof(saved);
@@ -46,7 +46,7 @@ static __always_inline bool read_saved(struct task_struct *task, struct register
     *registers = (struct registers){{saved.ax, saved.dx, saved.cx, saved.bx, saved.si, saved.di,
                                      saved.bp, saved.sp, saved.r8, saved.r9, saved.r10, saved.r11,
                                      saved.r12, saved.r13, saved.r14, saved.r15, saved.ip}};
-    *is_in_call = saved.call_number >= 0;
+    *call_number = saved.call_number;
     return (__u16)saved.cs == USER_CODE_SELECTOR;
 }
 
@@ -63,11 +63,11 @@ enum {
 
 /* struct pt_regs starts with x0 to x30, SP and PC, which is DWARF's order too. */
 static __always_inline bool read_saved(struct task_struct *task, struct registers *registers,
-                                       bool *is_in_call)
+                                       __s32 *call_number)
 {
     struct pt_regs *saved = kernel_stack_top(task) - bpf_core_type_size(struct pt_regs);
     bpf_probe_read_kernel(registers->at, sizeof(registers->at), saved);
-    *is_in_call = BPF_CORE_READ(saved, syscallno) >= 0;
+    *call_number = BPF_CORE_READ(saved, syscallno);
     return (BPF_CORE_READ(saved, pstate) & EXCEPTION_LEVEL_AND_WIDTH) == 0;
 }
 
@@ -78,11 +78,12 @@ static __always_inline __u64 thread_pointer_of(struct task_struct *task)
 
 #endif
 
+/* The number of the system call is negative if it is in none. */
 static __always_inline enum user_mode
-read_user_registers(struct task_struct *task, struct registers *registers, bool *is_in_call)
+read_user_registers(struct task_struct *task, struct registers *registers, __s32 *call_number)
 {
     bool has_user_side = BPF_CORE_READ(task, mm) && !(BPF_CORE_READ(task, flags) & PF_KTHREAD);
-    bool is_64_bit = read_saved(task, registers, is_in_call);
+    bool is_64_bit = read_saved(task, registers, call_number);
     registers->known = has_user_side && is_64_bit ? REGISTER_BIT(REGISTER_COUNT) - 1 : 0;
     return !has_user_side ? USER_NONE : is_64_bit ? USER_64_BIT : USER_OTHER;
 }

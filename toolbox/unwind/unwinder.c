@@ -1,6 +1,7 @@
 #include "unwind/unwinder.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/reply.h"
 #include "unwind/spaces.h"
 
@@ -94,11 +95,13 @@ static const char *try_job(struct unwinder *unwinder, const struct job_head *job
         stalls += *subject == job->subject;
     if (stalls >= UNWINDER_STALLS_MAX)
         return "it was not read, since other processes of its container did not answer in time";
+    uint64_t started = monotonic_usec();
     int status = ask(unwinder, job, threads, thread_count, result);
+    uint64_t timeouts = (monotonic_usec() - started) / MAX(unwinder->sandbox.host->timeout_usec, 1);
+    if (status == -ETIME || timeouts >= UNWINDER_SLOW_TIMEOUTS)
+        VEC_PUSH(&unwinder->stalls, job->subject);
     if (status == 0)
         return NULL;
-    if (status == -ETIME)
-        VEC_PUSH(&unwinder->stalls, job->subject);
     intern(&unwinder->failed_images, &job->image, sizeof(job->image));
     VEC_PUSH(&unwinder->failures, describe_failure(unwinder, status));
     return unwinder->failures.items[unwinder->failures.count - 1];

@@ -16,7 +16,9 @@
 
 enum {
     /* After this many of a container's processes have blocked, the others are not tried. */
-    UNWINDER_STALLS_MAX = 3
+    UNWINDER_STALLS_MAX = 3,
+    /* A job that takes this long counts as blocked, even if it succeeds. */
+    UNWINDER_SLOW_TIMEOUTS = 10,
 };
 
 /* Equal stacks and equal texts are one pointer, and last until the unwinder is closed. */

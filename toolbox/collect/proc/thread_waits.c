@@ -47,8 +47,10 @@ static void add_system_call(struct reading *reading, pid_t tid, const char *text
 {
     uint64_t number, sp = registers_of_syscall_file(text).at[REGISTER_SP];
     struct short_text name = {""};
+    int call_number = -1;
     /* Otherwise it reads "running", or -1 for a thread that sleeps in a fault. */
     if (scan_u64(&text, &number) == 0) {
+        call_number = (int)number;
         reading->has_native_calls =
             reading->has_native_calls || has_native_calls(reading->pid_fd, tid);
         const char *known = reading->has_native_calls ? syscall_name(number) : NULL;
@@ -56,6 +58,7 @@ static void add_system_call(struct reading *reading, pid_t tid, const char *text
     }
     reply_add_text(reply, name.text);
     REPLY_ADD(reply, &sp);
+    REPLY_ADD(reply, &call_number);
 }
 
 static void add_kernel_stack(char *text, struct buffer *reply)
@@ -101,6 +104,7 @@ static void store_wait(void *context, size_t job, int result, const struct buffe
     wait->system_call = intern_text(reading->texts, reply_take_text(&reader));
     wait->user_sp = 0;
     REPLY_TAKE(&reader, &wait->user_sp);
+    REPLY_TAKE(&reader, &wait->call_number);
     wait->kernel_stack = intern_text(reading->texts, reply_take_text(&reader) ?: "");
     /* A kernel without CONFIG_STACKTRACE has no such file, which is not a thread that has gone. */
     wait->problem = wait->system_call || !errno_is_gone(result) ? result : 0;

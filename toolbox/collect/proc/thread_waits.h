@@ -13,6 +13,7 @@ struct thread_wait {
     const char *system_call;  /* empty if it is in none, and NULL if that is not known */
     const char *kernel_stack; /* a line for each frame, innermost first */
     uint64_t user_sp;         /* 0 if it is running */
+    int call_number;          /* negative if it is in none */
     /* The read that failed: a negative errno, and the file's name. */
     int problem;
     const char *problem_file;

@@ -45,7 +45,8 @@ static void take_sample(struct probe_run *run, const struct trace_event *event, 
         return;
     struct job_head job = job_for_process(thread->wait.process, 0);
     /* The frames must fit the wait in the kernel that is shown with them. */
-    bool is_at_same_wait = thread->wait.user_sp == record->thread.registers.at[REGISTER_SP];
+    bool is_at_same_wait = thread->wait.user_sp == record->thread.registers.at[REGISTER_SP] &&
+                           thread->wait.call_number == MAX(record->call_number, -1);
     if (memcmp(&job.image, &record->image, sizeof(job.image)) != 0 ||
         (record->head.is_leaving_cpu && !is_at_same_wait && thread->wait.thread.stat.state != 'R'))
         return;

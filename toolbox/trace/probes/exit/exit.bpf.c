@@ -16,9 +16,11 @@ enum {
     SIGFPE = 8,
     SIGKILL = 9,
     SIGSEGV = 11,
+    SIGPIPE = 13,
     SIGTERM = 15,
     SIGCHLD = 17,
     SIGURG = 23,
+    SIGXFSZ = 25,
     SIGSYS = 31,
     SIGNALS_MAX = 64,
     STOP_REQUESTS = 1 << SIGHUP | 1 << SIGINT | 1 << SIGQUIT | 1 << SIGTERM,
@@ -93,6 +95,9 @@ __noinline int describe_signal(__u32 number, __u64 information)
     if (!event)
         return 0;
     struct signal_information given = {.code = information == SEND_SIG_PRIV ? SI_KERNEL : SI_USER};
+    /* The kernel sends these two in the name of the thread whose write has failed. */
+    if (information == SEND_SIG_NOINFO && (number == SIGPIPE || number == SIGXFSZ))
+        given.code = SI_KERNEL;
     if (information > SEND_SIG_PRIV)
         bpf_probe_read_kernel(&given, sizeof(given), (void *)information);
     struct task_struct *sender = current_task();

@@ -15,12 +15,15 @@ enum {
     CRASHES_KEPT = 64,
     /* Each takes a search for its container and two forks. */
     STACKS_PER_SECOND = 10,
+    /* Files that block must not hold up the other events. */
+    PAUSE_FACTOR = 5,
 };
 
 struct crashes {
     struct stack_record *kept[CRASHES_KEPT];
     size_t next;
     uint64_t second, stack_count;
+    uint64_t paused_until_usec;
 };
 
 static void keep_crash(struct crashes *crashes, const void *record, size_t size)
@@ -46,12 +49,25 @@ static struct stack_record *take_crash(struct crashes *crashes, pid_t host_pid)
     return first;
 }
 
-static bool may_read_stack(struct crashes *crashes, uint64_t time_usec)
+static void read_stack(struct probe_run *run, const struct trace_event *death,
+                       const struct stack_record *record, struct crash_stack *read)
 {
-    if (time_usec / USEC_PER_SEC != crashes->second)
+    struct crashes *crashes = run->state;
+    const struct trace_scope *scope = &run->session->names.scope;
+    if (death->time_usec / USEC_PER_SEC != crashes->second)
         crashes->stack_count = 0;
-    crashes->second = time_usec / USEC_PER_SEC;
-    return crashes->stack_count++ < STACKS_PER_SECOND;
+    crashes->second = death->time_usec / USEC_PER_SEC;
+    uint64_t started = monotonic_usec();
+    if (crashes->stack_count++ >= STACKS_PER_SECOND)
+        read->problem =
+            xasprintf("more than %d processes crashed in this second", STACKS_PER_SECOND);
+    else if (death->time_usec < crashes->paused_until_usec)
+        read->problem = xstrdup("its stack was not read, since the last one was slow to read");
+    else
+        crash_stack_read(scope, death, record, read);
+    uint64_t took = monotonic_usec() - started;
+    if (took >= scope->host->timeout_usec)
+        crashes->paused_until_usec = started + PAUSE_FACTOR * took;
 }
 
 static struct sent_signal decode_signal(const struct probe_run *run,
@@ -86,13 +102,8 @@ static void decode(struct probe_run *run, const struct trace_event *base, const 
         event.request = decode_signal(run, &record->request);
     AUTO_FREE struct stack_record *crash = has_ended ? take_crash(crashes, base->host_pid) : NULL;
     AUTO(crash_stack_close) struct crash_stack read = {0};
-    if (crash && WIFSIGNALED(status)) {
-        if (may_read_stack(crashes, base->time_usec))
-            crash_stack_read(&run->session->names.scope, base, crash, &read);
-        else
-            read.problem =
-                xasprintf("more than %d processes crashed in this second", STACKS_PER_SECOND);
-    }
+    if (crash && WIFSIGNALED(status))
+        read_stack(run, base, crash, &read);
     event.stack = read.stack;
     event.stack_problem = read.problem;
     probe_report(run, &event.base);

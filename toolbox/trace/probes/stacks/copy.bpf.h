@@ -26,7 +26,6 @@ struct workspace {
     struct capture capture;
     __u32 is_busy; /* from Linux 6.13 a system call's tracepoint can be preempted */
     __u32 mode;
-    bool is_in_call;
 };
 
 /* A per-CPU map would not take a value this large. The loader gives this an entry for each CPU. */
@@ -52,7 +51,7 @@ static __always_inline struct capture *capture_area(void)
 }
 
 static __always_inline enum user_mode read_thread(struct task_struct *task,
-                                                  struct stack_record *record, bool *is_in_call)
+                                                  struct stack_record *record)
 {
     record->head = (struct stack_head){0};
     record->kernel_bytes = record->capture_bytes = record->stack_bytes = 0;
@@ -61,7 +60,7 @@ static __always_inline enum user_mode read_thread(struct task_struct *task,
     record->thread.switch_count = switch_count_of(task);
     record->image.start_code = BPF_CORE_READ(task, mm, start_code);
     record->image.start_stack = BPF_CORE_READ(task, mm, start_stack);
-    return read_user_registers(task, &record->thread.registers, is_in_call);
+    return read_user_registers(task, &record->thread.registers, &record->call_number);
 }
 
 /* A function of its own, since the registers take much of the 512 bytes that a call chain has. */
@@ -69,7 +68,7 @@ __noinline int read_running_thread(void)
 {
     struct workspace *work = workspace();
     if (work)
-        work->mode = read_thread(current_task(), &work->record, &work->is_in_call);
+        work->mode = read_thread(current_task(), &work->record);
     return 0;
 }
 

@@ -8,6 +8,7 @@
 #include "trace/session.h"
 
 #define BATCH_MAX_BYTES (16 * MIB)
+#define SANDBOX_LIFE_USEC (60 * USEC_PER_SEC)
 #define PLANNING_MAX_USEC (200 * USEC_PER_MSEC)
 
 /* A record of a batch, and where its stack goes. */
@@ -45,16 +46,16 @@ static void unwind_process(struct stack_profile *profile, struct pending *first,
         threads[i] = record_snapshot(first[i].record);
         threads[i].is_sample = !(reads_in_place && is_read_in_place(first[i].record));
     }
+    const struct task_event *event = &first->record->head.base;
+    const struct trace_names *names = &profile->run.session->names;
+    const struct trace_owner *owner = trace_names_find(names, event->head.cgroup)->owner;
     struct job_head job = record_job(first->record, 0);
+    job.subject = owner ? (uintptr_t)owner : event->head.cgroup;
     AUTO(unwind_result_free) struct unwind_result result = {0};
     unwinder_run(&profile->unwinder, &job, threads, count, &result);
     for (size_t i = 0; i < count; i++)
         *first[i].stack = result.items[i].stack;
     stack_probe_plan(&profile->run, &job.image, &result.plan);
-
-    const struct task_event *event = &first->record->head.base;
-    const struct trace_names *names = &profile->run.session->names;
-    const struct trace_owner *owner = trace_names_find(names, event->head.cgroup)->owner;
     if (trace_names_want(names, owner))
         unwind_notes_add(&profile->notes, &result, trace_owner_pid(owner, &event->task.pids),
                          names->scope.target ? NULL : trace_owner_name(owner));
@@ -105,6 +106,12 @@ static void unwind_waiting(struct probe_run *run)
 {
     struct stack_profile *profile = run->context;
     size_t count = profile->waiting.count;
+    /* Its descriptors would keep the filesystems of containers that have ended mounted. */
+    if (monotonic_usec() >= profile->sandbox_end_usec) {
+        if (profile->sandbox_end_usec)
+            sandbox_stop(&profile->unwinder.sandbox);
+        profile->sandbox_end_usec = monotonic_usec() + SANDBOX_LIFE_USEC;
+    }
     if (count == 0)
         return;
     AUTO_FREE const struct stack **stacks = xcalloc(count, sizeof(*stacks));

@@ -34,6 +34,7 @@ struct stack_profile {
     struct probe_run run;
 
     struct unwinder unwinder;
+    uint64_t sandbox_end_usec;
     struct resting_reader resting;
     struct symbol_table kernel_symbols;
     struct {

@@ -58,8 +58,7 @@ struct snapshot record_snapshot(const struct stack_record *record)
 
 struct job_head record_job(const struct stack_record *record, unsigned flags)
 {
-    struct job_head job = {
-        .image = record->image, .flags = flags, .subject = record->head.base.head.cgroup};
+    struct job_head job = {.image = record->image, .flags = flags};
     const struct traced_pids *pids = &record->head.base.task.pids;
     for (int level = 0; level < PID_LEVELS_SENT && pids->at[level]; level++)
         job.inner_pid = (pid_t)pids->at[level];

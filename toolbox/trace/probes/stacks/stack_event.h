@@ -57,7 +57,7 @@ struct stack_record {
     __u64 stack_start, missing_pages;
     __u32 inner_tid, capture_kind;
     __u32 kernel_bytes, capture_bytes, stack_bytes;
-    __u32 unused;
+    __s32 call_number; /* negative if it is in none */
 };
 
 /* In the map `places`. */

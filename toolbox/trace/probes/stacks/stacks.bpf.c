@@ -153,16 +153,18 @@ static __always_inline __u64 counted_length(const struct sleep *sleep)
 /* The thread's memory is not yet in view here, so a stack that it still needs has to wait. */
 static __always_inline void end_sleep(__u32 tid)
 {
-    struct sleep *sleep = bpf_map_lookup_elem(&sleeps, &tid);
-    if (!sleep)
+    struct sleep *found = bpf_map_lookup_elem(&sleeps, &tid);
+    if (!found)
         return;
-    __u64 slept = sleep->owed_nsec = counted_length(sleep);
-    if (slept && sleep->has_copy)
-        send_weight(sleep, slept);
-    else if (slept && (slept < LONG_SLEEP_NSEC || !sleep->is_in_call ||
-                       bpf_map_update_elem(&woken, &tid, sleep, BPF_NOEXIST) < 0))
-        add_to_place(sleep, slept);
-    bpf_map_delete_elem(&sleeps, &tid);
+    struct sleep sleep = *found;
+    __u64 slept = sleep.owed_nsec = counted_length(&sleep);
+    if (bpf_map_delete_elem(&sleeps, &tid) < 0 || !slept)
+        return;
+    if (sleep.has_copy)
+        send_weight(&sleep, slept);
+    else if (slept < LONG_SLEEP_NSEC || !sleep.is_in_call ||
+             bpf_map_update_elem(&woken, &tid, &sleep, BPF_NOEXIST) < 0)
+        add_to_place(&sleep, slept);
 }
 
 /* The user side of a thread does not change until it returns from the call in which it slept. */
@@ -223,7 +225,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_
         .cgroup = owner.key,
         .user_place = user_place_of(previous, &work->record),
         .has_copy = visit == VISIT_COPIED,
-        .is_in_call = work->is_in_call,
+        .is_in_call = work->record.call_number >= 0,
     };
     work->is_busy = false;
     if (visit != VISIT_LOST && bpf_map_update_elem(&sleeps, &tid, &begun, BPF_ANY))
@@ -232,13 +234,12 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_
 }
 
 /* Another task's memory cannot be read here, so this has only its registers. */
-static __always_inline struct resting_record *describe_resting(struct task_struct *task,
-                                                               bool *is_in_call)
+static __always_inline struct resting_record *describe_resting(struct task_struct *task)
 {
     struct resting_record *rest = scratch_of(&resting);
     if (!rest)
         return NULL;
-    bool has_stack = read_thread(task, &rest->record, is_in_call) == USER_64_BIT;
+    bool has_stack = read_thread(task, &rest->record) == USER_64_BIT;
     name_thread(task, &rest->record);
     rest->record.head.kind = has_stack && !settings.skips_user ? STACK_AT_REST : STACK_OF_KERNEL;
     long size = 0;
@@ -265,14 +266,13 @@ int find_sleepers(struct bpf_iter__task *context)
     if (!task || task->on_cpu || !counts_state(task_state(task)))
         return 0;
     struct placement owner = place_task(task);
-    bool is_in_call = false;
-    struct resting_record *rest = owner.is_wanted ? describe_resting(task, &is_in_call) : NULL;
+    struct resting_record *rest = owner.is_wanted ? describe_resting(task) : NULL;
     if (!rest)
         return 0;
     __u32 tid = task->pid;
     __u64 user_place = user_place_of(task, &rest->record);
     struct sleep found = {bpf_ktime_get_ns(), user_place | 1, owner.key, user_place,
-                          .is_in_call = is_in_call};
+                          .is_in_call = rest->record.call_number >= 0};
     rest->record.head.place = found.place;
     if (send_resting(rest, owner.key) &&
         bpf_map_update_elem(&sleeps, &tid, &found, BPF_NOEXIST) < 0 &&
@@ -294,8 +294,7 @@ int end_sleeps(struct bpf_iter__task *context)
     /* Of this and a thread that wakes just now, the one that deletes the entry counts it. */
     if (bpf_map_delete_elem(&sleeps, &tid) < 0 || task->on_cpu || !slept)
         return 0;
-    bool is_in_call;
-    struct resting_record *rest = sleep.has_copy ? NULL : describe_resting(task, &is_in_call);
+    struct resting_record *rest = sleep.has_copy ? NULL : describe_resting(task);
     if (rest && rest->record.head.kind == STACK_AT_REST) {
         rest->record.head.place = sleep.place;
         rest->record.head.weight = slept;

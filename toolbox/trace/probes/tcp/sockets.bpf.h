@@ -21,6 +21,7 @@ struct inet_sock {
 
 struct tcp_sock {
     __u64 bytes_received, bytes_sent, bytes_retrans;
+    __u32 segs_out;
 } RELOCATED;
 
 struct mptcp_sock {

@@ -159,11 +159,13 @@ static __noinline void report(const struct label *label, struct sock *socket,
 static __always_inline void end_attempt(__u64 address, int state)
 {
     struct sock *socket = (void *)address;
-    /* With no port, it failed within the call, and only the call's result says why. */
-    if (local_port(socket))
+    struct tcp_sock *tcp = (void *)address;
+    /* With no SYN, it failed within the call, and only the call's result says why. */
+    bool has_sent = BPF_CORE_READ(tcp, segs_out) > 0;
+    if (has_sent)
         report(bpf_map_lookup_elem(&labels, &address), socket, (void *)socket, state);
     __u64 inode = BPF_CORE_READ(socket, sk_socket, file, f_inode, i_ino);
-    if (state == BPF_TCP_CLOSE && local_port(socket) && bpf_map_lookup_elem(&labels, &address))
+    if (state == BPF_TCP_CLOSE && has_sent && bpf_map_lookup_elem(&labels, &address))
         bpf_map_update_elem(&failed, &inode, &state, BPF_ANY);
     bpf_map_delete_elem(&labels, &address);
 }
