@@ -19,6 +19,7 @@ static int run(struct invocation *call)
                                      option_given(call, 'Q')};
     AUTO_TRACER struct tracer tracer = {
         .call = call,
+        .takes_operands = true,
         .subject = "block I/O",
         .run = {.probe = &disk_probe, .settings = &settings},
     };

@@ -9,6 +9,7 @@ static int run(struct invocation *call)
     struct runqueue_settings settings = {report.unit_usec * NSEC_PER_USEC};
     AUTO_TRACER struct tracer tracer = {
         .call = call,
+        .takes_operands = true,
         .subject = "run-queue waits",
         .run = {.probe = &runqueue_probe, .settings = &settings},
     };

@@ -147,7 +147,6 @@ static int write_page(struct page *page, struct histogram_set *set)
 
 int histogram_report_run(struct tracer *tracer, const struct histogram_report *report)
 {
-    tracer->takes_operands = true;
     struct trace_session *trace = &tracer->trace;
     struct page page = {tracer, report, .disks.root_fd = tracer->call->host->root_fd};
     AUTO(histograms_free) struct histogram_set set = {0};
