@@ -51,8 +51,8 @@ sources_calling() {
 
 # tests_loading LIBRARY: the test files that load this file of tests/lib/, directly or through others.
 tests_loading() {
-    local name=${1##*/} user
-    grep -lE "^[^#]*(lib|\\})/${name%.bash}(\\.bash)?(\"|\$| )" tests/*.bats tests/lib/* | while read -r user; do
+    local name=${1#tests/lib/} user
+    grep -lE "^[^#]*(lib|\\})/${name%.bash}(\\.bash)?(\"|\$| )" tests/*.bats tests/lib/*.* tests/lib/*/* | while read -r user; do
         if [[ $user == *.bats ]]; then echo "$user"; elif [[ $user != "$1" ]]; then tests_loading "$user"; fi
     done
 }
