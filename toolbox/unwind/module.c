@@ -122,6 +122,18 @@ bool module_find_section(struct module *module, const char *name, struct address
     return true;
 }
 
+bool module_find_segment(const struct module *module, unsigned type, struct address_range *range)
+{
+    GElf_Phdr header;
+    for (int i = 0; module->elf && i < HEADERS_MAX && gelf_getphdr(module->elf, i, &header); i++) {
+        if (header.p_type == type) {
+            *range = (struct address_range){header.p_vaddr, header.p_memsz};
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool find_offset(const struct module *module, uint64_t address, uint64_t length,
                         uint64_t *offset)
 {

@@ -53,6 +53,8 @@ void module_each_symbol(struct module *module, const char *prefix,
                         void (*visit)(void *context, const char *name, struct address_range range),
                         void *context);
 bool module_find_section(struct module *module, const char *name, struct address_range *range);
+/* The first program header of that type. */
+bool module_find_segment(const struct module *module, unsigned type, struct address_range *range);
 
 /* Calls visit() for each symbol that the table of this type defines. False if it has none. */
 struct elf_symbol {

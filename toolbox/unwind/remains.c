@@ -1,5 +1,4 @@
 /* The regions of a process that has died, from the list of its files. */
-#include <gelf.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
@@ -10,20 +9,13 @@ struct region_list {
     VEC_OF(struct region);
 };
 
-static uint64_t dynamic_address_of(const struct module *module)
-{
-    GElf_Phdr header;
-    for (int i = 0; module->elf && i < UINT16_MAX && gelf_getphdr(module->elf, i, &header); i++)
-        if (header.p_type == PT_DYNAMIC)
-            return header.p_vaddr;
-    return 0;
-}
-
 static bool is_same_file(const struct module *module, const struct loaded_file *file)
 {
     struct stat status;
+    struct address_range dynamic;
     if (!file->program_bytes)
-        return dynamic_address_of(module) == file->dynamic_address - file->bias;
+        return module_find_segment(module, PT_DYNAMIC, &dynamic) &&
+               dynamic.start == file->dynamic_address - file->bias;
     return fstat(module->fd, &status) == 0 && (uint64_t)status.st_size == file->program_bytes;
 }
 

@@ -13,6 +13,7 @@ enum {
 /* libdw runs a function's whole program for each question, which is most of an uncached step. */
 struct call_frames {
     Dwarf_CFI *tables;
+    Elf *whole_file; /* only for one that has no sections */
     struct intern_pool addresses;
     VEC_OF(struct call_frame *); /* by the number of the address */
     struct intern_pool expressions;
@@ -56,12 +57,27 @@ static struct call_frame *read_frame(struct call_frames *frames, uint64_t addres
     return frame;
 }
 
+/*
+ * With no section to go by, libdw has libelf read the whole file, which then forgets to free the
+ * parts that it had read before. So that gets a handle of its own.
+ */
+static Dwarf_CFI *open_tables(struct module *module, struct call_frames *frames)
+{
+    struct address_range unused;
+    if (module->fd < 0 || module_find_section(module, ".eh_frame", &unused))
+        return dwarf_getcfi_elf(module->elf);
+    if (!module_find_segment(module, PT_GNU_EH_FRAME, &unused))
+        return NULL;
+    frames->whole_file = elf_begin(module->fd, ELF_C_READ, NULL);
+    return elf_rawfile(frames->whole_file, NULL) ? dwarf_getcfi_elf(frames->whole_file) : NULL;
+}
+
 const struct call_frame *call_frame_at(struct module *module, uint64_t address)
 {
     struct call_frames *frames = module->call_frames;
     if (!frames) {
         frames = module->call_frames = xcalloc(1, sizeof(*frames));
-        frames->tables = module->elf ? dwarf_getcfi_elf(module->elf) : NULL;
+        frames->tables = module->elf ? open_tables(module, frames) : NULL;
     }
     uint32_t number = intern(&frames->addresses, &address, sizeof(address));
     if (number == frames->count)
@@ -79,6 +95,7 @@ void call_frames_free(struct call_frames *frames)
         free(*frame);
     }
     dwarf_cfi_end(frames->tables);
+    elf_end(frames->whole_file);
     intern_free(&frames->addresses);
     intern_free(&frames->expressions);
     free(frames->items);

@@ -118,8 +118,9 @@ static int open_listener(struct probe_run *run, struct traced_network *network, 
         .run = run,
         .network = network,
         .tap.fd = fd,
-        .lookups = {(settings ? settings->patience_usec : 0) ?: DNS_PATIENCE_USEC, report,
-                    listener},
+        .lookups = {.patience_usec = (settings ? settings->patience_usec : 0) ?: DNS_PATIENCE_USEC,
+                    .report = report,
+                    .context = listener},
     };
     dns_lookups_open(&listener->lookups);
     int filter =
