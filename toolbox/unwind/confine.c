@@ -40,7 +40,7 @@ static int filter_system_calls(void)
         result = result ?: seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed[i], 0);
     result = result
                  ?: seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1,
-                                     SCMP_A1(SCMP_CMP_EQ, F_GETFD))
+                                     SCMP_A1(SCMP_CMP_EQ, F_GETFD, 0))
                  ?: seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(mmap), 2,
                                      SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0),
                                      SCMP_A3(SCMP_CMP_MASKED_EQ, MAP_ANONYMOUS, MAP_ANONYMOUS))
