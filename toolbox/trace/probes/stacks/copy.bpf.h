@@ -38,16 +38,23 @@ static __always_inline struct workspace *workspace(void)
     return bpf_map_lookup_elem(&by_cpu, &cpu);
 }
 
+/* Without the barriers clang 19 adds the offset before the test, which the verifier refuses. */
 static __always_inline const struct capture_request *capture_request(void)
 {
     struct workspace *work = workspace();
-    return work ? &work->request : NULL;
+    if (!work)
+        return NULL;
+    barrier_var(work);
+    return &work->request;
 }
 
 static __always_inline struct capture *capture_area(void)
 {
     struct workspace *work = workspace();
-    return work ? &work->capture : NULL;
+    if (!work)
+        return NULL;
+    barrier_var(work);
+    return &work->capture;
 }
 
 static __always_inline enum user_mode read_thread(struct task_struct *task,
