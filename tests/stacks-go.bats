@@ -57,7 +57,8 @@ check_dump() {
 
 # profile_of RELEASE MODE
 profile_of() {
-    go_start SHOP "$1" "$2" --env GOMAXPROCS=1
+    # Under emulation the write after a short round takes nearly a tenth of the time.
+    go_start SHOP "$1" "$2" --env GOMAXPROCS=1 --env "LONG_ROUNDS=${CGDBG_GUEST-}"
     if [[ -n ${CGDBG_GUEST-} ]]; then
         run_cgdbg "$SHOP" profile -F 29 --json 5
     else

@@ -21,9 +21,11 @@ func hot_loop(turns int) (sum uint64) {
 	return sum
 }
 
+var turnsInRound = 3000000
+
 // The compiler inlines it.
 func checkout() uint64 {
-	return hot_loop(3000000) // in checkout
+	return hot_loop(turnsInRound) // in checkout
 }
 
 //go:noinline
@@ -49,6 +51,9 @@ func answerSignals(signals chan os.Signal) {
 var modes = map[string]func(){"hang": hang, "crowd": crowd, "churn": churn, "busy": busy, "clock": clock}
 
 func main() {
+	if os.Getenv("LONG_ROUNDS") != "" {
+		turnsInRound *= 20
+	}
 	time.AfterFunc(15*time.Minute, func() { os.Exit(0) })
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGUSR1, syscall.SIGUSR2)
