@@ -12,15 +12,7 @@ struct answer {
     struct task_sink sink; /* first, so that it leads back here */
     struct space *space;
     struct intern_pool texts, known_stacks;
-    struct {
-        VEC_OF(struct wire_frame);
-    } frames;
-    struct {
-        VEC_OF(struct wire_stack);
-    } stacks;
-    struct {
-        VEC_OF(struct wire_entry);
-    } entries;
+    struct wire_tables tables;
 };
 
 static uint32_t text_number(struct answer *answer, const char *text)
@@ -31,10 +23,10 @@ static uint32_t text_number(struct answer *answer, const char *text)
 /* Most threads of a pool, and most goroutines, have the same stack as another. */
 static uint32_t stack_number(struct answer *answer, const struct walk *walk)
 {
-    size_t first = answer->frames.count;
+    size_t first = answer->tables.frames.count;
     VEC_FOREACH (walked, walk) {
         const struct frame *frame = &walked->frame;
-        VEC_PUSH(&answer->frames,
+        VEC_PUSH(&answer->tables.frames,
                  {frame->address, text_number(answer, frame->function),
                   text_number(answer, frame->file), text_number(answer, frame->language),
                   text_number(answer, frame->binary), text_number(answer, frame->build_id),
@@ -42,13 +34,13 @@ static uint32_t stack_number(struct answer *answer, const struct walk *walk)
     }
     bool is_cut = walk->is_cut || walk->count == 0;
     /* One byte of a frame more tells a cut stack from the same one whole. */
-    VEC_ADD(&answer->frames);
-    uint32_t number = intern(&answer->known_stacks, &answer->frames.items[first],
+    VEC_ADD(&answer->tables.frames);
+    uint32_t number = intern(&answer->known_stacks, &answer->tables.frames.items[first],
                              walk->count * sizeof(struct wire_frame) + is_cut);
-    bool is_new = number == answer->stacks.count;
-    answer->frames.count = is_new ? first + walk->count : first;
+    bool is_new = number == answer->tables.stacks.count;
+    answer->tables.frames.count = is_new ? first + walk->count : first;
     if (is_new)
-        VEC_PUSH(&answer->stacks, {first, walk->count, is_cut});
+        VEC_PUSH(&answer->tables.stacks, {first, walk->count, is_cut});
     return number;
 }
 
@@ -56,9 +48,9 @@ static void add_entry(struct task_sink *sink, uint64_t id, const struct thread_l
                       const struct walk *walk)
 {
     struct answer *answer = (struct answer *)sink;
-    if (answer->entries.count == TASKS_MAX)
+    if (answer->tables.entries.count == TASKS_MAX)
         return space_note_problem(answer->space, "only its first %d tasks are listed", TASKS_MAX);
-    VEC_PUSH(&answer->entries,
+    VEC_PUSH(&answer->tables.entries,
              {id, stack_number(answer, walk), text_number(answer, label->name),
               text_number(answer, label->state), text_number(answer, label->waits_for)});
 }
@@ -142,18 +134,18 @@ void job_answer(struct spaces *all, const struct buffer *request, struct buffer 
     }
 
     add_reports(&answer, job.flags, reply);
-    REPLY_ADD_VEC(reply, &answer.frames);
-    REPLY_ADD_VEC(reply, &answer.stacks);
-    REPLY_ADD_VEC(reply, &answer.entries);
+    REPLY_ADD_VEC(reply, &answer.tables.frames);
+    REPLY_ADD_VEC(reply, &answer.tables.stacks);
+    REPLY_ADD_VEC(reply, &answer.tables.entries);
     VEC_FOREACH (text, &answer.texts)
         reply_add_text(reply, text->bytes);
 
     VEC_FOREACH (thread, &threads)
         free((void *)thread->capture);
     VEC_FREE(&threads);
-    VEC_FREE(&answer.frames);
-    VEC_FREE(&answer.stacks);
-    VEC_FREE(&answer.entries);
+    VEC_FREE(&answer.tables.frames);
+    VEC_FREE(&answer.tables.stacks);
+    VEC_FREE(&answer.tables.entries);
     intern_free(&answer.texts);
     intern_free(&answer.known_stacks);
 }

@@ -54,6 +54,18 @@ struct wire_entry {
     uint32_t name, state, waits_for; /* texts */
 };
 
+struct wire_tables {
+    struct {
+        VEC_OF(struct wire_frame);
+    } frames;
+    struct {
+        VEC_OF(struct wire_stack);
+    } stacks;
+    struct {
+        VEC_OF(struct wire_entry);
+    } entries;
+};
+
 struct spaces;
 
 /* The sandbox's side. */

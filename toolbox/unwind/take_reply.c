@@ -10,15 +10,7 @@ enum {
 struct reply {
     struct unwinder *unwinder;
     struct reply_reader reader;
-    struct {
-        VEC_OF(struct wire_frame);
-    } frames;
-    struct {
-        VEC_OF(struct wire_stack);
-    } stacks;
-    struct {
-        VEC_OF(struct wire_entry);
-    } entries;
+    struct wire_tables tables;
     struct {
         VEC_OF(const char *);
     } texts;
@@ -29,9 +21,9 @@ struct reply {
 
 static void reply_free(struct reply *reply)
 {
-    VEC_FREE(&reply->frames);
-    VEC_FREE(&reply->stacks);
-    VEC_FREE(&reply->entries);
+    VEC_FREE(&reply->tables.frames);
+    VEC_FREE(&reply->tables.stacks);
+    VEC_FREE(&reply->tables.entries);
     VEC_FREE(&reply->texts);
     VEC_FREE(&reply->kept_stacks);
 }
@@ -61,13 +53,14 @@ static const char *text_at(struct reply *reply, uint32_t number)
 static const struct stack *take_stack(struct reply *reply, const struct wire_stack *wire)
 {
     reply->reader.has_failed |=
-        wire->depth > FRAMES_MAX || (size_t)wire->first_frame + wire->depth > reply->frames.count;
+        wire->depth > FRAMES_MAX ||
+        (size_t)wire->first_frame + wire->depth > reply->tables.frames.count;
     if (reply->reader.has_failed)
         return NULL;
     /* Member by member into zeroed memory, since the padding is part of what is compared. */
     AUTO_FREE struct frame *frames = xcalloc(wire->depth + 1, sizeof(*frames));
     for (size_t i = 0; i < wire->depth; i++) {
-        const struct wire_frame *frame = &reply->frames.items[wire->first_frame + i];
+        const struct wire_frame *frame = &reply->tables.frames.items[wire->first_frame + i];
         frames[i].function = text_at(reply, frame->function);
         frames[i].file = text_at(reply, frame->file);
         frames[i].language = text_at(reply, frame->language);
@@ -105,14 +98,14 @@ static void check_report(struct runtime_report *report)
 int unwinder_take_reply(struct unwinder *unwinder, const struct buffer *bytes,
                         struct unwind_result *result)
 {
-    AUTO(reply_free) struct reply reply = {unwinder, {.reply = bytes}, .frames = {0}};
+    AUTO(reply_free) struct reply reply = {.unwinder = unwinder, .reader.reply = bytes};
     struct reply_reader *reader = &reply.reader;
     struct reply_head head = {0};
     REPLY_TAKE(reader, &head);
     REPLY_TAKE_VEC(reader, &result->runtimes);
-    REPLY_TAKE_VEC(reader, &reply.frames);
-    REPLY_TAKE_VEC(reader, &reply.stacks);
-    REPLY_TAKE_VEC(reader, &reply.entries);
+    REPLY_TAKE_VEC(reader, &reply.tables.frames);
+    REPLY_TAKE_VEC(reader, &reply.tables.stacks);
+    REPLY_TAKE_VEC(reader, &reply.tables.entries);
     reader->has_failed |= result->runtimes.count > RUNTIMES_MAX;
     VEC_FOREACH (report, &result->runtimes)
         check_report(report);
@@ -124,12 +117,12 @@ int unwinder_take_reply(struct unwinder *unwinder, const struct buffer *bytes,
         if (unwinder->kept.total_bytes > UNWINDER_KEPT_MAX_BYTES)
             return -EFBIG;
     }
-    VEC_FOREACH (stack, &reply.stacks) {
+    VEC_FOREACH (stack, &reply.tables.stacks) {
         VEC_PUSH(&reply.kept_stacks, take_stack(&reply, stack));
         if (unwinder->kept.total_bytes > UNWINDER_KEPT_MAX_BYTES)
             return -EFBIG;
     }
-    VEC_FOREACH (entry, &reply.entries) {
+    VEC_FOREACH (entry, &reply.tables.entries) {
         if (entry->stack >= reply.kept_stacks.count)
             return -EBADMSG;
         VEC_PUSH(result, {entry->task_id,
