@@ -119,11 +119,13 @@ static int read_process(void *context, size_t job, struct buffer *reply)
         run_blocking_reads(scan, pid_fd, process, &children, reply);
 
     /* A process that was exiting refuses reads in several ways; that is no problem to report. */
-    if (process->problem && process->problem != -ETIME && !process_is_zombie(process)) {
+    if (process->problem && process->problem != -ETIME) {
         struct proc_stat now;
         result = proc_stat_read(pid_fd, &now);
-        bool is_exiting = result == 0 && (now.flags & PROC_FLAG_EXITING) && now.threads <= 1;
-        result = is_exiting || errno_is_gone(result) ? -ESRCH : 0;
+        bool is_exiting = result == 0 && !process_is_zombie(process) &&
+                          (now.flags & PROC_FLAG_EXITING) && now.threads <= 1;
+        bool is_reaped = errno_is_gone(result) || (result == 0 && now.state == 'X');
+        result = is_exiting || is_reaped ? -ESRCH : 0;
     }
     write_reply(process, &children, reply);
     process_free(process);

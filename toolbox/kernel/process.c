@@ -70,7 +70,7 @@ static int read_status(int pid_fd, int thread_fd, size_t pid_level, struct proce
     if (status.tgid == 0 || status.pids[0] == 0)
         return -ESRCH;
     process->inner_pid = status.pids[status.pid_levels - 1];
-    if (thread_fd >= 0 && process->live_tid != process->host_pid)
+    if (thread_fd != pid_fd)
         result = proc_status_read(thread_fd, &status);
     process->host_uid = status.effective_uid;
     process->host_real_uid = status.uid;
