@@ -17,7 +17,8 @@
 #include "output/record.h"
 
 enum {
-    OPTION_LOGS = LONG_ONLY
+    OPTION_LOGS = LONG_ONLY,
+    OPTION_NO_TRACE,
 };
 
 static int write_bundle(FILE *stream, const struct incident *incident, struct error *err)
@@ -52,6 +53,7 @@ static int run(struct invocation *call)
     struct observation observation = {.host = call->host,
                                       .target = call->target,
                                       .window_usec = OBSERVED_BY_DEFAULT_USEC,
+                                      .skips_traces = option_given(call, OPTION_NO_TRACE),
                                       .extra =
                                           option_given(call, OPTION_LOGS) ? &evidence_log : NULL};
     AUTO_FREE char *path = named ? xstrdup(named) : default_path(call->target);
@@ -97,6 +99,8 @@ DEFINE_APPLET(bundle) = {
         (const struct option_spec[]){
             {'o', "output", "FILE", "write or replace this file; - is stdout"},
             {OPTION_LOGS, "logs", NULL, "add the last 1,000 lines of its log"},
+            {OPTION_NO_TRACE, "no-trace", NULL,
+             "read counters only: load no BPF, and take no stacks"},
             {0},
         },
     .max_operands = 1,

@@ -12,6 +12,7 @@
 enum {
     OPTION_FROM = LONG_ONLY,
     OPTION_RULES,
+    OPTION_NO_TRACE,
 };
 
 struct verdict {
@@ -120,8 +121,10 @@ static int run(struct invocation *call)
         return bundle_load(path, VEC_ADD(&incidents), call->err)
                    ?: report(call->out, &incidents, false);
 
-    struct observation observation = {
-        .host = call->host, .target = call->target, .window_usec = OBSERVED_BY_DEFAULT_USEC};
+    struct observation observation = {.host = call->host,
+                                      .target = call->target,
+                                      .window_usec = OBSERVED_BY_DEFAULT_USEC,
+                                      .skips_traces = option_given(call, OPTION_NO_TRACE)};
     int result = argument_window(call, "DURATION", operand_at(call, 0), &observation.window_usec);
     if (result < 0)
         return result;
@@ -152,6 +155,8 @@ DEFINE_APPLET(why) = {
     .options =
         (const struct option_spec[]){
             {OPTION_FROM, "from", "FILE", "read a bundle instead of a container; - is stdin"},
+            {OPTION_NO_TRACE, "no-trace", NULL,
+             "read counters only: load no BPF, and take no stacks"},
             {OPTION_RULES, "rules", NULL, "list what it can find, causes first"},
             {0},
         },

@@ -14,6 +14,7 @@ void finding_list_free(struct finding_list *findings)
     VEC_FOREACH (finding, findings) {
         free(finding->summary);
         free(finding->evidence);
+        free(finding->advice);
         free(finding->next);
         string_list_free(&finding->quotes);
     }

@@ -20,6 +20,7 @@ struct finding {
     enum severity severity;
     char *summary;             /* one plain sentence */
     char *evidence;            /* the figures, and the file that they came from */
+    char *advice;              /* what to change, or NULL */
     char *next;                /* the command to run next */
     struct string_list quotes; /* lines of its log, or of a check's output */
 };

@@ -19,6 +19,19 @@ void raise_finding(const struct inquiry *inquiry, enum severity severity, char *
                                     .next = next_command(inquiry->identity->name, next)});
 }
 
+void advise(const struct inquiry *inquiry, const char *format, ...)
+{
+    struct finding_list *findings = &inquiry->diagnosis->findings;
+    struct finding *finding = &findings->items[findings->count - 1];
+    struct buffer advice = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&advice, format, arguments);
+    va_end(arguments);
+    free(finding->advice);
+    finding->advice = buffer_take(&advice);
+}
+
 void quote_line(const struct inquiry *inquiry, const char *line)
 {
     struct finding_list *findings = &inquiry->diagnosis->findings;

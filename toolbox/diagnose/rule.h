@@ -72,6 +72,8 @@ struct inquiry {
 /* Takes over the summary and the evidence. `next` is what follows the container's name. */
 void raise_finding(const struct inquiry *inquiry, enum severity severity, char *summary,
                    char *evidence, const char *next);
+/* Says what to change, for the finding that was raised last. */
+void advise(const struct inquiry *inquiry, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Adds a line to the finding that was raised last. NULL adds none. */
 void quote_line(const struct inquiry *inquiry, const char *line);
 /* For a blind spot of the rule's own. Does nothing, and returns false, if the reason is NULL. */

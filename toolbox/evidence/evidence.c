@@ -26,7 +26,8 @@ const char *evidence_problem(const struct incident *incident, const struct evide
     if (!kind->outlives_process && sample_is_empty(incident_sample(incident, end)))
         return NO_PROCESS_ALIVE;
     if (whole->fields && !incident_find(incident, whole))
-        return "the cgdbg that wrote this bundle did not gather that";
+        return (evidence_is_traced(whole) ? incident->identity.why_not_traced : NULL)
+                   ?: "the cgdbg that wrote this bundle did not gather that";
     if (kind->problem)
         return kind->problem(incident, end);
     const char *first = NULL;

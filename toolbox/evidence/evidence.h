@@ -29,6 +29,13 @@ struct evidence_kind {
     const struct evidence_kind *part_of;
 
     bool is_at_both_ends; /* of the window, and not only after it */
+    /* It is gathered once, soon after the window has begun, where its cost adds no time. */
+    bool is_mid_window;
+    /*
+     * It takes stacks, or a trace of calls or packets. That slows the whole host a little, so it is
+     * gathered only for one named container.
+     */
+    bool is_deep;
     /* Fills in the zeroed struct for one live container. */
     void (*gather)(struct gathering *gathering, void *evidence);
     /*
@@ -68,6 +75,12 @@ struct evidence_kinds {
                                                             sizeof(struct identifier##_evidence),  \
                                                         __VA_ARGS__};                              \
     REGISTER(evidence, evidence_##identifier)
+
+/* Whether --no-trace leaves it out. */
+static inline bool evidence_is_traced(const struct evidence_kind *kind)
+{
+    return kind->start || kind->is_deep;
+}
 
 /* Adds every kind that has fields of its own. */
 void evidence_list_all(struct evidence_kinds *kinds);

@@ -1,6 +1,7 @@
 #include "evidence/gathering.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 
 const struct process_list *gathering_processes(struct gathering *gathering, const char **problem)
 {
@@ -41,8 +42,34 @@ const struct descriptor_list *gathering_descriptors(struct gathering *gathering,
     return list;
 }
 
+static void read_threads(struct gathering *gathering)
+{
+    const struct process_list *processes = &gathering->processes;
+    gathering->threads = xcalloc(processes->count, sizeof(*gathering->threads));
+    gathering->threads_read_at_usec = monotonic_usec();
+    for (size_t i = 0; i < processes->count; i++) {
+        int result =
+            threads_collect(gathering->target, &processes->items[i], &gathering->threads[i]);
+        if (result < 0 && !errno_is_gone(result) && !gathering->threads_problem)
+            gathering->threads_problem = xasprintf("cannot read /proc/%d/task: %s",
+                                                   processes->items[i].host_pid, strerror(-result));
+    }
+}
+
+const struct thread_list *gathering_threads(struct gathering *gathering,
+                                            const struct process *process)
+{
+    if (!gathering->threads)
+        read_threads(gathering);
+    return &gathering->threads[process - gathering->processes.items];
+}
+
 void gathering_free(struct gathering *gathering)
 {
+    for (size_t i = 0; gathering->threads && i < gathering->processes.count; i++)
+        thread_list_free(&gathering->threads[i]);
+    free(gathering->threads);
+    free(gathering->threads_problem);
     descriptor_list_free(&gathering->descriptors);
     process_list_free(&gathering->processes);
     free(gathering->processes_problem);

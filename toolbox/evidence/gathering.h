@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/proc/descriptors.h"
+#include "collect/proc/threads.h"
 #include "collect/processes.h"
 #include "evidence/evidence.h"
 
@@ -14,13 +15,18 @@ struct gathering {
     bool has_processes, has_descriptors;
     struct process_list processes;
     struct descriptor_list descriptors;
-    char *processes_problem, *descriptors_problem;
+    struct thread_list *threads; /* one for each process */
+    uint64_t threads_read_at_usec;
+    char *processes_problem, *descriptors_problem, *threads_problem;
 };
 
 /* Each is read on first use. The problem is set if the list is empty or incomplete. */
 const struct process_list *gathering_processes(struct gathering *gathering, const char **problem);
 const struct descriptor_list *gathering_descriptors(struct gathering *gathering,
                                                     const char **problem);
+/* Of one of those processes. The list is empty if they cannot be read. */
+const struct thread_list *gathering_threads(struct gathering *gathering,
+                                            const struct process *process);
 void gathering_free(struct gathering *gathering);
 
 static inline struct figure figure_of_pid(pid_t pid)

@@ -31,6 +31,7 @@ DEFINE_STRUCT(exposed_port, PORT_FIELDS)
     F(FLAG, exited_in_window) \
     F(FLAG, never_started) \
     F(FLAG, was_interrupted, .is_incidental = true) /* so the window is shorter than was asked */ \
+    F(TEXT, why_not_traced, .is_incidental = true) /* if traced evidence was left out on purpose */ \
     F(FLAG, records_ports) \
     F(LIST, ports, exposed_port, .counted_by = "port")
 DEFINE_STRUCT(identity, IDENTITY_FIELDS)

@@ -19,6 +19,22 @@ struct watch {
     bool daemon_hangs;
 };
 
+static bool is_wanted(const struct observation *observation, const struct evidence_kind *kind)
+{
+    if (kind->is_on_request)
+        return kind == observation->extra;
+    if (observation->skips_traces)
+        return !evidence_is_traced(kind);
+    return observation->target || !kind->is_deep;
+}
+
+static const char *why_not_traced(const struct observation *observation)
+{
+    if (observation->skips_traces)
+        return "--no-trace leaves out traces and stacks";
+    return observation->target ? NULL : "calls and stacks are traced only if you name a container";
+}
+
 /* Returns the parts of the sample that are asked for. */
 static unsigned choose_kinds(struct watch *watch)
 {
@@ -27,7 +43,7 @@ static unsigned choose_kinds(struct watch *watch)
         struct evidence_kinds all = {0};
         evidence_list_all(&all);
         VEC_FOREACH (kind, &all)
-            if (!(*kind)->is_on_request || *kind == watch->observation->extra)
+            if (is_wanted(watch->observation, *kind))
                 evidence_list_add(&watch->kinds, *kind);
         VEC_FREE(&all);
         return ALL_PARTS;
@@ -50,9 +66,27 @@ static void blame_sandbox(const struct evidence_kind *kind, const char *sandbox,
         *field_text(evidence, field) = xasprintf("the host cannot see into %s", sandbox);
 }
 
-/* Gathers from each container either what was traced, or the rest. */
-static void gather(struct watch *watch, enum window_end end, bool is_traced)
+enum stage {
+    STAGE_BEFORE,
+    STAGE_MID_WINDOW,
+    STAGE_TRACED, /* once the probes have stopped */
+    STAGE_AFTER,
+};
+
+static bool is_gathered_in(const struct evidence_kind *kind, enum stage stage)
 {
+    if (kind->outlives_process)
+        return false;
+    if (stage == STAGE_BEFORE)
+        return kind->is_at_both_ends;
+    return stage == (kind->start           ? STAGE_TRACED
+                     : kind->is_mid_window ? STAGE_MID_WINDOW
+                                           : STAGE_AFTER);
+}
+
+static void gather(struct watch *watch, enum stage stage)
+{
+    enum window_end end = stage == STAGE_BEFORE ? AT_START : AT_END;
     for (size_t i = 0; i < watch->survey.count; i++) {
         const struct subject *subject = &watch->survey.items[i];
         const char *sandbox = subject->target->container.sandbox;
@@ -61,12 +95,11 @@ static void gather(struct watch *watch, enum window_end end, bool is_traced)
             .target = subject->target, .end = end, .daemon_hangs = &watch->daemon_hangs};
         for (size_t k = 0; k < watch->kinds.count; k++) {
             const struct evidence_kind *kind = watch->kinds.items[k];
-            if (kind->outlives_process || (kind->start != NULL) != is_traced ||
-                (end == AT_START && !kind->is_at_both_ends))
+            if (!is_gathered_in(kind, stage))
                 continue;
             void *evidence = incident_add(&watch->incidents[i], kind, end);
             gathering.started = watch->started[k];
-            if (subject->is_gone || (is_traced && !gathering.started))
+            if (subject->is_gone || (kind->start && !gathering.started))
                 continue;
             if (sandbox && kind->is_inside_sandbox)
                 blame_sandbox(kind, sandbox, evidence);
@@ -97,19 +130,22 @@ static void measure(struct watch *watch)
         has_live |= !subject->is_gone;
     if (observation->window_usec && has_live) {
         interrupts_catch();
-        gather(watch, AT_START, false);
+        gather(watch, STAGE_BEFORE);
         is_tracing = start_tracing(watch);
         survey_read(survey);
+        gather(watch, STAGE_MID_WINDOW);
         if (is_tracing)
             trace_wait(&watch->trace, survey->read_at_usec + observation->window_usec,
                        observation->target, NULL);
         survey_wait(survey, observation->window_usec);
+    } else {
+        gather(watch, STAGE_MID_WINDOW);
     }
     survey_read(survey);
     if (is_tracing)
         trace_stop(&watch->trace);
-    gather(watch, AT_END, true);
-    gather(watch, AT_END, false);
+    gather(watch, STAGE_TRACED);
+    gather(watch, STAGE_AFTER);
 }
 
 /* What was read of a container as it died may be of nothing. */
@@ -138,6 +174,7 @@ static void conclude(const struct watch *watch, struct subject *subject, struct 
 {
     incident->time = xstrdup(format_timestamp(realtime_usec()).text);
     incident->identity.was_interrupted = figure_of(interrupted() != 0);
+    incident->identity.why_not_traced = copy_of(why_not_traced(watch->observation));
     incident->window = subject->window;
     subject->window = (struct window){0};
     AUTO(target_close) struct target ended = {0};

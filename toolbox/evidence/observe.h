@@ -9,7 +9,8 @@
 #define OBSERVED_BY_DEFAULT_USEC (3 * USEC_PER_SEC)
 /* It copes without any of them, and says what it could not see. */
 #define OBSERVE_CAPABILITIES                                                                       \
-    (TRACE_CAPABILITIES | CAPABILITY(CAP_SYS_CHROOT) | CAPABILITY(CAP_SYSLOG))
+    (TRACE_CAPABILITIES | CAPABILITY(CAP_SYS_CHROOT) | CAPABILITY(CAP_SYSLOG) |                    \
+     CAPABILITY(CAP_NET_RAW) | CAPABILITY(CAP_NET_ADMIN))
 
 struct observation {
     const struct host *host;
@@ -17,6 +18,7 @@ struct observation {
     uint64_t window_usec;               /* 0 for one sample; Ctrl-C shortens it */
     const struct evidence_kinds *kinds; /* NULL for all but those that are on request */
     const struct evidence_kind *extra;  /* one of those, or NULL */
+    bool skips_traces;                  /* and stacks */
 };
 
 /* Fills an empty list. Fails if some containers may be missing, and then still has those that were

@@ -1,7 +1,6 @@
 #include "evidence/processes.h"
 
 #include "base/alloc.h"
-#include "collect/proc/threads.h"
 #include "evidence/gathering.h"
 #include "evidence/secrets.h"
 
@@ -19,13 +18,10 @@ const struct process_facts *processes_find_same(const struct processes_evidence 
     return found && found->start_ticks.value == process->start_ticks.value ? found : NULL;
 }
 
-static void add_blocked_threads(const struct target *target, const struct process *process,
+static void add_blocked_threads(struct gathering *gathering, const struct process *process,
                                 struct processes_evidence *evidence)
 {
-    AUTO(thread_list_free) struct thread_list threads = {0};
-    if (process->stat.threads > 1 || process->stat.state == 'D')
-        threads_collect(target, process, &threads);
-    VEC_FOREACH (thread, &threads)
+    VEC_FOREACH (thread, gathering_threads(gathering, process))
         if (thread->stat.state == 'D')
             VEC_PUSH(&evidence->blocked, {.pid = figure_of_pid(process->pid),
                                           .tid = figure_of_pid(thread->tid),
@@ -54,7 +50,7 @@ static void gather(struct gathering *gathering, void *into)
                   .cpu_usec = figure_of(process->cpu_usec),
                   .open_files = process->open_files,
                   .open_files_limit = process->open_files_limit});
-        add_blocked_threads(gathering->target, process, evidence);
+        add_blocked_threads(gathering, process, evidence);
     }
 }
 

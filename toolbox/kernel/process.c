@@ -103,16 +103,19 @@ int thread_read_wchan(int thread_fd, char state, char wchan[WCHAN_SIZE])
     return 0;
 }
 
-int thread_read_schedstat(int thread_fd, struct figure *cpu_usec, struct figure *wait_usec)
+int thread_read_schedstat(int thread_fd, struct figure *cpu_usec, struct figure *wait_usec,
+                          struct figure *runs)
 {
     AUTO_BUFFER struct buffer text = {0};
     int result = file_read(thread_fd, "schedstat", SMALL_FILE_MAX, &text);
     if (result < 0)
         return result;
     const char *cursor = text.data;
-    uint64_t ran, waited;
-    if (scan_u64(&cursor, &ran) < 0 || scan_u64(&cursor, &waited) < 0)
+    uint64_t ran, waited, count;
+    if (scan_u64(&cursor, &ran) < 0 || scan_u64(&cursor, &waited) < 0 ||
+        scan_u64(&cursor, &count) < 0)
         return -EBADMSG;
+    *runs = figure_of(count);
     *cpu_usec = figure_of(ran / NSEC_PER_USEC);
     *wait_usec = figure_of(waited / NSEC_PER_USEC);
     return 0;
@@ -120,8 +123,8 @@ int thread_read_schedstat(int thread_fd, struct figure *cpu_usec, struct figure 
 
 static int read_wait(int pid_fd, struct process *process)
 {
-    struct figure ran, waited, sum = figure_of(0);
-    int result = thread_read_schedstat(pid_fd, &ran, &waited);
+    struct figure ran, waited, runs, sum = figure_of(0);
+    int result = thread_read_schedstat(pid_fd, &ran, &waited, &runs);
     if (result < 0 || (process->stat.threads <= 1 && process->live_tid == process->host_pid)) {
         process->wait_usec = result < 0 ? UNKNOWN_FIGURE : waited;
         return result;
@@ -130,7 +133,7 @@ static int read_wait(int pid_fd, struct process *process)
     result = proc_list_threads(pid_fd, &tids);
     VEC_FOREACH (tid, &tids) {
         AUTO_CLOSE int fd = file_open(pid_fd, short_text_of("task/%d", *tid).text, O_PATH);
-        int thread_result = fd < 0 ? fd : thread_read_schedstat(fd, &ran, &waited);
+        int thread_result = fd < 0 ? fd : thread_read_schedstat(fd, &ran, &waited, &runs);
         if (thread_result == 0)
             sum = figure_add(sum, waited);
         else if (!errno_is_gone(thread_result))

@@ -89,6 +89,7 @@ uint64_t process_age_usec(const struct process *process);
 
 /* For the folder of one thread. */
 int thread_read_wchan(int thread_fd, char state, char wchan[WCHAN_SIZE]);
-int thread_read_schedstat(int thread_fd, struct figure *cpu_usec, struct figure *wait_usec);
+int thread_read_schedstat(int thread_fd, struct figure *cpu_usec, struct figure *wait_usec,
+                          struct figure *runs);
 /* The soft limit on descriptors, from the text of /proc/PID/limits. */
 struct figure open_files_limit_parse(const char *text);

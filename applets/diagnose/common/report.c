@@ -18,6 +18,7 @@ void record_findings(struct output *out, const struct finding_list *findings)
         record_field(out, "severity", value_text(severity_name(finding->severity)));
         record_field(out, "summary", value_text(finding->summary));
         record_field(out, "evidence", value_text(finding->evidence));
+        record_field(out, "advice", value_optional_text(finding->advice));
         record_field(out, "next", value_text(finding->next));
         record_field(out, "quotes", value_list(&finding->quotes));
         record_end(out);
@@ -70,6 +71,8 @@ static void print_finding(struct output *out, const struct finding *finding)
     output_text(out, "%*s%s", INDENT, "", finding->evidence);
     output_style(out, STYLE_PLAIN);
     output_line(out, "    next: %s", finding->next);
+    if (finding->advice)
+        output_line(out, "%*sfix: %s", INDENT, "", finding->advice);
 }
 
 /* The codes that were checked, or those left unchecked for one reason. */

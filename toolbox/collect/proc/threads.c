@@ -23,7 +23,8 @@ static int read_with_times(const struct target *target, int pid_fd, struct threa
     AUTO_CLOSE int fd =
         file_open(pid_fd, short_text_of("task/%d", thread->host_tid).text, O_RDONLY | O_DIRECTORY);
     int result = fd < 0 ? fd : thread_read(target, fd, thread);
-    if (result == 0 && thread_read_schedstat(fd, &thread->cpu_usec, &thread->wait_usec) < 0)
+    if (result == 0 &&
+        thread_read_schedstat(fd, &thread->cpu_usec, &thread->wait_usec, &thread->runs) < 0)
         thread->cpu_usec =
             figure_of(ticks_to_usec(thread->stat.user_ticks + thread->stat.system_ticks));
     return result;

@@ -9,6 +9,7 @@ struct thread {
     pid_t inner_tid; /* as its process does, which differs in a nested PID namespace */
     struct proc_stat stat;
     struct figure cpu_usec, wait_usec;
+    struct figure runs;     /* how often it was put on a CPU */
     char wchan[WCHAN_SIZE]; /* as in struct process */
 };
 
