@@ -1,5 +1,7 @@
 #include "evidence/evidence.h"
 
+#include "base/alloc.h"
+
 DECLARE_REGISTRY(evidence, const struct evidence_kind);
 
 void evidence_list_all(struct evidence_kinds *kinds)
@@ -17,6 +19,25 @@ void evidence_list_add(struct evidence_kinds *kinds, const struct evidence_kind 
     VEC_PUSH(kinds, kind);
 }
 
+const char *evidence_why_left_out(const struct evidence_kind *kind, const struct identity *identity)
+{
+    if (identity->skipped_traces.value && (kind->start || kind->is_deep))
+        return NOT_WITHOUT_TRACES;
+    if (identity->is_one_of_many.value && (kind->is_for_one_container || kind->is_deep))
+        return ONLY_WITH_A_TARGET;
+    return NULL;
+}
+
+void evidence_set_problem(const struct evidence_kind *kind, void *evidence, char *problem)
+{
+    const struct field *field = kind->fields();
+    while (field->key && field->kind != FIELD_PROBLEM)
+        field++;
+    if (field->key)
+        string_replace(field_text(evidence, field), problem);
+    free(problem);
+}
+
 const char *evidence_problem(const struct incident *incident, const struct evidence_kind *kind,
                              enum window_end end)
 {
@@ -26,7 +47,7 @@ const char *evidence_problem(const struct incident *incident, const struct evide
     if (!kind->outlives_process && sample_is_empty(incident_sample(incident, end)))
         return NO_PROCESS_ALIVE;
     if (whole->fields && !incident_find(incident, whole))
-        return (evidence_is_traced(whole) ? incident->identity.why_not_traced : NULL)
+        return evidence_why_left_out(whole, &incident->identity)
                    ?: "the cgdbg that wrote this bundle did not gather that";
     if (kind->problem)
         return kind->problem(incident, end);

@@ -10,9 +10,12 @@
 #include "evidence/incident.h"
 
 #define NO_PROCESS_ALIVE "no process is alive"
+#define ONLY_WITH_A_TARGET "cgdbg traces calls, stacks and files only if you name one container"
+#define NOT_WITHOUT_TRACES "--no-trace leaves out traces and stacks"
 
 enum {
-    EVIDENCE_SIZE_MAX = 1024
+    EVIDENCE_SIZE_MAX = 1024,
+    WINDOW_TICKS = 12,
 };
 
 struct gathering;
@@ -29,13 +32,13 @@ struct evidence_kind {
     const struct evidence_kind *part_of;
 
     bool is_at_both_ends; /* of the window, and not only after it */
-    /* It is gathered once, soon after the window has begun, where its cost adds no time. */
+    /* It is gathered once, while the window runs. For one container, a worker does that. */
     bool is_mid_window;
-    /*
-     * It takes stacks, or a trace of calls or packets. That slows the whole host a little, so it is
-     * gathered only for one named container.
-     */
+    bool is_for_one_container; /* it would cost too much for all of them */
+    /* It takes stacks, or a trace of calls or packets. That too is only for one container. */
     bool is_deep;
+    /* In place of gather(), for what is read at each of WINDOW_TICKS + 1 moments of the window. */
+    void (*tick)(struct gathering *gathering, void *evidence);
     /* Fills in the zeroed struct for one live container. */
     void (*gather)(struct gathering *gathering, void *evidence);
     /*
@@ -76,16 +79,17 @@ struct evidence_kinds {
                                                         __VA_ARGS__};                              \
     REGISTER(evidence, evidence_##identifier)
 
-/* Whether --no-trace leaves it out. */
-static inline bool evidence_is_traced(const struct evidence_kind *kind)
-{
-    return kind->start || kind->is_deep;
-}
+/* Why an observation leaves the kind out on purpose; NULL if it does not. */
+const char *evidence_why_left_out(const struct evidence_kind *kind,
+                                  const struct identity *identity);
 
 /* Adds every kind that has fields of its own. */
 void evidence_list_all(struct evidence_kinds *kinds);
 /* Adds the kind, or the one that it is a part of, unless that is there. */
 void evidence_list_add(struct evidence_kinds *kinds, const struct evidence_kind *kind);
+
+/* Takes over the text, as the kind's first problem. */
+void evidence_set_problem(const struct evidence_kind *kind, void *evidence, char *problem);
 
 /* Why it is missing at that end of the window, in whole or in part; NULL if it is all there. */
 const char *evidence_problem(const struct incident *incident, const struct evidence_kind *kind,

@@ -3,6 +3,16 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 
+bool gathering_pause(const struct gathering *gathering, uint64_t usec)
+{
+    uint64_t now = monotonic_usec();
+    if (now >= gathering->deadline_usec || interrupted())
+        return false;
+    struct pollfd stop = {.fd = *gathering->stop_fd, .events = POLLIN};
+    poll_until(&stop, 1, MIN(now + usec, gathering->deadline_usec));
+    return poll(&stop, 1, 0) == 0;
+}
+
 const struct process_list *gathering_processes(struct gathering *gathering, const char **problem)
 {
     struct process_list *list = &gathering->processes;

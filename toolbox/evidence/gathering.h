@@ -5,10 +5,15 @@
 #include "collect/proc/threads.h"
 #include "collect/processes.h"
 #include "evidence/evidence.h"
+#include "sample/survey.h"
 
 struct gathering {
     const struct target *target;
+    const struct sampler *sampler; /* NULL if no process is alive */
     enum window_end end;
+    /* For a kind that is gathered in a worker during the window: when that should be done. */
+    uint64_t deadline_usec;
+    const int *stop_fd; /* readable if the window has ended sooner */
     void *started;      /* what the kind's start() gave */
     bool *daemon_hangs; /* shared by all containers */
 
@@ -19,6 +24,9 @@ struct gathering {
     uint64_t threads_read_at_usec;
     char *processes_problem, *descriptors_problem, *threads_problem;
 };
+
+/* Waits for that long, or less. Returns false, and does not wait, once the window is over. */
+bool gathering_pause(const struct gathering *gathering, uint64_t usec);
 
 /* Each is read on first use. The problem is set if the list is empty or incomplete. */
 const struct process_list *gathering_processes(struct gathering *gathering, const char **problem);

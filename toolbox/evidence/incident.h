@@ -31,7 +31,8 @@ DEFINE_STRUCT(exposed_port, PORT_FIELDS)
     F(FLAG, exited_in_window) \
     F(FLAG, never_started) \
     F(FLAG, was_interrupted, .is_incidental = true) /* so the window is shorter than was asked */ \
-    F(TEXT, why_not_traced, .is_incidental = true) /* if traced evidence was left out on purpose */ \
+    F(FLAG, skipped_traces, .is_incidental = true) \
+    F(FLAG, is_one_of_many, .is_incidental = true) /* no target was named */ \
     F(FLAG, records_ports) \
     F(LIST, ports, exposed_port, .counted_by = "port")
 DEFINE_STRUCT(identity, IDENTITY_FIELDS)

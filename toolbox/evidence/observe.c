@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "evidence/gathering.h"
 #include "evidence/identity.h"
+#include "evidence/mid_window.h"
 #include "trace/session.h"
 
 /* The kernel's running averages say nothing that two samples do not say better. */
@@ -17,22 +18,20 @@ struct watch {
     struct survey survey;
     struct incident *incidents; /* for each subject */
     bool daemon_hangs;
+    bool has_workers; /* for what is gathered in mid-window */
 };
+
+static void note_manner(const struct observation *observation, struct identity *identity)
+{
+    identity->skipped_traces = figure_of(observation->skips_traces);
+    identity->is_one_of_many = figure_of(!observation->target);
+}
 
 static bool is_wanted(const struct observation *observation, const struct evidence_kind *kind)
 {
-    if (kind->is_on_request)
-        return kind == observation->extra;
-    if (observation->skips_traces)
-        return !evidence_is_traced(kind);
-    return observation->target || !kind->is_deep;
-}
-
-static const char *why_not_traced(const struct observation *observation)
-{
-    if (observation->skips_traces)
-        return "--no-trace leaves out traces and stacks";
-    return observation->target ? NULL : "calls and stacks are traced only if you name a container";
+    struct identity manner = {0};
+    note_manner(observation, &manner);
+    return kind->is_on_request ? kind == observation->extra : !evidence_why_left_out(kind, &manner);
 }
 
 /* Returns the parts of the sample that are asked for. */
@@ -57,17 +56,9 @@ static unsigned choose_kinds(struct watch *watch)
     return parts;
 }
 
-static void blame_sandbox(const struct evidence_kind *kind, const char *sandbox, void *evidence)
-{
-    const struct field *field = kind->fields();
-    while (field->key && field->kind != FIELD_PROBLEM)
-        field++;
-    if (field->key)
-        *field_text(evidence, field) = xasprintf("the host cannot see into %s", sandbox);
-}
-
 enum stage {
     STAGE_BEFORE,
+    STAGE_TICK,
     STAGE_MID_WINDOW,
     STAGE_TRACED, /* once the probes have stopped */
     STAGE_AFTER,
@@ -77,6 +68,8 @@ static bool is_gathered_in(const struct evidence_kind *kind, enum stage stage)
 {
     if (kind->outlives_process)
         return false;
+    if (kind->tick)
+        return stage == STAGE_TICK;
     if (stage == STAGE_BEFORE)
         return kind->is_at_both_ends;
     return stage == (kind->start           ? STAGE_TRACED
@@ -91,8 +84,10 @@ static void gather(struct watch *watch, enum stage stage)
         const struct subject *subject = &watch->survey.items[i];
         const char *sandbox = subject->target->container.sandbox;
         AUTO(gathering_free)
-        struct gathering gathering = {
-            .target = subject->target, .end = end, .daemon_hangs = &watch->daemon_hangs};
+        struct gathering gathering = {.target = subject->target,
+                                      .sampler = &subject->sampler,
+                                      .end = end,
+                                      .daemon_hangs = &watch->daemon_hangs};
         for (size_t k = 0; k < watch->kinds.count; k++) {
             const struct evidence_kind *kind = watch->kinds.items[k];
             if (!is_gathered_in(kind, stage))
@@ -102,9 +97,10 @@ static void gather(struct watch *watch, enum stage stage)
             if (subject->is_gone || (kind->start && !gathering.started))
                 continue;
             if (sandbox && kind->is_inside_sandbox)
-                blame_sandbox(kind, sandbox, evidence);
+                evidence_set_problem(kind, evidence,
+                                     xasprintf("the host cannot see into %s", sandbox));
             else
-                kind->gather(&gathering, evidence);
+                (kind->tick ?: kind->gather)(&gathering, evidence);
         }
     }
 }
@@ -120,31 +116,71 @@ static bool start_tracing(struct watch *watch)
     return watch->trace.runs.count > 0 && trace_start(&watch->trace, &scope, NULL) == 0;
 }
 
+static void wait_until(struct watch *watch, bool is_tracing, uint64_t usec_into_window)
+{
+    if (is_tracing)
+        trace_wait(&watch->trace, watch->survey.read_at_usec + usec_into_window,
+                   watch->observation->target, NULL);
+    survey_wait(&watch->survey, usec_into_window);
+}
+
+static void watch_window(void *context)
+{
+    struct watch *watch = context;
+    const struct observation *observation = watch->observation;
+    bool is_tracing = start_tracing(watch);
+    survey_read(&watch->survey);
+    if (!watch->has_workers)
+        gather(watch, STAGE_MID_WINDOW);
+    for (uint64_t tick = 1; tick <= WINDOW_TICKS && !interrupted(); tick++) {
+        gather(watch, STAGE_TICK);
+        wait_until(watch, is_tracing,
+                   observation->window_usec / WINDOW_TICKS * tick +
+                       observation->window_usec % WINDOW_TICKS);
+    }
+    survey_read(&watch->survey);
+    gather(watch, STAGE_TICK);
+    if (is_tracing)
+        trace_stop(&watch->trace);
+    gather(watch, STAGE_TRACED);
+}
+
+/* The workers start before the probes, so that they hold none of those, and work while they load.
+ */
+static void watch_window_with_workers(struct watch *watch)
+{
+    struct mid_window work = {.subject = watch->survey.items,
+                              .incident = watch->incidents,
+                              .window_usec = watch->observation->window_usec,
+                              .meanwhile = watch_window,
+                              .context = watch};
+    VEC_FOREACH (kind, &watch->kinds)
+        if (is_gathered_in(*kind, STAGE_MID_WINDOW))
+            VEC_PUSH(&work.kinds, *kind);
+    mid_window_run(&work);
+    VEC_FREE(&work.kinds);
+}
+
 /* What takes long is read outside the two samples, which so mark the ends of the window. */
 static void measure(struct watch *watch)
 {
     const struct observation *observation = watch->observation;
-    struct survey *survey = &watch->survey;
-    bool has_live = false, is_tracing = false;
-    VEC_FOREACH (subject, survey)
+    bool has_live = false;
+    VEC_FOREACH (subject, &watch->survey)
         has_live |= !subject->is_gone;
     if (observation->window_usec && has_live) {
         interrupts_catch();
         gather(watch, STAGE_BEFORE);
-        is_tracing = start_tracing(watch);
-        survey_read(survey);
-        gather(watch, STAGE_MID_WINDOW);
-        if (is_tracing)
-            trace_wait(&watch->trace, survey->read_at_usec + observation->window_usec,
-                       observation->target, NULL);
-        survey_wait(survey, observation->window_usec);
+        watch->has_workers = observation->target && !observation->target->container.sandbox;
+        if (watch->has_workers)
+            watch_window_with_workers(watch);
+        else
+            watch_window(watch);
     } else {
-        gather(watch, STAGE_MID_WINDOW);
+        survey_read(&watch->survey);
+        for (enum stage stage = STAGE_TICK; stage < STAGE_AFTER; stage++)
+            gather(watch, stage);
     }
-    survey_read(survey);
-    if (is_tracing)
-        trace_stop(&watch->trace);
-    gather(watch, STAGE_TRACED);
     gather(watch, STAGE_AFTER);
 }
 
@@ -174,7 +210,7 @@ static void conclude(const struct watch *watch, struct subject *subject, struct 
 {
     incident->time = xstrdup(format_timestamp(realtime_usec()).text);
     incident->identity.was_interrupted = figure_of(interrupted() != 0);
-    incident->identity.why_not_traced = copy_of(why_not_traced(watch->observation));
+    note_manner(watch->observation, &incident->identity);
     incident->window = subject->window;
     subject->window = (struct window){0};
     AUTO(target_close) struct target ended = {0};

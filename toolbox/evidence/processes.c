@@ -47,6 +47,7 @@ static void gather(struct gathering *gathering, void *into)
                   .start_ticks = figure_of(process->stat.start_ticks),
                   .threads = figure_of((uint64_t)process->stat.threads),
                   .rss_bytes = process->rss_bytes,
+                  .peak_rss_bytes = process->peak_rss_bytes,
                   .cpu_usec = figure_of(process->cpu_usec),
                   .open_files = process->open_files,
                   .open_files_limit = process->open_files_limit});

@@ -14,6 +14,7 @@
     F(TEXT, command) \
     F(GAUGE, threads) \
     F(GAUGE, rss_bytes) \
+    F(GAUGE, peak_rss_bytes, .is_incidental = true) \
     F(COUNTER, cpu_usec) \
     F(GAUGE, open_files) \
     F(LIMIT, open_files_limit)

@@ -80,6 +80,7 @@ static int read_status(int pid_fd, int thread_fd, size_t pid_level, struct proce
     if (result == 0) {
         process->virtual_bytes = figure_of(status.virtual_bytes);
         process->rss_bytes = figure_of(status.rss_bytes);
+        process->peak_rss_bytes = figure_of(status.peak_rss_bytes);
         process->swap_bytes = figure_of(status.swap_bytes);
         process->has_locked_pages = status.locked_bytes > 0;
     }

@@ -35,7 +35,7 @@ struct process {
     /* As the host numbers them; collect/accounts.h translates. */
     uid_t host_uid, host_real_uid;
     gid_t host_gid, host_real_gid;
-    struct figure virtual_bytes, rss_bytes, swap_bytes, pss_bytes, uss_bytes;
+    struct figure virtual_bytes, rss_bytes, peak_rss_bytes, swap_bytes, pss_bytes, uss_bytes;
     bool has_locked_pages;
 
     uint64_t cpu_usec;        /* all its threads, past and present */

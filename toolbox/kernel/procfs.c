@@ -101,6 +101,7 @@ int proc_status_parse(const char *text, struct proc_status *status)
         .pid_levels = levels,
         .virtual_bytes = figure_find(text, "VmSize").value * KIB,
         .rss_bytes = figure_find(text, "VmRSS").value * KIB,
+        .peak_rss_bytes = figure_find(text, "VmHWM").value * KIB,
         .swap_bytes = figure_find(text, "VmSwap").value * KIB,
         .locked_bytes = figure_find(text, "VmLck").value * KIB,
     };

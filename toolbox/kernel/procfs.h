@@ -60,7 +60,7 @@ struct proc_status {
     pid_t pids[PID_LEVELS_MAX];
     size_t pid_levels;
     /* 0 for a kernel thread or a zombie, which have no memory map. */
-    uint64_t virtual_bytes, rss_bytes, swap_bytes, locked_bytes;
+    uint64_t virtual_bytes, rss_bytes, peak_rss_bytes, swap_bytes, locked_bytes;
 };
 
 int proc_stat_parse(const char *text, struct proc_stat *stat);

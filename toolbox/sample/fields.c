@@ -52,6 +52,44 @@ void fields_free_difference(const struct field *fields, void *moved)
     free_members(fields, moved, false);
 }
 
+void fields_add_to_reply(struct buffer *reply, const struct field *fields, const void *object)
+{
+    for (const struct field *field = fields; field->key; field++) {
+        if (field->kind == FIELD_LIST) {
+            struct any_list list = field_list(object, field);
+            REPLY_ADD(reply, &list.count);
+            for (size_t i = 0; i < list.count; i++)
+                fields_add_to_reply(reply, field->members(), list.items + i * field->item_size);
+        } else if (field->members) {
+            fields_add_to_reply(reply, field->members(), field_in(object, field));
+        } else if (field_is_figure(field)) {
+            REPLY_ADD(reply, field_figure(object, field));
+        } else {
+            reply_add_text(reply, *field_text(object, field));
+        }
+    }
+}
+
+void fields_take_from_reply(struct reply_reader *reader, const struct field *fields, void *object)
+{
+    for (const struct field *field = fields; field->key; field++) {
+        if (field->kind == FIELD_LIST) {
+            size_t count = 0;
+            REPLY_TAKE(reader, &count);
+            reader->has_failed |= count > reader->reply->length - reader->offset;
+            struct any_list list = field_make_list(object, field, reader->has_failed ? 0 : count);
+            for (size_t i = 0; i < list.count; i++)
+                fields_take_from_reply(reader, field->members(), list.items + i * field->item_size);
+        } else if (field->members) {
+            fields_take_from_reply(reader, field->members(), field_in(object, field));
+        } else if (field_is_figure(field)) {
+            REPLY_TAKE(reader, field_figure(object, field));
+        } else {
+            *field_text(object, field) = copy_of(reply_take_text(reader));
+        }
+    }
+}
+
 size_t fields_count_problems(const struct field *fields, const void *object, const char **first)
 {
     size_t count = 0;

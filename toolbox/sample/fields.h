@@ -15,6 +15,7 @@
 #pragma once
 
 #include "base/figure.h"
+#include "base/reply.h"
 #include "base/vec.h"
 
 enum field_kind {
@@ -146,6 +147,10 @@ const struct field *field_named(const struct field *fields, const char *key);
 
 /* Frees what the object owns, and leaves its members dangling. */
 void fields_free(const struct field *fields, void *object);
+
+/* For sending an object from a worker. The one that is taken must be zeroed before. */
+void fields_add_to_reply(struct buffer *reply, const struct field *fields, const void *object);
+void fields_take_from_reply(struct reply_reader *reader, const struct field *fields, void *object);
 
 /* Counts the problems in the object and in those within it, and sets `first` if it is NULL. */
 size_t fields_count_problems(const struct field *fields, const void *object, const char **first);

@@ -102,3 +102,16 @@ void sampler_read(struct sampler *sampler, struct sample *sample)
     sampler_read_pressure(sampler, &sample->pressure);
     sampler_read_network(sampler, &sample->network);
 }
+
+void sampler_glance(const struct sampler *sampler, unsigned parts, struct sample *sample)
+{
+    struct sampler narrowed = *sampler;
+    narrowed.parts &= parts;
+    sample->monotonic_usec = figure_of(monotonic_usec());
+    if (parts & (SAMPLE_THROTTLING | SAMPLE_CPU_TIME))
+        sampler_read_cpu(&narrowed, &sample->cpu);
+    if (parts & SAMPLE_MEMORY)
+        sampler_read_memory(&narrowed, &sample->memory);
+    if (parts & SAMPLE_PIDS)
+        sampler_read_pids(&narrowed, &sample->pids);
+}

@@ -31,6 +31,9 @@ void sampler_close(struct sampler *sampler);
 /* Fills in an empty sample. */
 void sampler_read(struct sampler *sampler, struct sample *sample);
 
+/* The same for some of its parts of CPU, memory and PIDs, which are cheap enough to read often. */
+void sampler_glance(const struct sampler *sampler, unsigned parts, struct sample *sample);
+
 /* The rest is for this directory, which has a file for each of these. */
 void sampler_read_cpu(const struct sampler *sampler, struct cpu_sample *cpu);
 void sampler_read_memory(const struct sampler *sampler, struct memory_sample *memory);

@@ -14,6 +14,7 @@ enum {
 struct named_stack {
     const struct trace_owner *owner; /* NULL for the host */
     pid_t pid, host_pid;
+    pid_t host_tid; /* 0 unless the profile keeps threads apart */
     char comm[TASK_COMM_SIZE + 1];
     uint64_t weight;     /* see enum stack_source */
     const char **kernel; /* the leaf first */
@@ -30,6 +31,7 @@ struct stack_profile {
     uint64_t dropped; /* events that found the profile full */
 
     struct stack_settings settings;
+    bool keeps_threads_apart;
     struct probe probe;
     struct probe_run run;
 

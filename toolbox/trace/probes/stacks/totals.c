@@ -9,6 +9,7 @@ struct total_key {
     uint64_t cgroup;
     struct traced_pids pids;
     char comm[TASK_COMM_SIZE];
+    uint64_t host_tid;
     uint64_t kernel_stack; /* its number */
     const struct stack *user;
 };
@@ -43,6 +44,7 @@ void totals_add(struct stack_profile *profile, const struct stack_record *record
     struct total_key key = {
         .cgroup = head->base.head.cgroup,
         .pids = head->base.task.pids,
+        .host_tid = profile->keeps_threads_apart ? head->base.task.host_tid : 0,
         .kernel_stack = intern(&profile->kernel_stacks, kernel, depth * sizeof(*kernel)),
         .user = user,
     };
@@ -107,6 +109,7 @@ int totals_finish(struct stack_profile *profile, struct error *err)
             .owner = owner,
             .pid = trace_owner_pid(owner, &key->pids),
             .host_pid = (pid_t)key->pids.at[0],
+            .host_tid = (pid_t)key->host_tid,
             .weight = profile->weights.items[i],
             .user = key->user,
         };

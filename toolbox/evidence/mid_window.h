@@ -1,0 +1,23 @@
+/*
+ * Gathers the kinds that are `is_mid_window` from one container, each in a worker of its own. So
+ * their costs overlap with the window, and one that blocks holds up neither the probes nor the
+ * rest.
+ */
+#pragma once
+
+#include "evidence/gathering.h"
+
+struct mid_window {
+    struct evidence_kinds kinds;
+    const struct subject *subject;
+    struct incident *incident;
+    uint64_t window_usec;
+    /* Watches the window in the caller. The workers are told to finish when it returns. */
+    void (*meanwhile)(void *context);
+    void *context;
+
+    uint64_t deadline_usec;
+    int stop_fd;
+};
+
+void mid_window_run(struct mid_window *work);
