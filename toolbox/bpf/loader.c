@@ -127,7 +127,7 @@ static int configure(struct bpf_object *object, const struct trace_program *prog
     return result;
 }
 
-static int keep_link(struct link_list *links, struct bpf_link *link)
+static int keep_link(struct bpf_link_list *links, struct bpf_link *link)
 {
     if (!link)
         return negative_errno();
@@ -159,7 +159,7 @@ static int attach_sampler(const struct host *host, struct bpf_program *program, 
     return result;
 }
 
-static int attach_filter(struct bpf_program *program, struct link_list *links)
+static int attach_filter(struct bpf_program *program, struct bpf_link_list *links)
 {
     return keep_link(links, bpf_program__attach_raw_tracepoint(program, "cgroup_attach_task"))
                ?: keep_link(links, bpf_program__attach(program));
@@ -275,7 +275,7 @@ int program_load(const struct host *host, const struct trace_program *program,
     }
 }
 
-void links_detach(struct link_list *links)
+void links_detach(struct bpf_link_list *links)
 {
     while (links->count > 0)
         bpf_link__destroy(links->items[--links->count]);
@@ -326,6 +326,14 @@ uint64_t program_lost(const struct loaded_program *loaded)
             lost += info.recursion_misses;
     }
     return lost;
+}
+
+bool program_missed_runs(const struct loaded_program *loaded, const char *name)
+{
+    struct bpf_prog_info info = {0};
+    uint32_t size = sizeof(info);
+    int fd = bpf_program__fd(bpf_object__find_program_by_name(loaded->object, name));
+    return bpf_obj_get_info_by_fd(fd, &info, &size) != 0 || info.recursion_misses > 0;
 }
 
 int program_read_map(const struct loaded_program *loaded, const char *name,

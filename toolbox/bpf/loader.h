@@ -34,15 +34,15 @@ struct trace_program {
     void *context;
 };
 
-struct link_list {
+struct bpf_link_list {
     VEC_OF(struct bpf_link *);
 };
 
 /* A zeroed one is closed. */
 struct loaded_program {
     struct bpf_object *object;
-    struct link_list links;
-    struct link_list filter_links; /* of the program that announces new cgroups */
+    struct bpf_link_list links;
+    struct bpf_link_list filter_links; /* of the program that announces new cgroups */
     enum hook_kind hooks;
 };
 
@@ -54,7 +54,7 @@ int program_load(const struct host *host, const struct trace_program *program,
                  const struct scope_settings *scope, const struct loaded_program *first,
                  struct loaded_program *loaded, struct error *err);
 /* The maps stay readable. */
-void links_detach(struct link_list *links);
+void links_detach(struct bpf_link_list *links);
 void program_close(struct loaded_program *loaded);
 
 /* Changes are backported, so the version does not tell. -1 if the kernel does not say. */
@@ -65,6 +65,8 @@ int program_map(const struct loaded_program *loaded, const char *name);
 int program_iterate(const struct loaded_program *loaded, const char *name, struct error *err);
 /* Events that found the ring or a map full, or that the kernel did not run a program for. */
 uint64_t program_lost(const struct loaded_program *loaded);
+/* Whether the kernel ever skipped that one program, or will not say. */
+bool program_missed_runs(const struct loaded_program *loaded, const char *name);
 
 /* Calls visit() for each entry of a hash map. */
 int program_read_map(const struct loaded_program *loaded, const char *name,

@@ -52,10 +52,7 @@ static void fill_plans(void *context)
 /* The kernel skips a program that is already running on that CPU. That looks like a denial. */
 static bool saw_every_entry(const struct probe_run *run)
 {
-    struct bpf_prog_info info = {0};
-    uint32_t size = sizeof(info);
-    int fd = bpf_program__fd(bpf_object__find_program_by_name(run->program.object, "on_entry"));
-    return bpf_obj_get_info_by_fd(fd, &info, &size) == 0 && info.recursion_misses == 0;
+    return !program_missed_runs(&run->program, "on_entry");
 }
 
 /* Whether the filter's PIDs matched in the namespace that the container sees. */
