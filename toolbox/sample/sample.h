@@ -202,6 +202,7 @@ DEFINE_STRUCT(pressure_sample, PRESSURE_FIELDS)
     F(COUNTER, sent_bytes, METRIC("cgdbg_network_transmit_bytes_total", "Sent in its network namespace, which a pod's containers share.")) \
     F(COUNTER, listen_overflows, .nstat = "TcpExtListenOverflows") \
     F(COUNTER, retransmits, .nstat = "TcpRetransSegs") \
+    F(COUNTER, needless_retransmits, .nstat = "TcpExtTCPDSACKRecv") \
     F(COUNTER, sent_segments, .nstat = "TcpOutSegs")
 DEFINE_STRUCT(network_sample, NETWORK_FIELDS)
 

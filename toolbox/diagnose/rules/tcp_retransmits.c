@@ -22,9 +22,12 @@ static void check(const struct inquiry *inquiry)
 {
     struct figure again = inquiry->moved->network.retransmits;
     struct figure sent = inquiry->moved->network.sent_segments;
+    /* A peer that is slow to acknowledge gets a probe, and answers that it had that segment. */
+    struct figure lost =
+        figure_subtract(again, figure_or_zero(inquiry->moved->network.needless_retransmits));
     double share = pct_of(again, figure_add(again, sent));
-    if (!cannot_check(inquiry, blind_spot(inquiry)) && again.value >= SEGMENTS_MIN &&
-        share >= WARNING_PCT)
+    if (!cannot_check(inquiry, blind_spot(inquiry)) && lost.value >= SEGMENTS_MIN &&
+        pct_of(lost, figure_add(again, sent)) >= WARNING_PCT)
         raise_finding(
             inquiry, SEVERITY_WARNING,
             xasprintf("%s of the TCP segments that it sent were retransmissions", SHARE(share)),
