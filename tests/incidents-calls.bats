@@ -100,6 +100,21 @@ print("ready", flush=True)'
     assert_cause limit_reached 'RLIMIT_NPROC of 20' "container $HOG has 31"
 }
 
+# A log that nothing rotates, under ulimit -f.
+@test "incident: a file has reached the limit on its size" {
+    retrying APP 'limit("FSIZE", 4096)' 'write("/tmp/app.log", "x" * 5000)'
+    investigate "$APP" 0.8
+    assert_cause limit_reached /tmp/app.log 'RLIMIT_FSIZE, is 4KiB'
+}
+
+# JNA, SQLite's JDBC driver and Netty unpack a library into a hardened /tmp.
+@test "incident: a library is on a noexec mount" {
+    retrying APP --tmpfs /scratch:noexec 'import _ctypes, shutil; shutil.copy(_ctypes.__file__, "/scratch/native.so")' \
+        'ctypes.CDLL("/scratch/native.so")'
+    investigate "$APP" 0.8
+    assert_cause access_denied /scratch/native.so '/scratch is mounted noexec'
+}
+
 # Vault and Elasticsearch lock their memory.
 @test "incident: the limit on locked memory is too low" {
     retrying APP 'limit("MEMLOCK", 65536); memory = ctypes.create_string_buffer(1 << 20)' \

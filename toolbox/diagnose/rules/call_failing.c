@@ -8,6 +8,11 @@
 #define PEER_ERRORS                                                                                \
     "ENOTCONN ECONNABORTED ECONNREFUSED ETIMEDOUT EHOSTDOWN EHOSTUNREACH ENETUNREACH EPIPE"
 
+/* Without a file, only these count. Runtimes test for a feature with many others. */
+#define WORKING_CALLS                                                                              \
+    "write writev sendto sendmsg sendmmsg socket accept accept4 epoll_ctl shmget semget msgget "   \
+    "mq_open add_key"
+
 static int error_number(const struct failed_call *failure)
 {
     for (int error = 1; error <= EHWPOISON; error++)
@@ -48,7 +53,9 @@ static enum failure_weight explain(const struct inquiry *inquiry, const struct f
     /* A terminal gives EIO once its other end has closed. */
     if (place->path ? text_after(place->path, "/dev/pt") != NULL : error_is(failure, PEER_ERRORS))
         return WEIGHT_NONE;
-    if (error_is(failure, SERIOUS_ERRORS " " PEER_ERRORS) || (error == ELOOP && place->unread))
+    bool is_serious =
+        error_is(failure, SERIOUS_ERRORS " " PEER_ERRORS) || (error == ELOOP && place->unread);
+    if (is_serious && (place->path || call_is(failure, WORKING_CALLS)))
         return weigh_file_failure(failure);
     return failure->was_reported.value ? weigh_optional(failure) : WEIGHT_NONE;
 }

@@ -7,7 +7,7 @@
 
 static const double IDLE_CORES = 0.05;
 
-static bool is_system_path(const char *path)
+static bool is_routine_path(const char *path)
 {
     static const char *const starts[] = {
         "/usr/",     "/lib",      "/bin/",          "/sbin/",         "/etc/ld.so",
@@ -16,7 +16,8 @@ static bool is_system_path(const char *path)
     for (size_t i = 0; i < ARRAY_LENGTH(starts); i++)
         if (text_after(path, starts[i]))
             return true;
-    return false;
+    /* SQLite looks for these in each transaction. */
+    return text_ends_with(path, "-journal") || text_ends_with(path, "-wal");
 }
 
 /* It may be waiting for the file, or only checking for one that is optional. */
@@ -24,6 +25,16 @@ static bool does_little_else(const struct inquiry *inquiry, const struct failed_
 {
     return pct_of_window(inquiry, failure->span_usec) >= 30 &&
            window_share(inquiry->window, inquiry->moved->cpu.usage_usec) < IDLE_CORES;
+}
+
+/* As when it looks for a directory, and then fails to create it. */
+static bool is_otherwise_explained(const struct inquiry *inquiry, const char *path)
+{
+    VEC_FOREACH (other, &NOW(inquiry, failed_calls)->failures)
+        if (other->creates.value && text_equal(other->place.path, path) &&
+            !error_is(other, "ENOENT"))
+            return true;
+    return false;
 }
 
 static enum failure_weight weigh(const struct inquiry *inquiry, const struct failed_call *failure,
@@ -45,11 +56,13 @@ static enum failure_weight weigh(const struct inquiry *inquiry, const struct fai
         return weigh_file_failure(failure);
     if (failure->was_reported.value)
         return weigh_optional(failure);
-    if (is_system_path(path) || !failure_recurs(failure))
+    if (is_routine_path(path) || !failure_recurs(failure))
         return WEIGHT_NONE;
     if (place->link)
         return weigh_file_failure(failure);
-    return does_little_else(inquiry, failure) ? WEIGHT_INFO : WEIGHT_NONE;
+    return does_little_else(inquiry, failure) && !is_otherwise_explained(inquiry, path)
+               ? WEIGHT_INFO
+               : WEIGHT_NONE;
 }
 
 static enum failure_weight explain(const struct inquiry *inquiry, const struct failed_call *failure,

@@ -1,6 +1,7 @@
 /* What lies outside the failing process: sysctls, and whoever has what it asked for. */
+#include <time.h>
+
 #include "base/alloc.h"
-#include "base/clock.h"
 #include "base/text.h"
 #include "collect/net/counters.h"
 #include "collect/net/owners.h"
@@ -8,8 +9,8 @@
 #include "container/targets.h"
 #include "evidence/calls/details.h"
 
-/* A search of all the host's processes is given up after this, and its count stays unknown. */
-#define SEARCH_USEC (200 * USEC_PER_MSEC)
+/* A search of the host's processes ends after this much CPU time, and its count stays unknown. */
+#define SEARCH_USEC (150 * USEC_PER_MSEC)
 #define WATCH_LIST_MAX (64 * MIB)
 
 enum {
@@ -23,6 +24,13 @@ struct search {
     bool has_containers;
     struct target_list containers;
 };
+
+static uint64_t cpu_time_usec(void)
+{
+    struct timespec used = {0};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * USEC_PER_SEC + used.tv_nsec / NSEC_PER_USEC;
+}
 
 static void read_sysctl(const struct search *search, const char *name, struct failed_call *facts)
 {
@@ -95,7 +103,7 @@ static uint64_t count_inotify(int pid_fd, uint64_t deadline_usec, bool counts_wa
     if (directory_open(pid_fd, "fd", &descriptors) < 0)
         return 0;
     for (struct dirent *entry;
-         monotonic_usec() < deadline_usec && (entry = directory_next(descriptors));)
+         cpu_time_usec() < deadline_usec && (entry = directory_next(descriptors));)
         if (file_read_link(dirfd(descriptors), entry->d_name, &name) == 0 &&
             text_equal(name.data, "anon_inode:inotify"))
             count += counts_watches ? count_lines(pid_fd, entry->d_name, "\ninotify wd:") : 1;
@@ -126,7 +134,7 @@ static void count_for_uid(struct search *search, counter *count_in, struct faile
             status.uid != facts->caller.host_uid.value)
             continue;
         uint64_t count = count_in(pid_fd, search->deadline_usec);
-        if (monotonic_usec() >= search->deadline_usec)
+        if (cpu_time_usec() >= search->deadline_usec)
             return;
         total += count;
         here += member_with(search, *pid) ? count : 0;
@@ -265,9 +273,9 @@ void failures_find_holders(struct gathering *gathering, struct chosen_groups *gr
 {
     struct search search = {.gathering = gathering,
                             .host = gathering->target->host,
-                            .deadline_usec = monotonic_usec() + SEARCH_USEC};
+                            .deadline_usec = cpu_time_usec() + SEARCH_USEC};
     VEC_FOREACH (chosen, groups)
-        if (monotonic_usec() < search.deadline_usec || chosen->rank == 0)
+        if (cpu_time_usec() < search.deadline_usec || chosen->rank == 0)
             find_holder(&search, chosen);
     target_list_close(&search.containers);
 }

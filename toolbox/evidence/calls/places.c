@@ -9,8 +9,6 @@
 #include "evidence/calls/details.h"
 #include "kernel/inroot.h"
 
-#define PATIENCE_USEC (250 * USEC_PER_MSEC)
-
 enum {
     STEPS_MAX = 48,
     LINKS_MAX = 16,
@@ -297,7 +295,7 @@ void failures_find_places(struct gathering *gathering, const struct accounts *ac
                             gathering_processes(gathering, &(const char *){NULL}), *groups};
     int result = worker_run_batch(&(struct worker_batch){
         .job_count = groups->count,
-        .timeout_usec = MIN(gathering->target->host->timeout_usec, PATIENCE_USEC),
+        .timeout_usec = gathering->target->host->timeout_usec,
         .context = &search,
         .run = run,
         .collect = collect,
