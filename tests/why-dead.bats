@@ -33,7 +33,8 @@ setup() {
     assert_found exit_cause warning '^It crashed with SIGSEGV'
     assert_ranked exit_cause crash_loop
     run_cgdbg "$API" why
-    assert_line --regexp 'kernel, probably about it: workload\[[0-9]+\]: segfault at 1234 .* next: cgdbg .* dmesg -T'
+    assert_line --regexp 'kernel, probably about it: workload\[[0-9]+\]: segfault at 1234 '
+    assert_line --regexp '^ +Next: +cgdbg .* dmesg -T'
     assert_line --regexp '^Unchecked [0-9]+ rules that need a live process'
     refute_output --partial cpu_throttled
     run_cgdbg "$API" dmesg

@@ -50,11 +50,11 @@ run_cgdbg_blind_to() {
 }
 
 # run_cgdbg_meanwhile SCRIPT ARGS...: as run_cgdbg, and runs the shell script once cgdbg is waiting
-# for the end of its window. There, $! is cgdbg's PID.
+# for the end of its window. There, $! is cgdbg's PID. Only that wait is a ppoll() with a signal mask.
 run_cgdbg_meanwhile() {
     # shellcheck disable=SC2016 # the inner shell expands them
     run_command bash -c 'env --default-signal=INT "${@:2}" &
-        until [[ $(<"/proc/$!/wchan") == *poll* && -z $(<"/proc/$!/task/$!/children") ]]; do
+        until [[ $(<"/proc/$!/syscall") =~ ^(271|73)(\ 0x[0-9a-f]+){3}\ 0x[1-9a-f] ]]; do
             [[ -e /proc/$! ]] || exit 99
             sleep 0.05
         done

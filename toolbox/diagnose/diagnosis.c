@@ -3,6 +3,10 @@
 /* Just under 0.1 s, which is the usual CPU period and the shortest window that people ask for. */
 #define WINDOW_MIN_USEC (90 * USEC_PER_MSEC)
 
+enum {
+    CAUSES_OF_A_RULE_MAX = 8
+};
+
 static bool is_asked(const struct rule *rule, const struct criteria *criteria)
 {
     return !criteria || rule->check_label;
@@ -62,19 +66,55 @@ static void ask(const struct inquiry *inquiry)
         rule->check(inquiry);
 }
 
-/* A cause is as bad as its symptom, and so stays ahead of it. Symptoms are taken first. */
-static void promote_causes(struct diagnosis *diagnosis)
+static bool explains(const struct finding *cause, const struct finding *symptom)
 {
-    for (size_t i = diagnosis->outcomes.count; i-- > 0;) {
-        const struct rule *rule = diagnosis->outcomes.items[i].rule;
-        bool is_critical = false;
-        VEC_FOREACH (symptom, &diagnosis->findings)
-            is_critical |=
-                symptom->severity == SEVERITY_CRITICAL && rule_explains(rule, symptom->rule);
-        VEC_FOREACH (cause, &diagnosis->findings)
-            if (is_critical && cause->rule == rule && cause->severity == SEVERITY_WARNING)
-                cause->severity = SEVERITY_CRITICAL;
+    return rule_explains(cause->rule, symptom->rule) &&
+           (!figure_is_known(cause->pid) || !figure_is_known(symptom->pid) ||
+            cause->pid.value == symptom->pid.value);
+}
+
+struct causes {
+    VEC_OF(struct finding *);
+};
+
+/* A container chooses how many findings it has, so only the first few of a rule can be causes. */
+static struct causes list_causes(struct finding_list *findings)
+{
+    struct causes causes = {0};
+    size_t in_a_row = 0;
+    VEC_FOREACH (finding, findings) {
+        in_a_row =
+            finding > findings->items && finding[-1].rule == finding->rule ? in_a_row + 1 : 0;
+        if (finding->rule->explains && in_a_row < CAUSES_OF_A_RULE_MAX)
+            VEC_PUSH(&causes, finding);
     }
+    return causes;
+}
+
+/* A cause is as bad as its symptom, and so stays ahead of it. Symptoms were raised last. */
+static void promote_causes(struct finding_list *findings)
+{
+    struct causes causes = list_causes(findings);
+    for (size_t i = causes.count; i-- > 0;) {
+        struct finding *cause = causes.items[i];
+        VEC_FOREACH (symptom, findings)
+            if (symptom->severity < cause->severity && explains(cause, symptom) &&
+                (cause->severity != SEVERITY_INFO || cause->rule->rises_with_symptoms))
+                cause->severity = symptom->severity;
+    }
+    VEC_FREE(&causes);
+}
+
+/* For sorted findings. The nearest cause is the most direct one. */
+static void link_symptoms(struct finding_list *findings)
+{
+    struct causes causes = list_causes(findings);
+    VEC_FOREACH (cause, &causes)
+        VEC_FOREACH (symptom, findings)
+            if (symptom > *cause && (*cause)->severity != SEVERITY_INFO &&
+                explains(*cause, symptom))
+                symptom->cause = *cause;
+    VEC_FREE(&causes);
 }
 
 static int compare_findings(const void *left, const void *right)
@@ -116,8 +156,9 @@ void diagnose(const struct incident *incident, const struct criteria *criteria,
         diagnosis->is_blind |= rules[i]->is_essential && outcome->unchecked && !is_finished;
     }
     VEC_FREE(&processes);
-    promote_causes(diagnosis);
+    promote_causes(&diagnosis->findings);
     VEC_SORT(&diagnosis->findings, compare_findings);
+    link_symptoms(&diagnosis->findings);
 }
 
 void diagnosis_free(struct diagnosis *diagnosis)

@@ -1,6 +1,7 @@
 /* One thing that is wrong, as `check` and `why` report it. */
 #pragma once
 
+#include "base/figure.h"
 #include "base/vec.h"
 
 /* Worst first. */
@@ -18,11 +19,13 @@ struct finding {
     const char *code;
     size_t rank; /* its rule's place in the order */
     enum severity severity;
-    char *summary;             /* one plain sentence */
-    char *evidence;            /* the figures, and the file that they came from */
-    char *advice;              /* what to change, or NULL */
-    char *next;                /* the command to run next */
-    struct string_list quotes; /* lines of its log, or of a check's output */
+    struct figure pid;           /* the process that it is about, if it is about one */
+    const struct finding *cause; /* an earlier finding that explains it, or NULL */
+    char *summary;               /* one plain sentence */
+    char *evidence;              /* the figures, and the file that they came from */
+    char *advice;                /* what to change, or NULL */
+    char *next;                  /* the command to run next */
+    struct string_list quotes;   /* lines of its log, or of a check's output */
 };
 
 struct finding_list {

@@ -19,10 +19,15 @@ void raise_finding(const struct inquiry *inquiry, enum severity severity, char *
                                     .next = next_command(inquiry->identity->name, next)});
 }
 
-void advise(const struct inquiry *inquiry, const char *format, ...)
+static struct finding *last_finding(const struct inquiry *inquiry)
 {
     struct finding_list *findings = &inquiry->diagnosis->findings;
-    struct finding *finding = &findings->items[findings->count - 1];
+    return &findings->items[findings->count - 1];
+}
+
+void advise(const struct inquiry *inquiry, const char *format, ...)
+{
+    struct finding *finding = last_finding(inquiry);
     struct buffer advice = {0};
     va_list arguments;
     va_start(arguments, format);
@@ -32,11 +37,15 @@ void advise(const struct inquiry *inquiry, const char *format, ...)
     finding->advice = buffer_take(&advice);
 }
 
+void concerns_process(const struct inquiry *inquiry, struct figure pid)
+{
+    last_finding(inquiry)->pid = pid;
+}
+
 void quote_line(const struct inquiry *inquiry, const char *line)
 {
-    struct finding_list *findings = &inquiry->diagnosis->findings;
     if (line)
-        string_list_add(&findings->items[findings->count - 1].quotes, line);
+        string_list_add(&last_finding(inquiry)->quotes, line);
 }
 
 bool is_restarting_often(const struct inquiry *inquiry)

@@ -28,10 +28,11 @@ struct rule {
     int order;
     const struct evidence_kind *const *needs; /* ends with NULL */
     const char *const *explains;              /* codes; ends with NULL */
-    const char *unless;      /* a code that, once it is found, makes this rule meaningless */
-    bool needs_window;       /* it judges what changed, or stayed the same, between two samples */
-    bool is_essential;       /* while it is unchecked, "nothing found" says little */
-    const char *check_label; /* `check` runs the rules that have one, and prints it */
+    const char *unless;       /* a code that, once it is found, makes this rule meaningless */
+    bool needs_window;        /* it judges what changed, or stayed the same, between two samples */
+    bool rises_with_symptoms; /* its `info` is as bad as any finding that it explains */
+    bool is_essential;        /* while it is unchecked, "nothing found" says little */
+    const char *check_label;  /* `check` runs the rules that have one, and prints it */
     void (*check)(const struct inquiry *inquiry);
 };
 
@@ -74,6 +75,8 @@ void raise_finding(const struct inquiry *inquiry, enum severity severity, char *
                    char *evidence, const char *next);
 /* Says what to change, for the finding that was raised last. */
 void advise(const struct inquiry *inquiry, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Says which process that finding is about. It then explains no finding about another. */
+void concerns_process(const struct inquiry *inquiry, struct figure pid);
 /* Adds a line to the finding that was raised last. NULL adds none. */
 void quote_line(const struct inquiry *inquiry, const char *line);
 /* For a blind spot of the rule's own. Does nothing, and returns false, if the reason is NULL. */

@@ -3,14 +3,20 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 
+bool gathering_is_over(const struct gathering *gathering)
+{
+    return !gathering->stop_fd || interrupted() ||
+           poll(&(struct pollfd){.fd = *gathering->stop_fd, .events = POLLIN}, 1, 0) != 0;
+}
+
 bool gathering_pause(const struct gathering *gathering, uint64_t usec)
 {
     uint64_t now = monotonic_usec();
-    if (now >= gathering->deadline_usec || interrupted())
+    if (now >= gathering->deadline_usec || gathering_is_over(gathering))
         return false;
     struct pollfd stop = {.fd = *gathering->stop_fd, .events = POLLIN};
     poll_until(&stop, 1, MIN(now + usec, gathering->deadline_usec));
-    return poll(&stop, 1, 0) == 0;
+    return !gathering_is_over(gathering);
 }
 
 const struct process_list *gathering_processes(struct gathering *gathering, const char **problem)

@@ -13,7 +13,7 @@ struct gathering {
     enum window_end end;
     /* For a kind that is gathered in a worker during the window: when that should be done. */
     uint64_t deadline_usec;
-    const int *stop_fd; /* readable if the window has ended sooner */
+    const int *stop_fd; /* readable once the window has ended */
     void *started;      /* what the kind's start() gave */
     bool *daemon_hangs; /* shared by all containers */
 
@@ -25,6 +25,8 @@ struct gathering {
     char *processes_problem, *descriptors_problem, *threads_problem;
 };
 
+/* Whether the caller of a worker has stopped watching. */
+bool gathering_is_over(const struct gathering *gathering);
 /* Waits for that long, or less. Returns false, and does not wait, once the window is over. */
 bool gathering_pause(const struct gathering *gathering, uint64_t usec);
 

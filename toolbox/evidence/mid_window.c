@@ -43,10 +43,14 @@ static void take_evidence(void *context, size_t job, int result, const struct bu
                              xasprintf("its worker failed: %s", strerror(-result ?: EBADMSG)));
 }
 
-static void watch_and_stop(void *context)
+static void watch(void *context)
 {
     const struct mid_window *work = context;
     work->meanwhile(work->context);
+}
+
+void mid_window_end(const struct mid_window *work)
+{
     eventfd_write(work->stop_fd, 1);
 }
 
@@ -64,7 +68,7 @@ void mid_window_run(struct mid_window *work)
                   .context = work,
                   .run = gather_in_worker,
                   .collect = take_evidence,
-                  .meanwhile = watch_and_stop,
+                  .meanwhile = watch,
               });
     close_fd(&work->stop_fd);
     if (result == 0 && work->kinds.count > 0)

@@ -12,7 +12,7 @@ struct mid_window {
     const struct subject *subject;
     struct incident *incident;
     uint64_t window_usec;
-    /* Watches the window in the caller. The workers are told to finish when it returns. */
+    /* Watches the window in the caller, and calls mid_window_end() when that is over. */
     void (*meanwhile)(void *context);
     void *context;
 
@@ -21,3 +21,5 @@ struct mid_window {
 };
 
 void mid_window_run(struct mid_window *work);
+/* Tells the workers to finish. */
+void mid_window_end(const struct mid_window *work);

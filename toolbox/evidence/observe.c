@@ -18,7 +18,7 @@ struct watch {
     struct survey survey;
     struct incident *incidents; /* for each subject */
     bool daemon_hangs;
-    bool has_workers; /* for what is gathered in mid-window */
+    const struct mid_window *workers; /* NULL unless there are any */
 };
 
 static void note_manner(const struct observation *observation, struct identity *identity)
@@ -130,7 +130,7 @@ static void watch_window(void *context)
     const struct observation *observation = watch->observation;
     bool is_tracing = start_tracing(watch);
     survey_read(&watch->survey);
-    if (!watch->has_workers)
+    if (!watch->workers)
         gather(watch, STAGE_MID_WINDOW);
     for (uint64_t tick = 1; tick <= WINDOW_TICKS && !interrupted(); tick++) {
         gather(watch, STAGE_TICK);
@@ -139,6 +139,8 @@ static void watch_window(void *context)
                        observation->window_usec % WINDOW_TICKS);
     }
     survey_read(&watch->survey);
+    if (watch->workers)
+        mid_window_end(watch->workers);
     gather(watch, STAGE_TICK);
     if (is_tracing)
         trace_stop(&watch->trace);
@@ -157,7 +159,9 @@ static void watch_window_with_workers(struct watch *watch)
     VEC_FOREACH (kind, &watch->kinds)
         if (is_gathered_in(*kind, STAGE_MID_WINDOW))
             VEC_PUSH(&work.kinds, *kind);
+    watch->workers = &work;
     mid_window_run(&work);
+    watch->workers = NULL;
     VEC_FREE(&work.kinds);
 }
 
@@ -171,8 +175,7 @@ static void measure(struct watch *watch)
     if (observation->window_usec && has_live) {
         interrupts_catch();
         gather(watch, STAGE_BEFORE);
-        watch->has_workers = observation->target && !observation->target->container.sandbox;
-        if (watch->has_workers)
+        if (observation->target && !observation->target->container.sandbox)
             watch_window_with_workers(watch);
         else
             watch_window(watch);

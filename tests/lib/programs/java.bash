@@ -27,7 +27,8 @@ java_image() {
         chmod -R a+rX .
 }
 
-# java_start VAR RELEASE MODE [JVM_OPTION...]: MODE can also be `mixed`, `heap`, `jni` or `hang THREADS`.
+# java_start VAR RELEASE MODE [JVM_OPTION...]: MODE can also be `mixed`, `heap`, `hoard`, `jni` or `hang THREADS`.
+# The array RUNC_OPTIONS can give the container limits.
 java_start() {
     local _home _root _directory _binds=()
     _home=$(java_home "$2") || return
@@ -42,5 +43,5 @@ java_start() {
         _binds+=(--bind "$_directory:$_directory:ro")
     fi
     # shellcheck disable=SC2086 # the mode can be two words
-    program_start "$1" "$_root" "${_binds[@]}" -- "$_home/bin/java" -Xmx200m "${@:4}" -cp /app com.example.Shop $3
+    program_start "$1" "$_root" "${_binds[@]}" "${RUNC_OPTIONS[@]}" -- "$_home/bin/java" -Xmx200m "${@:4}" -cp /app com.example.Shop $3
 }

@@ -1,4 +1,4 @@
-# python_start VAR RELEASE MODE: runs tests/programs/python/shop.py, whose MODES lists the modes.
+# python_start VAR RELEASE MODE [RUNC_OPTION...]: runs tests/programs/python/shop.py, whose MODES lists the modes.
 #
 # A release from conda-forge is one executable. VERSION-shared uses its libpython, as the official
 # images do, and VERSION-free-threaded is the build with no GIL.
@@ -12,7 +12,7 @@ python_start() {
     built_once _image "python-$2" python_build_image "$2" "$_prefix" || return
     [[ $2 == debian ]] || _library=$_prefix/lib
     program_start "$1" "$_image" --bind "$_library:$_library:ro" --env "PYTHONHOME=$_prefix" \
-        --env "LD_LIBRARY_PATH=$_prefix/lib" -- "$_program" -S /app/shop.py "$3"
+        --env "LD_LIBRARY_PATH=$_prefix/lib" "${@:4}" -- "$_program" -S /app/shop.py "$3"
 }
 
 python_build_image() {

@@ -37,6 +37,9 @@ public class Shop {
         case "heap":
             reportHeap();
             break;
+        case "hoard":
+            hoard();
+            break;
         default:
             hang(arguments.length > 1 ? Integer.parseInt(arguments[1]) : 4); // main hangs
         }
@@ -47,6 +50,24 @@ public class Shop {
             for (int i = 0; i < 1000; i++)
                 sink = checkout(i); // serve checks out
             System.out.println(round == 20 ? "ready" : "round");
+        }
+    }
+
+    /* A cache that is never trimmed, until the heap has just enough room left for one request. */
+    static void hoard() {
+        java.util.LinkedList<long[]> cache = new java.util.LinkedList<>();
+        System.out.print("");
+        try {
+            for (;;)
+                cache.add(new long[8]);
+        } catch (OutOfMemoryError full) {
+            for (int spare = cache.size() / 25; spare > 0; spare--)
+                cache.removeLast();
+        }
+        System.out.println("ready");
+        for (;;) {
+            cache.add(new long[8]);
+            cache.removeFirst();
         }
     }
 

@@ -174,7 +174,28 @@ def deep():
     descend(1100, serve)
 
 
-MODES = {mode.__name__: mode for mode in (hang, gil, crowd, churn, mixed, deep)}
+def cache_reply(replies):
+    replies.append(b"x" * 200000)
+
+
+def leak():
+    say("ready")
+    replies, start = [], time.monotonic()
+    while True:
+        cache_reply(replies)
+        time.sleep(max(0, start + len(replies) / 20 - time.monotonic()))
+
+
+def validate_address(text):
+    return re.match(r"^([a-z]+)+@", text)
+
+
+def backtrack():
+    say("ready")
+    validate_address("a" * 60)
+
+
+MODES = {mode.__name__: mode for mode in (hang, gil, crowd, churn, mixed, deep, leak, backtrack)}
 
 
 def main():

@@ -1,12 +1,11 @@
-#include "diagnose/rule.h"
+#include "diagnose/cpu_users.h"
+#include "diagnose/hot_spots.h"
 #include "evidence/usage.h"
 #include "sample/figures.h"
 
-#define HELD_MIN_USEC (10 * USEC_PER_MSEC)
-
 enum {
-    WARNING_PCT = 5,
     CRITICAL_PCT = 25,
+    BUSY_PART = 5, /* a thread is busy if it used one such part of what the busiest did */
     EARLIER_PERIODS_MIN = 10, /* most programs use up a few as they start */
 };
 
@@ -21,17 +20,41 @@ static bool can_judge(const struct inquiry *inquiry, const struct cpu_level *lev
                                          : "cpu.stat has no throttling counters");
 }
 
+static void describe_busy_threads(const struct inquiry *inquiry, struct hot_spot hot,
+                                  struct buffer *summary)
+{
+    AUTO(cpu_users_free) struct cpu_users users = cpu_users_of(inquiry);
+    size_t busy = 0;
+    double used_pct = 0;
+    VEC_FOREACH (user, &users) {
+        busy += user->used_pct * BUSY_PART >= users.items[0].used_pct;
+        used_pct += user->used_pct;
+    }
+    /* Processes that came and went in the window are in neither list of threads. */
+    if (users.count > 0 && used_pct * 2 < pct_of_window(inquiry, inquiry->moved->cpu.usage_usec))
+        buffer_add_text(summary, "; short-lived processes or threads use the time");
+    else if (busy == 1)
+        buffer_printf(summary, "; 1 thread (%s) is busy", users.items[0].thread->comm ?: "?");
+    else if (busy > 1)
+        buffer_printf(summary, "; %zu threads are busy", busy);
+    hot_spot_describe(summary, hot);
+}
+
 static void report(const struct inquiry *inquiry, const struct cpu_level *level, double used_cores,
                    bool covers_life, const char *next)
 {
-    struct buffer summary = {0};
+    struct buffer summary = {0}, evidence = {0};
     throttling_describe(&summary, level, used_cores, covers_life);
     const char *sign = covers_life ? "" : "+";
+    buffer_printf(&evidence, "cpu.stat: nr_throttled %s%s, nr_periods %s%s", sign,
+                  COUNT(level->throttled_periods), sign, COUNT(level->periods));
+    struct hot_spot hot = hottest_spot(NOW(inquiry, cpu_profile), UNKNOWN_FIGURE, UNKNOWN_FIGURE);
+    describe_busy_threads(inquiry, hot, &summary);
+    hot_spot_cite(&evidence, "profile", hot);
     raise_finding(inquiry, critical_if(cpu_throttled_pct(level) >= CRITICAL_PCT),
-                  buffer_take(&summary),
-                  xasprintf("cpu.stat: nr_throttled %s%s, nr_periods %s%s", sign,
-                            COUNT(level->throttled_periods), sign, COUNT(level->periods)),
-                  next);
+                  buffer_take(&summary), buffer_take(&evidence), next);
+    advise(inquiry, "Raise the CPU limit, or do less work%s%s", hot.spot ? " in " : "",
+           hot.spot ? hot.spot->function : "");
 }
 
 static void check_against(const struct inquiry *inquiry, const struct criteria *criteria)
@@ -58,7 +81,7 @@ static void check_against(const struct inquiry *inquiry, const struct criteria *
 static void note_earlier(const struct inquiry *inquiry)
 {
     const struct cpu_level *life = cpu_throttling_level(&inquiry->now->cpu);
-    if (!figure_is_known(life->quota_usec) || !(cpu_throttled_pct(life) >= WARNING_PCT) ||
+    if (!figure_is_known(life->quota_usec) || !(cpu_throttled_pct(life) >= THROTTLED_WARNING_PCT) ||
         life->throttled_periods.value < EARLIER_PERIODS_MIN)
         return;
     /* The kernel keeps the counters when the quota changes, so they may tell of another. */
@@ -79,7 +102,6 @@ static void check(const struct inquiry *inquiry)
         check_against(inquiry, inquiry->criteria);
         return;
     }
-    /* A pod's quota is nothing to a member that wants no CPU. */
     bool is_idle = figure_to_double(inquiry->moved->cpu.usage_usec) == 0;
     bool saw_all = true;
     VEC_FOREACH (level, &inquiry->moved->cpu.levels) {
@@ -88,8 +110,7 @@ static void check(const struct inquiry *inquiry)
         if (!can_judge(inquiry, level) ||
             cannot_check(inquiry, is_within_period && !is_idle ? "the window was too short" : NULL))
             saw_all = false;
-        else if (cpu_throttled_pct(level) >= WARNING_PCT && !is_idle &&
-                 !(figure_to_double(level->throttled_usec) < HELD_MIN_USEC))
+        else if (is_held_back(inquiry, level))
             report(inquiry, level, window_share(inquiry->window, level->usage_usec), false,
                    "throttlesnoop");
     }
@@ -102,7 +123,7 @@ DEFINE_RULE(cpu_throttled) = {
     .summary = "its CPU quota, or an ancestor's, holds it back",
     .order = 70,
     .needs = NEEDS(&evidence_throttling),
-    .explains = CODES("listen_overflow"),
+    .explains = CODES("listen_overflow", "unhealthy"),
     .needs_window = true,
     .is_essential = true,
     .check_label = "THROTTLED",

@@ -1,4 +1,4 @@
-#include "diagnose/rule.h"
+#include "diagnose/commonest.h"
 #include "evidence/processes.h"
 
 #define SOON_USEC (300 * USEC_PER_SEC)
@@ -38,16 +38,20 @@ static void check(const struct inquiry *inquiry)
     if (!worst || worst_share < WARNING_PCT)
         return;
     uint64_t left_usec = time_left_usec(inquiry, worst);
-    struct short_text outlook = {""};
+    struct buffer summary = {0};
+    buffer_printf(&summary, "PID %s (%s) has %s of its %s descriptors open", COUNT(worst->pid),
+                  worst->comm ?: "?", COUNT(worst->open_files), COUNT(worst->open_files_limit));
     if (left_usec > 0)
-        outlook = short_text_of("; %s left at this rate", format_duration(left_usec).text);
+        buffer_printf(&summary, "; %s left at this rate", format_duration(left_usec).text);
+    describe_commonest_descriptor(inquiry, worst->pid, &summary);
     AUTO_FREE char *next = xasprintf("lsof -p %s", COUNT(worst->pid));
     raise_finding(
         inquiry, critical_if(worst_share >= CRITICAL_PCT || (left_usec && left_usec < SOON_USEC)),
-        xasprintf("PID %s (%s) has %s of its %s descriptors open%s", COUNT(worst->pid),
-                  worst->comm ?: "?", COUNT(worst->open_files), COUNT(worst->open_files_limit),
-                  outlook.text),
+        buffer_take(&summary),
         xasprintf("/proc/%s/fd and limits: %s", COUNT(worst->host_pid), SHARE(worst_share)), next);
+    concerns_process(inquiry, worst->pid);
+    advise(inquiry,
+           "Close those that it no longer needs, or raise its limit on open files (nofile)");
 }
 
 DEFINE_RULE(fd_exhaustion) = {

@@ -1,10 +1,11 @@
-#include "diagnose/rule.h"
+#include "diagnose/trend.h"
 #include "evidence/mounts.h"
 #include "evidence/usage.h"
 
 enum {
     WARNING_PCT = 90,
     CRITICAL_PCT = 97,
+    FLAT_STALL_PCT = 1,
 };
 
 static const char *fullest_tmpfs(const struct inquiry *inquiry)
@@ -42,6 +43,19 @@ static char *describe_largest_part(const struct inquiry *inquiry, const struct m
                      largest == &memory->sock_bytes ? "socket buffers" : "kernel slab");
 }
 
+/* A runtime that has been given most of the limit for its heap keeps it, and is not running out. */
+static bool holds_a_flat_heap(const struct inquiry *inquiry, const struct memory_level *level)
+{
+    const struct memory_sample *memory = &inquiry->now->memory;
+    struct figure held = figure_subtract(level->current_bytes, level->reclaimable_bytes);
+    struct trend trend = trend_of(usage_course_of(NOW(inquiry, usage_courses), COURSE_MEMORY), 1);
+    return trend.is_known &&
+           trend_time_left(&trend, figure_subtract(level->limit_bytes, held)) >
+               RUNS_OUT_SOON_USEC &&
+           pct_of(memory->anon_bytes, held) >= 50 && !is_above_zero(memory->events.oom_kills) &&
+           !(pct_of_window(inquiry, inquiry->moved->pressure.memory_some_usec) >= FLAT_STALL_PCT);
+}
+
 /* One finding, for the fullest level: a pod of one container has the same limit twice. */
 static void check(const struct inquiry *inquiry)
 {
@@ -66,13 +80,17 @@ static void check(const struct inquiry *inquiry)
         return;
     AUTO_FREE char *part = describe_largest_part(inquiry, worst);
     bool is_shared = worst->is_ancestor.value && worst->cgroup;
-    raise_finding(inquiry, critical_if(worst_share >= CRITICAL_PCT),
-                  xasprintf("Memory that cannot be reclaimed is at %s of the %s limit%s%s: %s",
+    bool is_flat = worst_share < CRITICAL_PCT && holds_a_flat_heap(inquiry, worst);
+    raise_finding(inquiry, is_flat ? SEVERITY_INFO : critical_if(worst_share >= CRITICAL_PCT),
+                  xasprintf("Memory that cannot be reclaimed is at %s of the %s limit%s%s: %s%s",
                             SHARE(worst_share), BYTES(worst->limit_bytes), is_shared ? " of " : "",
-                            is_shared ? worst->cgroup : "", part),
+                            is_shared ? worst->cgroup : "", part,
+                            is_flat ? ", and it is not growing" : ""),
                   xasprintf("memory.stat: %s in use, of which %s is cache",
                             BYTES(worst->current_bytes), BYTES(worst->reclaimable_bytes)),
                   "mem 5");
+    if (!is_flat)
+        advise(inquiry, "Free some of that memory, or raise the limit");
 }
 
 DEFINE_RULE(memory_near_limit) = {

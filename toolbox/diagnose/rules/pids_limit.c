@@ -1,4 +1,4 @@
-#include "diagnose/rule.h"
+#include "diagnose/commonest.h"
 #include "evidence/usage.h"
 
 enum {
@@ -13,13 +13,18 @@ static void check(const struct inquiry *inquiry)
     if (!is_above_zero(refused) && !(share >= WARNING_PCT))
         return;
     const char *what = is_above_zero(refused) ? "Forks are being refused" : "Near its PID limit";
+    struct buffer summary = {0};
+    if (isnan(share))
+        buffer_printf(&summary, "%s, by a PID limit that could not be read", what);
+    else
+        buffer_printf(&summary, "%s: %s processes and threads against a limit of %s", what,
+                      COUNT(pids->used_at_limit), COUNT(pids->limit));
+    describe_commonest_task(inquiry, false, &summary);
     raise_finding(
-        inquiry, critical_if(is_above_zero(refused) || share >= 100),
-        isnan(share) ? xasprintf("%s, by a PID limit that could not be read", what)
-                     : xasprintf("%s: %s processes and threads against a limit of %s", what,
-                                 COUNT(pids->used_at_limit), COUNT(pids->limit)),
+        inquiry, critical_if(is_above_zero(refused) || share >= 100), buffer_take(&summary),
         xasprintf("pids.events: max +%s, %s in all", COUNT(refused), COUNT(pids->refused)),
         "ps -o pid,ppid,nlwp,stat,comm --sort=-nlwp");
+    advise(inquiry, "Start fewer of them, or raise the PID limit");
 }
 
 DEFINE_RULE(pids_limit) = {

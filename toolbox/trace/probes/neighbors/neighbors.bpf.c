@@ -7,6 +7,8 @@
 #include "bpf/stalls.h"
 #include "trace/probes/neighbors/neighbors_maps.h"
 
+const volatile struct neighbor_settings settings SEC(".rodata.settings");
+
 enum {
     TURNS_KEPT = 32, /* a power of two */
     SHARE_BITS = 16,
@@ -261,9 +263,18 @@ static __always_inline void note_turn(__u32 cpu, struct task_struct *task, __u64
         history->turns[++history->latest % TURNS_KEPT] = (struct turn){cgroup, now};
 }
 
+/* A wait behind cgdbg is the measurement's doing, so nobody is blamed for it. */
+static __always_inline bool is_cgdbg(struct task_struct *task)
+{
+    struct mm_struct *memory = task->mm;
+    return memory && settings.own_start_stack && memory->start_stack == settings.own_start_stack &&
+           memory->start_code == settings.own_start_code;
+}
+
 static __always_inline struct placement place_runner(struct task_struct *task)
 {
-    return task->pid ? place_typed_task(task) : (struct placement){KEY_IDLE, false};
+    return task->pid && !is_cgdbg(task) ? place_typed_task(task)
+                                        : (struct placement){KEY_IDLE, false};
 }
 
 static __always_inline int on_wakeup(struct task_struct *task)

@@ -3,10 +3,10 @@
 #include <bpf/bpf.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "neighbors.skel.h"
-#include "trace/probes/neighbors/neighbors_maps.h"
 #include "trace/session.h"
 
 /* The totals of the maps, by owner instead of by cgroup. */
@@ -243,6 +243,7 @@ static int finish(struct probe_run *run, struct error *err)
 
 static const struct probe neighbors_probe = {
     .elf_bytes = neighbors_bpf__elf_bytes,
+    .settings_size = sizeof(struct neighbor_settings),
     .roles = ROLE(ROLE_CPU) | ROLE(ROLE_IO),
     .first_iterator = "find_waiters",
     .last_iterator = "settle_waiters",
@@ -251,7 +252,12 @@ static const struct probe neighbors_probe = {
 
 struct probe_run *neighbors_prepare(struct neighbors *neighbors)
 {
-    neighbors->run = (struct probe_run){.probe = &neighbors_probe, .context = neighbors};
+    AUTO_CLOSE int own_fd = file_open(AT_FDCWD, "/proc/self", O_PATH);
+    struct proc_stat own;
+    if (own_fd >= 0 && proc_stat_read(own_fd, &own) == 0)
+        neighbors->settings = (struct neighbor_settings){own.start_code, own.start_stack};
+    neighbors->run = (struct probe_run){
+        .probe = &neighbors_probe, .settings = &neighbors->settings, .context = neighbors};
     return &neighbors->run;
 }
 

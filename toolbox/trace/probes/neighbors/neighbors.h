@@ -6,13 +6,14 @@
 
 #include "kernel/block_device.h"
 #include "trace/probe.h"
+#include "trace/probes/neighbors/neighbors_maps.h"
 
 enum cause_kind {
     CAUSE_OWN_QUOTA, /* its own or an ancestor's; the name is that cgroup's path */
     CAUSE_OWN_TASKS,
     CAUSE_CONTAINER,
     CAUSE_HOST,    /* the name is the path of the cgroup that had the largest part, or NULL */
-    CAUSE_UNKNOWN, /* no task held the CPU: it was waking from idle, or was not seen */
+    CAUSE_UNKNOWN, /* the CPU was waking from idle, ran cgdbg, or was not seen */
 };
 
 /* As in JSON: "own_quota" and so on. */
@@ -65,6 +66,7 @@ struct neighbors {
     VEC_OF(struct neighborhood); /* the target; or every container, the longest wait first */
     uint64_t window_usec;
 
+    struct neighbor_settings settings;
     struct probe_run run;
     struct block_devices disks;
     struct string_list texts;

@@ -10,6 +10,11 @@ enum {
     DISK_USERS_MAX = 10240,
 };
 
+/* Where cgdbg's code and stack are. Its workers are forks, and so have the same addresses. */
+struct neighbor_settings {
+    __u64 own_start_code, own_start_stack;
+};
+
 /* The value is in nanoseconds. A cause in ROLE_CPU is a quota, and KEY_NONE is unknown. */
 struct blame_key {
     __u64 waiter;

@@ -1,6 +1,7 @@
 #include <sched.h>
 
 #include "applets/diagnose/common/report.h"
+#include "applets/diagnose/why/text.h"
 #include "base/cleanup.h"
 #include "base/units.h"
 #include "cli/options.h"
@@ -13,15 +14,6 @@ enum {
     OPTION_FROM = LONG_ONLY,
     OPTION_RULES,
     OPTION_NO_TRACE,
-};
-
-struct verdict {
-    const struct incident *incident;
-    struct diagnosis diagnosis;
-};
-
-struct verdicts {
-    VEC_OF(struct verdict);
 };
 
 static void verdicts_free(struct verdicts *verdicts)
@@ -45,29 +37,19 @@ static int compare_verdicts(const void *left, const void *right)
                ?: strcmp(a->incident->identity.name, b->incident->identity.name);
 }
 
-static void write_verdict(struct output *out, const struct verdict *verdict, bool is_one_of_many)
+static void record_verdict(struct output *out, const struct verdict *verdict)
 {
     const struct incident *incident = verdict->incident;
-    struct figure window = incident->window.moved.monotonic_usec;
-    if (out->json) {
-        record_begin_object(out, NULL);
-        record_field(out, "name", value_text(incident->identity.name));
-        record_field(out, "time", value_optional_text(incident->time));
-        record_field(out, "window_usec", value_optional(value_figure(window)));
-        record_diagnosis(out, &verdict->diagnosis);
-        record_end(out);
-        return;
-    }
-    output_style(out, STYLE_BOLD);
-    output_text(out, "%s", incident->identity.name);
-    output_style(out, STYLE_PLAIN);
-    if (figure_is_known(window))
-        output_text(out, ", over %s", format_duration(window.value).text);
-    output_line(out, " at %s", incident->time ?: "an unknown time");
-    print_diagnosis(out, &verdict->diagnosis, is_one_of_many);
+    record_begin_object(out, NULL);
+    record_field(out, "name", value_text(incident->identity.name));
+    record_field(out, "time", value_optional_text(incident->time));
+    record_field(out, "window_usec",
+                 value_optional(value_figure(incident->window.moved.monotonic_usec)));
+    record_diagnosis(out, &verdict->diagnosis);
+    record_end(out);
 }
 
-static int report(struct output *out, const struct incident_list *incidents, bool covers_all)
+static int report(struct invocation *call, const struct incident_list *incidents, bool covers_all)
 {
     AUTO(verdicts_free) struct verdicts verdicts = {0};
     bool has_warning = false;
@@ -80,15 +62,16 @@ static int report(struct output *out, const struct incident_list *incidents, boo
         is_blind |= verdict->diagnosis.is_blind;
     }
     VEC_SORT(&verdicts, compare_verdicts);
-    if (covers_all)
-        record_begin_array(out, NULL);
-    VEC_FOREACH (verdict, &verdicts) {
-        if (verdict != verdicts.items)
-            output_newline(out);
-        write_verdict(out, verdict, covers_all);
+    if (covers_all) {
+        record_begin_array(call->out, NULL);
+        VEC_FOREACH (verdict, &verdicts)
+            record_verdict(call->out, verdict);
+        record_end(call->out);
+        print_verdicts(call->out, &verdicts, option_given(call, 'v'));
+    } else {
+        record_verdict(call->out, verdicts.items);
+        print_verdict(call->out, verdicts.items, option_given(call, 'v'));
     }
-    if (covers_all)
-        record_end(out);
     if (has_warning)
         return STATUS_FAILED;
     return is_blind ? STATUS_CANNOT_MEASURE : STATUS_OK;
@@ -118,8 +101,7 @@ static int run(struct invocation *call)
     if (path && (call->target_spec || call->operands.count > 0))
         return usage_error(call, "--from takes no target and no DURATION: the bundle has both");
     if (path)
-        return bundle_load(path, VEC_ADD(&incidents), call->err)
-                   ?: report(call->out, &incidents, false);
+        return bundle_load(path, VEC_ADD(&incidents), call->err) ?: report(call, &incidents, false);
 
     struct observation observation = {.host = call->host,
                                       .target = call->target,
@@ -133,7 +115,7 @@ static int run(struct invocation *call)
     output_progress_clear();
     if (incidents.count == 0)
         return result ?: error_set(call->err, STATUS_NO_TARGET, "no container is running");
-    int status = report(call->out, &incidents, !call->target);
+    int status = report(call, &incidents, !call->target);
     if (result == 0)
         return status;
     output_warn("some containers may be missing: %s", call->err->message);
@@ -143,17 +125,21 @@ static int run(struct invocation *call)
 DEFINE_APPLET(why) = {
     .name = "why",
     .group = GROUP_DIAGNOSE,
-    .summary = "what is wrong with it, worst first, and what to run next",
+    .summary = "what is wrong with it, the cause first, and what to change",
     .operands = "[DURATION]",
-    .description = "Takes two samples, 3 s apart by default, and lists what it found, what it "
-                   "checked and what it could not. For a container that has died, it says why. "
-                   "With no target it covers every container. "
-                   "Status 1 on a warning or worse; status 4 if there is none, but CPU or memory "
-                   "could not be checked.",
+    .description =
+        "Watches the container for 3 s by default: its counters, failing calls, connections, "
+        "waiting threads and busy functions. It reports each cause with its symptoms, and what it "
+        "could not check. "
+        "For a container that has died, it says why. With no target it covers every container, "
+        "without tracing calls or taking stacks. "
+        "The status is 1 on a warning or worse. It is 4 if there is none, but CPU or memory could "
+        "not be checked.",
     .examples = EXAMPLES({"api why", "start here"}, {"why 10", "every container, over ten seconds"},
                          {"why --from api.json", "a bundle from another machine; needs no root"}),
     .options =
         (const struct option_spec[]){
+            {'v', "verbose", NULL, "list the rules, each symptom's evidence and each container"},
             {OPTION_FROM, "from", "FILE", "read a bundle instead of a container; - is stdin"},
             {OPTION_NO_TRACE, "no-trace", NULL,
              "read counters only: load no BPF, and take no stacks"},

@@ -1,0 +1,39 @@
+#include "diagnose/commonest.h"
+#include "diagnose/trend.h"
+#include "evidence/usage.h"
+
+enum {
+    RISE_MIN = 5
+};
+
+static void check(const struct inquiry *inquiry)
+{
+    const struct course *course = usage_course_of(NOW(inquiry, usage_courses), COURSE_TASKS);
+    struct trend trend = trend_of(course, RISE_MIN);
+    if (!can_see_trend(inquiry, figure_of(course->points.count)) || !trend.is_steady)
+        return;
+    const struct pids_sample *pids = &inquiry->now->pids;
+    double left = trend_time_left(&trend, figure_subtract(pids->limit, pids->used_at_limit));
+    struct buffer summary = {0};
+    buffer_printf(&summary, "Its threads and processes grow by %s a second",
+                  format_rate(trend.rate).text);
+    if (isfinite(left))
+        buffer_printf(&summary, ", and will reach the PID limit of %s in about %s",
+                      COUNT(pids->limit), format_estimate(left).text);
+    describe_commonest_task(inquiry, true, &summary);
+    raise_finding(inquiry, severity_of_time_left(left, RUNS_OUT_SOON_USEC), buffer_take(&summary),
+                  xasprintf("pids.current: from %s to %s in %s", COUNT(trend.first),
+                            COUNT(trend.last), format_duration(trend.span_usec).text),
+                  "stack");
+    advise(inquiry, "See what the new ones wait for. Have them end, or use a pool of a fixed size");
+}
+
+DEFINE_RULE(thread_growth) = {
+    .code = "thread_growth",
+    .summary = "its threads or processes grow steadily",
+    .order = 125,
+    .needs = NEEDS(&evidence_pids, &evidence_usage_courses),
+    .explains = CODES("pids_limit"),
+    .needs_window = true,
+    .check = check,
+};

@@ -1,0 +1,33 @@
+/* Whether a figure grows steadily, and how long it will take to reach a limit. */
+#pragma once
+
+#include "diagnose/rule.h"
+#include "evidence/courses.h"
+
+#define TREND_MIN_USEC (900 * USEC_PER_MSEC)
+
+/* With less time left than these, steady growth is a warning, or critical. */
+#define RUNS_OUT_SOON_USEC (300 * USEC_PER_SEC)
+#define RUNS_OUT_NOW_USEC (60 * USEC_PER_SEC)
+
+struct trend {
+    bool is_known;  /* there were enough readings, over enough time */
+    bool is_steady; /* it rose by the least amount, did not fall back, and had not stopped */
+    double rate;    /* for each second */
+    struct figure first, last;
+    uint64_t span_usec;
+};
+
+struct trend trend_of(const struct course *course, uint64_t least_rise);
+/* Marks the rule unchecked, and returns false, if these are too few for a trend. */
+bool can_see_trend(const struct inquiry *inquiry, struct figure readings);
+
+/* In microseconds; INFINITY if the room is unlimited or unknown. */
+double trend_time_left(const struct trend *trend, struct figure room);
+/* `info` where there is more time than `soon_usec`. */
+enum severity severity_of_time_left(double left_usec, uint64_t soon_usec);
+
+/* "40 seconds", "3 minutes": an estimate does not deserve more digits. */
+struct short_text format_estimate(double usec);
+/* "12" or "0.5" */
+struct short_text format_rate(double rate);
