@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "kernel/net/links.h"
+#include "kernel/net/interfaces.h"
 
 #define NAME_KEPT_USEC (300 * USEC_PER_SEC)
 /* A packet has the time of day, and a connection the monotonic clock. */
@@ -22,39 +22,19 @@ struct name_key {
     uint8_t unused[7];
 };
 
-/* An address on lo or on a tap is no way in: every rootless container has 10.0.2.100 on its tap. */
-static bool leads_outside(const struct link *link)
-{
-    return link && text_list_has("veth macvlan ipvlan netkit", " ", link_kind(link) ?: "-");
-}
-
 static void read_addresses(const struct host *host, const struct traced_network *network,
                            struct address_list *addresses)
 {
     AUTO_NETLINK struct nl_sock *route = NULL;
-    AUTO_LINKS struct link_list links = {0};
-    AUTO(message_list_free) struct message_list messages = {0};
-    const struct ifaddrmsg any = {0};
+    AUTO(interface_addresses_free) struct interface_addresses all = {0};
     addresses->count = 0;
     int fd = traced_network_socket(host, network, AF_NETLINK, SOCK_RAW, NETLINK_ROUTE, NULL);
-    if (fd < 0 || netlink_adopt(fd, NETLINK_ROUTE, &route) < 0 || links_read(route, &links) < 0 ||
-        netlink_collect(route,
-                        &(struct netlink_request){RTM_GETADDR, NLM_F_DUMP, &any, sizeof(any)},
-                        &messages) < 0)
+    if (fd < 0 || netlink_adopt(fd, NETLINK_ROUTE, &route) < 0 ||
+        interface_addresses_read(route, &all) < 0)
         return;
-    VEC_FOREACH (message, &messages) {
-        const struct ifaddrmsg *head = nlmsg_data(*message);
-        if (!nlmsg_valid_hdr(*message, sizeof(*head)) || !address_size(head->ifa_family))
-            continue;
-        struct attributes attributes = message_attributes(*message, sizeof(*head));
-        size_t size = address_size(head->ifa_family);
-        /* On a point-to-point link, IFA_ADDRESS is the other end's. */
-        const void *bytes = attribute_data(attributes, IFA_LOCAL, size)
-                                ?: attribute_data(attributes, IFA_ADDRESS, size);
-        if (bytes && addresses->count < ADDRESSES_MAX &&
-            leads_outside(link_by_index(&links, (int)head->ifa_index)))
-            VEC_PUSH(addresses, address_of(head->ifa_family, bytes));
-    }
+    VEC_FOREACH (found, &all)
+        if (found->leads_outside && addresses->count < ADDRESSES_MAX)
+            VEC_PUSH(addresses, found->address);
 }
 
 static void forget_addresses(struct traced_network *network)

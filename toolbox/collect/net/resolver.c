@@ -52,7 +52,7 @@ static int add_own_domain(const struct target *target, struct string_list *searc
     return result;
 }
 
-int resolver_open(const struct target *target, struct resolver *resolver, struct error *err)
+int resolver_read_files(const struct target *target, struct resolver *resolver, struct error *err)
 {
     *resolver = (struct resolver){.target = target};
     AUTO_CLOSE int root_fd = target_open_root(target, err);
@@ -71,8 +71,14 @@ int resolver_open(const struct target *target, struct resolver *resolver, struct
         return error_set(err, STATUS_CANNOT_MEASURE,
                          "/etc/resolv.conf in %s has more than %d search domains",
                          target->container.name, SEARCH_DOMAINS_MAX);
-    return resolver->settings.search.count
-               ? 0
+    return 0;
+}
+
+int resolver_open(const struct target *target, struct resolver *resolver, struct error *err)
+{
+    int result = resolver_read_files(target, resolver, err);
+    return result < 0 || resolver->settings.search.count
+               ? result
                : add_own_domain(target, &resolver->settings.search, err);
 }
 

@@ -25,6 +25,8 @@ struct resolver {
 
 /* A file that is missing gives the defaults; one that cannot be read is an error. */
 int resolver_open(const struct target *target, struct resolver *resolver, struct error *err);
+/* The same from the two files alone, with no search domain taken from its host name. */
+int resolver_read_files(const struct target *target, struct resolver *resolver, struct error *err);
 void resolver_close(struct resolver *resolver);
 
 struct lookup {

@@ -19,6 +19,8 @@ static bool takes_a_port(const struct port_range_evidence *range, const struct s
 /* A port can be used once for each destination, so they run out one destination at a time. */
 static void check(const struct inquiry *inquiry)
 {
+    if (NOW(inquiry, sockets)->sockets_left_out.value)
+        cannot_check(inquiry, "the first sample has only some of its sockets");
     const struct port_range_evidence *range = NOW(inquiry, port_range);
     struct figure size =
         figure_add(figure_delta(range->lowest_port, range->highest_port), figure_of(1));

@@ -42,6 +42,10 @@ void socket_reading_offer(const struct socket_reading *reading, const struct soc
         return;
     if (query->accept && !query->accept(entry, path, query->context))
         return;
+    if (query->visit) {
+        query->visit(query->visitor, entry, path, attributes);
+        return;
+    }
 
     struct socket_table *table = reading->table;
     struct socket_entry *kept = VEC_ADD(table);

@@ -92,6 +92,10 @@ struct socket_query {
     /* If set, only the sockets that it accepts are kept. The path is NULL where there is none. */
     bool (*accept)(const struct socket_entry *entry, const char *path, const void *context);
     const void *context;
+    /* If set, it is given each socket in place of the table, which then takes no memory. */
+    void (*visit)(void *visitor, const struct socket_entry *entry, const char *path,
+                  struct attributes attributes);
+    void *visitor;
 };
 
 /*

@@ -9,6 +9,16 @@ enum {
     SOCK_STREAM = 1,
     S_IFMT = 0170000,
     S_IFSOCK = 0140000,
+    EPERM = 1,
+    EACCES = 13,
+    EINVAL = 22,
+    EADDRNOTAVAIL = 99,
+    ENETDOWN = 100,
+    ENETUNREACH = 101,
+    ECONNRESET = 104,
+    ETIMEDOUT = 110,
+    ECONNREFUSED = 111,
+    EHOSTUNREACH = 113,
 };
 
 enum sock_flags {
@@ -21,7 +31,7 @@ struct inet_sock {
 
 struct tcp_sock {
     __u64 bytes_received, bytes_sent, bytes_retrans;
-    __u32 segs_out;
+    __u32 segs_out, data_segs_out;
 } RELOCATED;
 
 struct mptcp_sock {
@@ -52,15 +62,43 @@ static __always_inline void read_local_address(struct sock_common *common, __u8 
         bpf_core_read(address, 16, &common->skc_v6_rcv_saddr);
 }
 
+static __always_inline void read_peer_address(struct sock_common *common, __u8 *address)
+{
+    if (BPF_CORE_READ(common, skc_family) == AF_INET)
+        bpf_core_read(address, 4, &common->skc_daddr);
+    else if (bpf_core_field_exists(common->skc_v6_daddr))
+        bpf_core_read(address, 16, &common->skc_v6_daddr);
+}
+
 static __always_inline void read_addresses(struct sock_common *common, struct tcp_record *event)
 {
     event->family = BPF_CORE_READ(common, skc_family);
     event->peer_port = bpf_ntohs(BPF_CORE_READ(common, skc_dport));
     read_local_address(common, event->local_address);
-    if (event->family == AF_INET)
-        bpf_core_read(event->peer_address, 4, &common->skc_daddr);
-    else if (bpf_core_field_exists(common->skc_v6_daddr))
-        bpf_core_read(event->peer_address, 16, &common->skc_v6_daddr);
+    read_peer_address(common, event->peer_address);
+}
+
+/* A struct sockaddr_in has its address after the port, and a sockaddr_in6 one word later. */
+static __always_inline bool read_user_address(__u64 from, __u16 *family, __u16 *port, __u8 *address)
+{
+    __u16 head[2];
+    if (bpf_probe_read_user(head, sizeof(head), (void *)from) < 0 ||
+        (head[0] != AF_INET && head[0] != AF_INET6))
+        return false;
+    *family = head[0];
+    *port = bpf_ntohs(head[1]);
+    if (head[0] == AF_INET)
+        bpf_probe_read_user(address, 4, (void *)from + 4);
+    else
+        bpf_probe_read_user(address, 16, (void *)from + 8);
+    return true;
+}
+
+/* With no route or no free port, or when a policy forbids it, no SYN is ever sent. */
+static __always_inline bool fails_before_syn(int error)
+{
+    return error == ENETUNREACH || error == EHOSTUNREACH || error == ENETDOWN || error == EACCES ||
+           error == EPERM || error == EINVAL || error == EADDRNOTAVAIL;
 }
 
 static __always_inline bool has_protocol(struct sock *socket, __u16 protocol)

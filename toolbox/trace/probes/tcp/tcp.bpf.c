@@ -13,13 +13,6 @@ const volatile struct tcp_settings settings SEC(".rodata.settings");
 enum {
     CONNECTIONS_MAX = 524288,
     LISTENERS_MAX = 16384,
-    EPERM = 1,
-    EACCES = 13,
-    EINVAL = 22,
-    EADDRNOTAVAIL = 99,
-    ENETDOWN = 100,
-    ENETUNREACH = 101,
-    EHOSTUNREACH = 113,
 };
 
 struct label {
@@ -218,7 +211,6 @@ int BPF_PROG(on_retransmit_synack, struct sock *listener, void *request)
     return 0;
 }
 
-/* A struct sockaddr_in has its address after the port, and a sockaddr_in6 one word later. */
 __noinline int report_refused_call(int fd, __u64 user_address, int error)
 {
     struct task_struct *task = current_task();
@@ -226,33 +218,24 @@ __noinline int report_refused_call(int fd, __u64 user_address, int error)
     struct file *file = owner.is_wanted ? file_of_descriptor(task, fd) : NULL;
     struct sock *socket = socket_of_file(file);
     __u64 inode = BPF_CORE_READ(file, f_inode, i_ino);
-    __u16 head[2];
     if ((!has_protocol(socket, IPPROTO_TCP) && !has_protocol(socket, IPPROTO_MPTCP)) ||
-        bpf_map_delete_elem(&failed, &inode) == 0 ||
-        bpf_probe_read_user(head, sizeof(head), (void *)user_address) < 0 ||
-        (head[0] != AF_INET && head[0] != AF_INET6))
+        bpf_map_delete_elem(&failed, &inode) == 0)
         return 0;
-    struct tcp_record event = {.family = head[0],
-                               .peer_port = bpf_ntohs(head[1]),
-                               .state = BPF_TCP_CLOSE,
+    struct tcp_record event = {.state = BPF_TCP_CLOSE,
                                .error = error,
                                .network = BPF_CORE_READ(socket, __sk_common.skc_net.net, ns.inum)};
-    if (head[0] == AF_INET)
-        bpf_probe_read_user(event.peer_address, 4, (void *)user_address + 4);
-    else
-        bpf_probe_read_user(event.peer_address, 16, (void *)user_address + 8);
+    if (!read_user_address(user_address, &event.family, &event.peer_port, event.peer_address))
+        return 0;
     describe_task(task, &event.base.task);
     send_event(&event.base.head, owner.key, sizeof(event));
     return 0;
 }
 
-/* With no route or no free port, or when a policy forbids it, no SYN is ever sent. */
 SEC("tp_btf/sys_exit")
 int BPF_PROG(on_return, struct pt_regs *registers, long result)
 {
     int error = -result;
-    if (error != ENETUNREACH && error != EHOSTUNREACH && error != ENETDOWN && error != EACCES &&
-        error != EPERM && error != EINVAL && error != EADDRNOTAVAIL)
+    if (!fails_before_syn(error))
         return 0;
     struct syscall call = syscall_of(registers);
     if (call.name == SYSCALL_CONNECT)

@@ -1,0 +1,67 @@
+#include "diagnose/network.h"
+
+/* Programs probe for a name once, such as a cloud's metadata server, and do without it. */
+enum {
+    LOOKUPS_MIN = 2
+};
+
+static void report(const struct inquiry *inquiry, const struct lookup_facts *lookup)
+{
+    const struct outgoing_evidence *evidence = NOW(inquiry, outgoing);
+    const struct peer_facts *namesake = &lookup->namesake;
+    bool is_missing =
+        text_equal(lookup->failure, "NXDOMAIN") || text_equal(lookup->failure, "NODATA");
+    bool is_down = namesake->state && !text_equal(namesake->state, "running");
+    struct buffer summary = {0};
+    buffer_printf(&summary, "The name %s does not resolve: the DNS server %s answers %s",
+                  lookup->name ?: "?", lookup->server ?: "?",
+                  text_equal(lookup->failure, "NODATA") ? "that it has no address" : lookup->failure ?: "?");
+    if (namesake->container)
+        buffer_printf(&summary, "; the container %s %s %s", namesake->container,
+                      text_equal(namesake->state, "exited") ? "has" : "is", namesake->state ?: "?");
+    if (figure_is_known(namesake->exit_status))
+        buffer_printf(&summary, " with status %s", COUNT(namesake->exit_status));
+    AUTO_FREE char *next = with_quoted_word("nslookup", lookup->name ?: "?");
+    raise_finding(
+        inquiry,
+        lookup->lookups.value >= LOOKUPS_MIN || !is_missing || namesake->container
+            ? SEVERITY_WARNING
+            : SEVERITY_INFO,
+        buffer_take(&summary),
+        xasprintf("packets in its network namespace: %s lookups, %s failed queries for %s forms "
+                  "of the name; resolv.conf: search %s",
+                  COUNT(lookup->lookups), COUNT(lookup->failed_queries),
+                  COUNT(lookup->failed_forms),
+                  evidence->search && *evidence->search ? evidence->search : "is empty"),
+        lookup->name && *lookup->name == '-' ? "dnssnoop" : next);
+    advise(inquiry, "%s",
+           is_down               ? "Run `why` on that container, and start it again."
+           : namesake->container ? "Put both containers on one network that resolves their names."
+           : is_missing
+               ? "Correct the name or the search list, or create the record."
+               : "Check that server's log, its upstream servers, and whom it allows to ask.");
+}
+
+static void check(const struct inquiry *inquiry)
+{
+    size_t count = 0;
+    if (!has_run(inquiry))
+        return;
+    VEC_FOREACH (lookup, &NOW(inquiry, outgoing)->lookups)
+        if (!lookup->found_as &&
+            (!lookup->is_unfinished.value || lookup->lookups.value > LOOKUPS_MIN) &&
+            has_room(&count))
+            report(inquiry, lookup);
+    mention_the_rest(inquiry, count + (count > NETWORK_FINDINGS_MAX
+                                           ? NOW(inquiry, outgoing)->lookups_left_out.value
+                                           : 0));
+}
+
+DEFINE_RULE(dns_failing) = {
+    .code = "dns_failing",
+    .summary = "a name that it looks up does not resolve",
+    .order = 310,
+    .needs = NEEDS(&evidence_lookups),
+    .needs_window = true,
+    .check = check,
+};
