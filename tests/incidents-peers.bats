@@ -12,7 +12,7 @@ load lib/why
 
 # A Compose file gives the published port where the container's own is needed.
 @test "incident: the peer listens on another port" {
-    net_pair 'serve 0.0.0.0:6379 echo' 'call db:6380'
+    net_pair 'serve 0.0.0.0:6379 echo' 'call db:6380 0.1'
     net_go
     investigate "$API" 1
     assert_cause connect_failing 'db:6380 \(10.8.0.2\) are refused' "container $DB, which listens on 6379"
@@ -43,8 +43,8 @@ load lib/why
     network_black_hole "$API" 10.8.0.9
     net_go
     investigate "$API"
-    assert_cause connect_failing '10.8.0.9:443 get no answer'
-    assert_cause connect_failing '10.9.0.1:9092 fail, since it has no route'
+    assert_found connect_failing warning '10.8.0.9:443 get no answer'
+    assert_found connect_failing warning '10.9.0.1:9092 fail, since it has no route'
 }
 
 # A proxy with no backend accepts each connection and drops it.
@@ -102,6 +102,7 @@ load lib/why
 @test "incident: a UNIX datagram socket that is not read" {
     net_start DB -- receive /shared/log deaf
     net_start API -- send /shared/log 0
+    wait_until has_socket "$API" 'ESTAB +0 +[1-9]' -x
     investigate "$API" 1.1
     assert_cause no_reply 'UNIX socket /shared/log is not being read' "$DB"
     investigate "$DB" 1.1
@@ -114,8 +115,8 @@ load lib/why
     net_start API --net "$DB" --jq 'del(.linux.sysctl)' -- call /shared/fpm.sock + call 127.0.0.1:9000
     wait_until has_waited "$API"
     investigate "$DB" 1.1
-    assert_cause accept_stalled 'not accepting connections on the UNIX socket /shared/fpm.sock'
-    assert_cause accept_stalled 'not accepting connections on TCP port 9000'
+    assert_found accept_stalled warning 'not accepting connections on the UNIX socket /shared/fpm.sock'
+    assert_found accept_stalled warning 'not accepting connections on TCP port 9000'
     investigate "$API" 1.1
     assert_cause no_reply /shared/fpm.sock "$DB, whose PID 1 .* is not accepting"
     assert_quiet_on accept_stalled listen_overflow socket_unread
@@ -126,14 +127,14 @@ load lib/why
     net_start API -- receive 127.0.0.1:8125 deaf + send 127.0.0.1:8125 0.01 + flood_netlink
     wait_until has_socket "$API" ',d[1-9]' -uam
     investigate "$API" 1
-    assert_cause socket_drops 'UDP port 8125 .* 8KiB is full'
-    assert_cause socket_drops 'netlink socket'
+    assert_found socket_drops warning 'UDP port 8125 .* 8KiB is full'
+    assert_found socket_drops warning 'netlink socket'
 }
 
 # A misspelt service name, which every domain of the search list is tried for.
 @test "incident: a name does not exist" {
     etc_file resolv.conf 'nameserver 127.0.0.1' 'search shop.test test'
-    net_start API -- name_server 127.0.0.1 good db.test=10.8.0.2 + resolve postgress + resolve db
+    net_start API -- name_server 127.0.0.1 good db.test=10.8.0.2 + resolve postgress 0.05 + resolve db
     investigate "$API" 1
     assert_cause dns_failing 'name postgress does not resolve' NXDOMAIN
     assert_json '[.findings[] | select(.code == "dns_failing")] | length == 1'

@@ -32,7 +32,7 @@ UNIT_TEST(the_forms_of_a_name_are_one_lookup_wherever_the_search_ends)
         AUTO(lookup_tally_free) struct lookup_tally tally = {0};
         for (size_t i = 0; i < MIN(misses + 1, forms); i++) {
             AUTO_FREE char *form =
-                i < search.count ? xasprintf("%s.%s", name, domains[i]) : xstrdup(name);
+                i < ARRAY_LENGTH(domains) ? xasprintf("%s.%s", name, domains[i]) : xstrdup(name);
             answer(&tally, form, ns_t_a, i == misses);
             answer(&tally, form, ns_t_aaaa, i == misses);
         }

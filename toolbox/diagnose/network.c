@@ -71,8 +71,9 @@ static const char *judge_process(const struct peer_facts *peer, struct buffer *o
         buffer_printf(out, ", whose %s is stopped", who.text);
         return "Resume that process with SIGCONT, or detach its debugger.";
     }
-    
-    if (peer->is_unaccepted.value || (peer_queue_is_full(peer) && !figure_is_known(peer->unread_bytes)))
+
+    if (peer->is_unaccepted.value ||
+        (peer_queue_is_full(peer) && !figure_is_known(peer->unread_bytes)))
         buffer_printf(out, ", whose %s is not accepting connections (%s waiting, backlog %s)",
                       who.text, COUNT(peer->waiting), COUNT(peer->backlog));
     else if (is_above_zero(peer->unread_bytes))
@@ -101,13 +102,13 @@ static const char *judge_place(const struct peer_facts *peer, enum peer_trouble 
         return "Check that both are on one network, and that its interface is up.";
     }
     if (trouble == PEER_IS_OUT_OF_REACH)
-return NULL;
-/* A closed port answers, so it does not explain silence. */
-if (trouble == PEER_REFUSES && peer->binding && !text_equal(peer->binding, "there"))
+        return NULL;
+    /* A closed port answers, so it does not explain silence. */
+    if (trouble == PEER_REFUSES && peer->binding && !text_equal(peer->binding, "there"))
         return judge_binding(peer, out);
     if (trouble == PEER_IGNORES_CONNECTS && !peer_queue_is_full(peer))
-return NULL;
-return trouble == PEER_REFUSES ? NULL : judge_process(peer, out);
+        return NULL;
+    return trouble == PEER_REFUSES ? NULL : judge_process(peer, out);
 }
 
 struct peer_verdict judge_peer(const struct peer_facts *peer, enum peer_trouble trouble)

@@ -1,7 +1,6 @@
 #include "evidence/peers.h"
 
 #include "base/alloc.h"
-#include "base/clock.h"
 #include "base/text.h"
 #include "collect/net/directory.h"
 #include "collect/net/resolver.h"
@@ -9,7 +8,7 @@
 #include "kernel/net/socket_figures.h"
 
 /* It limits the searches through every container, and through every process of one. */
-#define SEARCH_USEC (250 * USEC_PER_MSEC)
+#define SEARCH_USEC (150 * USEC_PER_MSEC)
 
 enum {
     PORTS_NAMED_MAX = 6
@@ -34,13 +33,13 @@ const struct resolver *following_resolver(struct following *following)
 static struct directory *open_directory(struct following *following)
 {
     struct directory *directory = directory_of_host(following->target->host);
-    following->deadline_usec = following->deadline_usec ?: monotonic_usec() + SEARCH_USEC;
+    following->deadline_usec = following->deadline_usec ?: search_clock_usec() + SEARCH_USEC;
     return directory;
 }
 
 static bool has_time(const struct following *following)
 {
-    return monotonic_usec() < following->deadline_usec;
+    return search_clock_usec() < following->deadline_usec;
 }
 
 static void name_container(const struct following *following, const struct target *target,

@@ -163,8 +163,8 @@ static void add_progress(struct queue_facts *queue, const struct socket_figures 
     queue->segments_in_flight = figure_of(tcp->segments_in_flight);
     queue->segment_bytes = figure_of(tcp->segment_bytes);
     queue->since_acknowledged_usec = figure_of(tcp->since_acknowledged_usec);
-queue->peer_window_bytes = figure_of(tcp->peer_window_bytes);
-queue->mtu = figure_of(tcp->mtu);
+    queue->peer_window_bytes = figure_of(tcp->peer_window_bytes);
+    queue->mtu = figure_of(tcp->mtu);
 }
 
 void queue_survey_add(struct queue_survey *survey, const struct socket_entry *entry,

@@ -93,8 +93,8 @@ static bool waits_for_peer(const struct queue_facts *queue)
     if (text_equal(queue->state, "SYN-SENT") || queue->retransmits.value > 0)
         return true;
     if (queue->send_q.value && queue->since_acknowledged_usec.value >= QUEUE_WAIT_USEC)
-return true;
-bool may_await_reply =
+        return true;
+    bool may_await_reply =
         queue->is_outgoing.value && queue->last_data && !text_equal(queue->last_data, "received");
     return (may_await_reply && queue->received_bytes.value == 0) ||
            ((may_await_reply || queue->send_q.value) &&
@@ -127,15 +127,35 @@ static bool is_worth_following(const struct queue_survey *survey, const struct q
         return false;
     if (is_unix(queue))
         return queue->waiter && !queue_survey_holder(survey, queue->peer_port.value);
-    if (text_equal(queue->last_data, "both") && !queue->send_q.value)
-        return text_equal(queue->waiter, "read") || text_equal(queue->waiter, "poll");
-    if (text_equal(queue->netid, "udp"))
-        return text_equal(queue->waiter, "read") || text_equal(queue->waiter, "poll");
     VEC_FOREACH (peer, &survey->evidence->peers)
         if (text_equal(peer->address, queue->peer_address) &&
             peer->port.value == queue->peer_port.value)
             return false;
+    if (text_equal(queue->netid, "udp") ||
+        (text_equal(queue->last_data, "both") && !queue->send_q.value))
+        return text_equal(queue->waiter, "read") || text_equal(queue->waiter, "poll");
     return queue->is_outgoing.value || text_equal(queue->waiter, "write");
+}
+
+static bool has_waited(const struct queue_facts *queue)
+{
+    return text_equal(queue->state, "ESTAB") &&
+           MAX(queue->since_sent_usec.value, queue->since_acknowledged_usec.value) >=
+               QUEUE_WAIT_USEC;
+}
+
+static void follow(struct following *following, const struct queue_facts *queue,
+                   struct sockets_evidence *evidence)
+{
+    /* What a busy connection has unread at the other end says nothing. */
+    struct peer_question question = {.peer.port = queue->peer_port.value,
+                                     .is_udp = text_equal(queue->netid, "udp"),
+                                     .local_port = has_waited(queue) ? queue->local_port.value : 0};
+    if (is_unix(queue))
+        follow_unix_socket(following, queue->inode.value, queue->peer_port.value,
+                           VEC_ADD(&evidence->peers));
+    else if (address_parse(queue->peer_address ?: "", &question.peer.address) == 0)
+        follow_address(following, &question, VEC_ADD(&evidence->peers));
 }
 
 void queue_survey_follow(const struct queue_survey *survey)
@@ -143,17 +163,10 @@ void queue_survey_follow(const struct queue_survey *survey)
     struct sockets_evidence *evidence = survey->evidence;
     AUTO(following_close) struct following following = {.target = survey->gathering->target};
     find_waiters(survey);
-    VEC_FOREACH (queue, &evidence->queues) {
-        if (evidence->peers.count == PEERS_FOLLOWED_MAX || !is_worth_following(survey, queue))
-            continue;
-        struct peer_question question = {.peer.port = queue->peer_port.value,
-                                         .is_udp = text_equal(queue->netid, "udp")};
-        if (!question.is_udp && text_equal(queue->state, "ESTAB"))
-            question.local_port = queue->local_port.value;
-        if (is_unix(queue))
-            follow_unix_socket(&following, queue->inode.value, queue->peer_port.value,
-                               VEC_ADD(&evidence->peers));
-        else if (address_parse(queue->peer_address ?: "", &question.peer.address) == 0)
-            follow_address(&following, &question, VEC_ADD(&evidence->peers));
-    }
+    /* A peer is followed once, and by a connection that has waited if it has one. */
+    for (int pass = 0; pass < 2; pass++)
+        VEC_FOREACH (queue, &evidence->queues)
+            if (evidence->peers.count < PEERS_FOLLOWED_MAX && has_waited(queue) == (pass == 0) &&
+                is_worth_following(survey, queue))
+                follow(&following, queue, evidence);
 }

@@ -1,6 +1,7 @@
 #include "collect/net/directory.h"
 
 #include <strings.h>
+#include <time.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -132,6 +133,13 @@ const struct target *directory_find_name(const struct directory *directory,
     return found;
 }
 
+uint64_t search_clock_usec(void)
+{
+    struct timespec used = {0};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * USEC_PER_SEC + used.tv_nsec / NSEC_PER_USEC;
+}
+
 static bool holds(struct socket_hold_reader *reader, int pid_fd, uint32_t inode)
 {
     struct socket_hold_list list = {0};
@@ -155,7 +163,7 @@ bool socket_holder_find(const struct target *container, uint32_t inode, uint64_t
         return false;
     bool is_found = false;
     VEC_FOREACH (pid, &members) {
-        if (monotonic_usec() > deadline_usec)
+        if (search_clock_usec() > deadline_usec)
             return false;
         AUTO_CLOSE int pid_fd = proc_open(container->host->proc_fd, *pid);
         struct proc_stat stat;

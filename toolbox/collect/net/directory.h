@@ -48,6 +48,9 @@ struct socket_holder {
     struct proc_stat stat;
 };
 
+/* The clock of a search's deadline: our own CPU time, so that a busy host gets the same answer. */
+uint64_t search_clock_usec(void);
+
 /* Looks among the container's processes, until the deadline. Prefers one that is not stopped. */
 bool socket_holder_find(const struct target *container, uint32_t inode, uint64_t deadline_usec,
                         struct socket_holder *holder);

@@ -109,8 +109,9 @@ static void report(const struct inquiry *inquiry, const struct failing *to, size
     if (!is_refused && is_own_listener(peer) && peer_queue_is_full(peer))
         return;
     AUTO(peer_verdict_free)
-    struct peer_verdict verdict =
-        judge_peer(peer, is_refused ? PEER_REFUSES : is_unreachable ? PEER_IS_OUT_OF_REACH : PEER_IGNORES_CONNECTS);
+    struct peer_verdict verdict = judge_peer(peer, is_refused       ? PEER_REFUSES
+                                                   : is_unreachable ? PEER_IS_OUT_OF_REACH
+                                                                    : PEER_IGNORES_CONNECTS);
     bool is_sure = failures_of(to) >= FAILURES_MIN || to->longest_wait_usec >= UNANSWERED_USEC ||
                    (verdict.advice && !text_equal(peer->place, "itself"));
     if (!has_room(count))

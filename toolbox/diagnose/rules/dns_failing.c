@@ -22,18 +22,17 @@ static void report(const struct inquiry *inquiry, const struct lookup_facts *loo
     if (figure_is_known(namesake->exit_status))
         buffer_printf(&summary, " with status %s", COUNT(namesake->exit_status));
     AUTO_FREE char *next = with_quoted_word("nslookup", lookup->name ?: "?");
-    raise_finding(
-        inquiry,
-        lookup->lookups.value >= LOOKUPS_MIN || !is_missing || namesake->container
-            ? SEVERITY_WARNING
-            : SEVERITY_INFO,
-        buffer_take(&summary),
-        xasprintf("packets in its network namespace: %s lookups, %s failed queries for %s forms "
-                  "of the name; resolv.conf: search %s",
-                  COUNT(lookup->lookups), COUNT(lookup->failed_queries),
-                  COUNT(lookup->failed_forms),
-                  evidence->search && *evidence->search ? evidence->search : "is empty"),
-        lookup->name && *lookup->name == '-' ? "dnssnoop" : next);
+    raise_finding(inquiry,
+                  lookup->lookups.value >= LOOKUPS_MIN || !is_missing || namesake->container
+                      ? SEVERITY_WARNING
+                      : SEVERITY_INFO,
+                  buffer_take(&summary),
+                  xasprintf("packets in its network namespace: lookups %s, failed queries %s, "
+                            "forms of the name %s; resolv.conf: search %s",
+                            COUNT(lookup->lookups), COUNT(lookup->failed_queries),
+                            COUNT(lookup->failed_forms),
+                            evidence->search && *evidence->search ? evidence->search : "is empty"),
+                  lookup->name && *lookup->name == '-' ? "dnssnoop" : next);
     advise(inquiry, "%s",
            is_down               ? "Run `why` on that container, and start it again."
            : namesake->container ? "Put both containers on one network that resolves their names."

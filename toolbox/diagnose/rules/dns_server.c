@@ -26,8 +26,7 @@ static const char *describe_server(const struct inquiry *inquiry, const char *ad
     if (peer->is_first_name_server.value)
         buffer_add_text(summary, ", and it is the first of the nameservers in resolv.conf");
     AUTO(peer_verdict_free)
-    struct peer_verdict verdict =
-        judge_peer(peer, is_refused ? PEER_REFUSES : PEER_IS_SILENT);
+    struct peer_verdict verdict = judge_peer(peer, is_refused ? PEER_REFUSES : PEER_IS_SILENT);
     buffer_add_text(summary, buffer_text(&verdict.clause));
     return is_refused ? CHANGE_SERVER : verdict.advice ?: CHANGE_SERVER;
 }
@@ -53,7 +52,8 @@ static bool check_silence(const struct inquiry *inquiry, const struct name_serve
         lost = server->pending.value;
     if (!lost || server->queries.value > lost * QUERIES_PER_LOSS_MAX)
         return false;
-    bool is_refused = server->unreached.value > server->unanswered.value;
+    /* A host limits the rate of its ICMP errors, so the rest go unanswered. */
+    bool is_refused = server->unreached.value * 4 > server->unanswered.value;
     struct buffer summary = {0};
     buffer_printf(&summary, "The DNS server %s ", server->address);
     if (is_refused)

@@ -50,7 +50,8 @@ static void add_socket(const struct inquiry *inquiry, struct waiting_list *list,
         return;
     const struct peer_facts *peer = peer_at(inquiry, queue->peer_address, queue->peer_port);
     if (!text_equal(queue->last_data, "sent") &&
-        !(text_equal(queue->last_data, "both") && is_above_zero(peer->unread_bytes)))
+        !(text_equal(queue->last_data, "both") && queue_has_reader(queue) &&
+          is_above_zero(peer->unread_bytes)))
         return;
     struct waiting *entry = entry_for(list, queue->peer_address, queue->peer_port);
     bool is_first_request = figure_is_known(queue->received_bytes) && !queue->received_bytes.value;
@@ -137,7 +138,8 @@ static void report(const struct inquiry *inquiry, const struct waiting *to, size
     AUTO_FREE char *label = peer_label(inquiry, to->address, to->port);
     struct buffer figures = {0};
     buffer_printf(&figures,
-                  "sock_diag: it sent last, and all was acknowledged, on %zu of its connections", to->count);
+                  "sock_diag: it sent last, and all was acknowledged, on %zu of its connections",
+                  to->count);
     if (to->abandoned)
         buffer_printf(&figures,
                       "; BPF: it gave up on %" PRIu64 " more, and %" PRIu64 " were answered",
@@ -155,7 +157,7 @@ static void report(const struct inquiry *inquiry, const struct waiting *to, size
 
 /* A UNIX socket shows only that what was sent has not been read. */
 static void check_unix_peer(const struct inquiry *inquiry, const struct peer_facts *peer,
-                            size_t *count)
+                            struct string_list *reported, size_t *count)
 {
     const struct queue_facts *queue = figure_is_known(peer->client_inode)
                                           ? queues_find(NOW(inquiry, sockets), peer->client_inode)
@@ -168,8 +170,9 @@ static void check_unix_peer(const struct inquiry *inquiry, const struct peer_fac
     bool is_halted = text_equal(peer->state, "paused") || text_equal(peer->process_state, "T");
     if (!(is_halted || peer->is_unaccepted.value ||
           pid_list_contains(&quiet, (pid_t)queue->pid.value)) ||
-        !has_room(count))
+        string_list_contains(reported, peer->name ?: "") || !has_room(count))
         return;
+    string_list_add(reported, peer->name ?: "");
     AUTO(peer_verdict_free) struct peer_verdict verdict = judge_peer(peer, PEER_IS_SILENT);
     raise_finding(inquiry, SEVERITY_WARNING,
                   xasprintf("What %s sent to %s%s is not being read%s", HOLDER(inquiry, queue),
@@ -189,8 +192,9 @@ static void check(const struct inquiry *inquiry)
         if (to->count || to->abandoned)
             report(inquiry, to, &count);
     VEC_FREE(&list);
+    AUTO(string_list_free) struct string_list paths = {0};
     VEC_FOREACH (peer, &NOW(inquiry, sockets)->peers)
-        check_unix_peer(inquiry, peer, &count);
+        check_unix_peer(inquiry, peer, &paths, &count);
     mention_the_rest(inquiry, count);
 }
 

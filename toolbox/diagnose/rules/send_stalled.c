@@ -10,8 +10,8 @@ enum {
 };
 
 /*
- * And not held back by the peer's window. A packet that is dropped on this host, as by a veth with a
- * smaller MTU, does not count as in flight.
+ * And not held back by the peer's window. A packet that is dropped on this host, as by a veth with
+ * a smaller MTU, does not count as in flight.
  */
 static bool is_lost(const struct queue_facts *queue)
 {
@@ -28,14 +28,16 @@ static bool is_stalled(const struct inquiry *inquiry, const struct queue_facts *
         return queue->retransmits.value >= RETRANSMITS_MIN &&
                queue->since_received_usec.value >= QUEUE_WAIT_USEC;
     const struct queue_facts *earlier = queue_earlier(inquiry, queue);
-    struct figure stalled = is_lost(queue) ? queue->since_acknowledged_usec : queue->since_sent_usec;
-return earlier && earlier->send_q.value && figures_equal(earlier->acknowledged_bytes, queue->acknowledged_bytes) && stalled.value >= STALLED_USEC;
+    struct figure stalled =
+        is_lost(queue) ? queue->since_acknowledged_usec : queue->since_sent_usec;
+    return earlier && earlier->send_q.value &&
+           figures_equal(earlier->acknowledged_bytes, queue->acknowledged_bytes) &&
+           stalled.value >= STALLED_USEC;
 }
 
 static bool is_same_peer(const struct queue_facts *a, const struct queue_facts *b)
 {
-    return a->is_outgoing.value == b->is_outgoing.value &&
-           !is_lost(a) == !is_lost(b) &&
+    return a->is_outgoing.value == b->is_outgoing.value && !is_lost(a) == !is_lost(b) &&
            (a->is_outgoing.value ? text_equal(a->peer_address, b->peer_address) &&
                                        a->peer_port.value == b->peer_port.value
                                  : a->local_port.value == b->local_port.value);
@@ -59,9 +61,9 @@ static void report_lost(const struct inquiry *inquiry, const struct queue_facts 
         inquiry, SEVERITY_WARNING,
         xasprintf("What %s sends to %s is never acknowledged%s", HOLDER(inquiry, queue), label,
                   buffer_text(&verdict.clause)),
-        xasprintf(
-            "sock_diag: on 1 of %zu such sockets, %s waits after %s retransmissions, mss %s",
-            sockets, BYTES(queue->send_q), COUNT(queue->retransmits), COUNT(queue->segment_bytes)),
+        xasprintf("sock_diag: on 1 of %zu such sockets, %s waits after %s retransmissions, mss %s",
+                  sockets, BYTES(queue->send_q), COUNT(queue->retransmits),
+                  COUNT(queue->segment_bytes)),
         "tcpretrans");
     advise(inquiry, "%s",
            is_too_large     ? "Give both ends the same MTU."
@@ -82,9 +84,8 @@ static void report_closed_window(const struct inquiry *inquiry, const struct que
         inquiry, SEVERITY_WARNING,
         xasprintf("%s cannot send to %s, which has stopped reading%s", HOLDER(inquiry, queue),
                   label, buffer_text(&verdict.clause)),
-        xasprintf(
-            "sock_diag: on 1 of %zu such sockets, %s waits and nothing has been sent for %s",
-            sockets, BYTES(queue->send_q), DURATION(queue->since_sent_usec)),
+        xasprintf("sock_diag: on 1 of %zu such sockets, %s waits and nothing has been sent for %s",
+                  sockets, BYTES(queue->send_q), DURATION(queue->since_sent_usec)),
         "ss -tnpi");
     advise(inquiry, "%s",
            verdict.advice ?: "Find what holds the peer up, and give writes a timeout.");
@@ -134,8 +135,8 @@ static void check(const struct inquiry *inquiry)
                 ? peer_label(inquiry, queue->peer_address, queue->peer_port)
                 : xasprintf("the client %s of port %s", queue->peer_address ?: "?",
                             COUNT(queue->local_port));
-        (is_lost(queue) ? report_lost : report_closed_window)(
-            inquiry, queue, label, stall->sockets);
+        (is_lost(queue) ? report_lost : report_closed_window)(inquiry, queue, label,
+                                                              stall->sockets);
     }
     mention_the_rest(inquiry, count);
     VEC_FREE(&stalls);

@@ -51,7 +51,7 @@ struct socket_figures socket_figures_of(int family, struct attributes attributes
     figures.segments_in_flight = info.tcpi_unacked;
     figures.segment_bytes = info.tcpi_snd_mss;
     figures.peer_window_bytes = info.tcpi_snd_wnd;
-figures.mtu = info.tcpi_pmtu;
+    figures.mtu = info.tcpi_pmtu;
     return figures;
 }
 
