@@ -45,7 +45,7 @@ interrupts_bundle_early() {
     runc_start API --pids 10 -- fork 9 + await + exit 1
     run_cgdbg_while_it_exits "$API" why 10m --json
     assert_found crash_loop critical "exited during the window"
-    assert_found pids_limit critical "10 processes and threads against a limit of 10 .seen before it exited"
+    assert_found pids_limit critical "10 processes and threads against a limit of 10; [0-9]+ are .* .seen before it exited"
 }
 
 # bats test_tags=guest-v2
