@@ -148,3 +148,15 @@ assert_rate() {
     assert_healthy
     assert_json 'all(.findings[] | select(.code == "cpu_busy"); .summary | test("mostly in main.hot_loop"))'
 }
+
+# An expired certificate or a wrong password fails no system call.
+@test "incident: an error that shows only in the log is a note, without its secret" {
+    local words=() attempt
+    for attempt in 1 2 3 4; do
+        words+=(complain "try $attempt: login failed with password=hunter$attempt"$'\n' + say "request $attempt"$'\n' +)
+    done
+    docker_start API --network none -- "${words[@]}" idle
+    investigate "$API" 0.2
+    assert_noted log_errors 'keeps logging an error: try 4: login failed with password=[^h]'
+    assert_json '.findings[] | select(.code == "log_errors").evidence | test("4 of the last 9 lines")'
+}

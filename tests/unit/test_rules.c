@@ -101,7 +101,7 @@ UNIT_TEST(each_rule_fires_stays_quiet_and_says_when_it_cannot_look)
         json_t *test;
         json_array_foreach (cases, i, test) {
             const char *expect = json_string_value(json_object_get(test, "expect"));
-            fires += text_list_has("critical warning", " ", expect);
+            fires += text_list_has("critical warning info", " ", expect);
             quiet += text_equal(expect, "quiet");
             blind += text_equal(expect, "unchecked");
             failures += !passes(rules[r], test);

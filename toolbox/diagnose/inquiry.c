@@ -10,13 +10,15 @@ void raise_finding(const struct inquiry *inquiry, enum severity severity, char *
         AUTO_FREE char *present = summary;
         summary = xasprintf("%s (seen before it exited)", present);
     }
-    VEC_PUSH(&diagnosis->findings, {.rule = inquiry->rule,
-                                    .code = inquiry->rule->code,
-                                    .rank = diagnosis->outcomes.count,
-                                    .severity = inquiry->criteria ? SEVERITY_CRITICAL : severity,
-                                    .summary = summary,
-                                    .evidence = evidence,
-                                    .next = next_command(inquiry->identity->name, next)});
+    VEC_PUSH(&diagnosis->findings,
+             {.rule = inquiry->rule,
+              .code = inquiry->rule->code,
+              .rank = diagnosis->outcomes.count,
+              .severity = inquiry->criteria ? SEVERITY_CRITICAL : severity,
+              .summary = summary,
+              .evidence = evidence,
+              .advice = severity == SEVERITY_INFO ? NULL : copy_of(inquiry->rule->advice),
+              .next = next_command(inquiry->identity->name, next)});
 }
 
 static struct finding *last_finding(const struct inquiry *inquiry)

@@ -24,6 +24,7 @@ struct inquiry;
 struct rule {
     const char *code;
     const char *summary; /* what it finds, in lower case */
+    const char *advice;  /* what to change after a warning, unless it calls advise() */
     /* Findings of one severity come in this order. A rule without one comes last. */
     int order;
     const struct evidence_kind *const *needs; /* ends with NULL */

@@ -10,7 +10,8 @@
 #include "evidence/incident.h"
 
 #define NO_PROCESS_ALIVE "no process is alive"
-#define ONLY_WITH_A_TARGET "cgdbg traces calls, stacks and files only if you name one container"
+#define ONLY_WITH_A_TARGET                                                                         \
+    "calls, stacks, files and logs are watched only if you name one container"
 #define NOT_WITHOUT_TRACES "--no-trace leaves out traces and stacks"
 
 enum {

@@ -92,12 +92,17 @@ static bool is_fatal(const char *line)
            holds_word(line, "FTL");
 }
 
-static enum line_weight weigh(const struct last_words *words, const char *line)
+static bool is_indented(const char *line)
+{
+    return !*line || *line == ' ' || *line == '\t';
+}
+
+enum line_weight log_line_weight(const char *line)
 {
     /* An indented line is a frame, or source code. */
-    if (!*line || *line == ' ' || *line == '\t')
+    if (is_indented(line))
         return WEIGHT_NONE;
-    if (words->is_in_traceback || is_fatal(line))
+    if (is_fatal(line))
         return WEIGHT_FATAL;
     for (const char *const *part =
              TEXTS("error", "fatal", "failed", "cannot ", "can't ", "unable to ", "could not ",
@@ -106,6 +111,11 @@ static enum line_weight weigh(const struct last_words *words, const char *line)
         if (strcasestr(line, *part))
             return WEIGHT_ERROR;
     return WEIGHT_NONE;
+}
+
+static enum line_weight weigh(const struct last_words *words, const char *line)
+{
+    return words->is_in_traceback && !is_indented(line) ? WEIGHT_FATAL : log_line_weight(line);
 }
 
 static void candidate_free(struct candidate *candidate)

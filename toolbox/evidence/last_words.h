@@ -37,5 +37,7 @@ int last_words_add(void *context, const struct log_entry *entry);
 const struct candidate *last_words_cause(const struct last_words *words, enum line_weight least);
 void last_words_free(struct last_words *words);
 
+/* How much a line looks like an error, by itself. */
+enum line_weight log_line_weight(const char *line);
 /* A copy without colours or a carriage return, cut to LAST_WORDS_LINE_MAX. The caller frees it. */
 char *log_line_tidy(const char *text, size_t length);

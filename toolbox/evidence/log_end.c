@@ -37,6 +37,21 @@ int log_job_run(struct log_job *job, struct reply_reader *reader, struct buffer 
                : error_system(err, result, "cannot read its log");
 }
 
+int log_job_run_on(const struct target *target, struct log_job *job, struct reply_reader *reader,
+                   struct buffer *reply, struct error *err)
+{
+    AUTO_DETAILS struct container_details details = {0};
+    job->host = target->host;
+    job->container = &target->container;
+    job->source = &details.log;
+    int result = container_has_details(job->container)
+                     ? container_read_details(job->host, job->container, &details, err)
+                     : 0;
+    result = result ?: log_job_run(job, reader, reply, err);
+    job->source = NULL;
+    return result;
+}
+
 static int keep_line(void *kept, const struct log_entry *line)
 {
     AUTO_FREE char *text = xstrndup(line->text, MIN(line->length, KEPT_LINE_MAX));
@@ -54,18 +69,15 @@ static void report_kept(void *kept, struct buffer *reply)
 static void gather(struct gathering *gathering, void *into)
 {
     struct log_evidence *log = into;
-    const struct target *target = gathering->target;
-    AUTO_DETAILS struct container_details details = {0};
     struct buffer kept = {0}; /* only the worker fills it */
     AUTO_BUFFER struct buffer reply = {0};
     struct reply_reader reader = {.reply = &reply};
     struct error err = {0};
-    struct log_job job = {target->host, &target->container, &details.log, WHOLE_LOG,
-                          keep_line,    report_kept,        &kept,        0};
-    job.selection.tail = KEPT_LINES;
-    if ((container_has_details(job.container) &&
-         container_read_details(job.host, job.container, &details, &err) < 0) ||
-        log_job_run(&job, &reader, &reply, &err) < 0)
+    struct log_job job = {.selection = {.until_nsec = LOG_ALL, .tail = KEPT_LINES},
+                          .take = keep_line,
+                          .report = report_kept,
+                          .context = &kept};
+    if (log_job_run_on(gathering->target, &job, &reader, &reply, &err) < 0)
         log->problem = xstrdup(err.message);
     for (const char *time; (time = reply_take_text(&reader));) {
         const char *stream = reply_take_text(&reader), *line = reply_take_text(&reader);

@@ -3,6 +3,7 @@
 
 #include "base/reply.h"
 #include "collect/logs/logs.h"
+#include "container/target.h"
 #include "evidence/evidence.h"
 
 /* clang-format off */
@@ -35,3 +36,6 @@ struct log_job {
 /* `reader` is of `reply`, and is left at what report() added. */
 int log_job_run(struct log_job *job, struct reply_reader *reader, struct buffer *reply,
                 struct error *err);
+/* The same for a target's log. It fills in the job's host, container and source. */
+int log_job_run_on(const struct target *target, struct log_job *job, struct reply_reader *reader,
+                   struct buffer *reply, struct error *err);

@@ -41,7 +41,7 @@ static void gather(struct gathering *gathering, void *into)
                                                  : "BPF could not tell its tasks from the host's");
         return;
     }
-    facts->lost_events = figure_of(trace_lost(measured->run.session));
+    facts->lost_events = figure_of(program_lost(&measured->run.program));
     facts->waited_usec = figure_of(around->waited_usec);
     const struct cpu_cause *cpu = neighborhood_cpu_culprit(around, measured->window_usec);
     if (cpu) {
@@ -75,7 +75,7 @@ static const char *disk_problem(const struct incident *incident, enum window_end
     return problem(incident, end) ?: EVIDENCE_AT(incident, neighbors, end)->io_problem;
 }
 
-static const char CONSEQUENCE[] = "who delays it cannot be told";
+static const char CONSEQUENCE[] = "cannot identify noisy neighbours";
 
 DEFINE_EVIDENCE(neighbors, .start = start, .gather = gather, .close = close_neighbors,
                 .problem = problem, .consequence = CONSEQUENCE, .is_usable_in_part = true);

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "evidence/gathering.h"
 #include "sample/figures.h"
 #include "trace/own_frame.h"
@@ -40,7 +41,9 @@ static struct code_spot describe_spot(const struct named_stack *stack, const str
     const struct frame *frames = stack->user->frames, *end = frames + stack->user->depth;
     struct buffer callers = {0};
     for (const struct frame *caller = own + 1;
-         caller < end && caller <= own + CALLERS && !caller->is_guessed; caller++)
+         caller < end && caller <= own + CALLERS && !caller->is_guessed &&
+         text_equal(caller->language, own->language);
+         caller++)
         buffer_join(&callers, " < ", caller->function);
     spot.function = xstrdup(own->function);
     spot.file = copy_of(own->file);

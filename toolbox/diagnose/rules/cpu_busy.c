@@ -21,8 +21,8 @@ static void report(const struct inquiry *inquiry, struct buffer *summary, struct
     raise_finding(inquiry, SEVERITY_INFO, buffer_take(summary), buffer_take(evidence),
                   "profile --duration 10");
     concerns_process(inquiry, pid);
-    advise(inquiry, "If it is not meant to compute, look for a loop that does not end in %s",
-           hot.spot ? hot.spot->function : "its profile");
+    advise(inquiry, "Unless it is meant to compute, look for an endless loop%s%s",
+           hot.spot ? " in " : "", hot.spot ? hot.spot->function : "");
 }
 
 static struct hot_spot spot_of(const struct inquiry *inquiry, const struct cpu_user *user)

@@ -2,6 +2,10 @@
 #include "evidence/neighbors.h"
 #include "evidence/usage.h"
 
+enum {
+    SLOWDOWN_MIN_PCT = 50 /* the wait, against its own CPU time */
+};
+
 /* Without BPF. "full" leaves out waits behind its own tasks, and the quota's part is taken off. */
 static void check_stall(const struct inquiry *inquiry)
 {
@@ -21,27 +25,35 @@ static void check_stall(const struct inquiry *inquiry)
             "psi 5");
 }
 
+/* On a busy host everyone waits a little, which is no incident. */
+static enum severity severity_of(const struct inquiry *inquiry, struct figure waited_usec)
+{
+    if (pct_of(waited_usec, inquiry->moved->cpu.usage_usec) < SLOWDOWN_MIN_PCT)
+        return SEVERITY_INFO;
+    return critical_if(pct_of_window(inquiry, waited_usec) >= STALL_CRITICAL_PCT);
+}
+
 static void check(const struct inquiry *inquiry)
 {
     const struct neighbors_evidence *neighbors = NOW(inquiry, neighbors);
     if (neighbors->problem)
         check_stall(inquiry);
     else if (neighbors->cpu_culprit)
-        raise_finding(
-            inquiry,
-            critical_if(pct_of_window(inquiry, neighbors->cpu_culprit_usec) >= STALL_CRITICAL_PCT),
-            xasprintf("Its threads waited %s for CPU in %s, behind %s",
-                      DURATION(neighbors->cpu_culprit_usec),
-                      DURATION(inquiry->moved->monotonic_usec), neighbors->cpu_culprit),
-            xasprintf("BPF sched_switch: %s of %s on run queues",
-                      DURATION(neighbors->cpu_culprit_usec), DURATION(neighbors->waited_usec)),
-            "neighbors");
+        raise_finding(inquiry, severity_of(inquiry, neighbors->cpu_culprit_usec),
+                      xasprintf("Its threads waited %s for CPU in %s, behind %s",
+                                DURATION(neighbors->cpu_culprit_usec),
+                                DURATION(inquiry->moved->monotonic_usec), neighbors->cpu_culprit),
+                      xasprintf("BPF sched_switch: %s of %s on run queues",
+                                DURATION(neighbors->cpu_culprit_usec),
+                                DURATION(neighbors->waited_usec)),
+                      "neighbors");
 }
 
 DEFINE_RULE(cpu_neighbor) = {
     .code = "cpu_neighbor",
     .summary = "another container, or the host, takes the CPU from it",
-    .order = 80,
+    .advice = "Limit that neighbour's CPU, or give this container a higher CPU weight or request",
+    .order = 950,
     .needs = NEEDS(&evidence_neighbors),
     .needs_window = true,
     .check = check,

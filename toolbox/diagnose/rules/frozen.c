@@ -23,6 +23,7 @@ static void check(const struct inquiry *inquiry)
 DEFINE_RULE(frozen) = {
     .code = "frozen",
     .summary = "it is paused",
+    .advice = "Resume it with its runtime, for example with `docker unpause`",
     .order = 10,
     .check = check,
 };

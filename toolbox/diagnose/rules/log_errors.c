@@ -1,0 +1,23 @@
+#include "evidence/log_errors.h"
+
+#include "diagnose/rule.h"
+
+/* Only a note, since healthy programs log errors too. It may be all that shows of a wrong password.
+ */
+static void check(const struct inquiry *inquiry)
+{
+    const struct log_errors_evidence *log = NOW(inquiry, log_errors);
+    if (log->line)
+        raise_finding(inquiry, SEVERITY_INFO, xasprintf("It keeps logging an error: %s", log->line),
+                      xasprintf("its log: %s of the last %s lines, within %s", COUNT(log->repeats),
+                                COUNT(log->lines), DURATION(log->span_usec)),
+                      "logs -n 50");
+}
+
+DEFINE_RULE(log_errors) = {
+    .code = "log_errors",
+    .summary = "it keeps logging the same error",
+    .order = 190,
+    .needs = NEEDS(&evidence_log_errors),
+    .check = check,
+};

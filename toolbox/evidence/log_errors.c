@@ -1,0 +1,94 @@
+#include "evidence/log_errors.h"
+
+#include <ctype.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/intern.h"
+#include "base/units.h"
+#include "evidence/gathering.h"
+#include "evidence/last_words.h"
+#include "evidence/log_end.h"
+#include "evidence/secrets.h"
+
+/* Longer than the window, since a program that backs off says so only now and then. */
+#define SPAN_USEC (30 * USEC_PER_SEC)
+
+enum {
+    LINES_MAX = 2000,
+    REPEATS_MIN = 3,
+};
+
+struct tally {
+    VEC_OF(uint64_t); /* by the number of the pattern */
+    struct intern_pool patterns;
+    uint64_t lines, repeats;
+    char *line;
+};
+
+/* Times, counts and ids differ between the lines of one error, so words with digits are left out.
+ */
+static void take_pattern(const char *line, struct buffer *pattern)
+{
+    for (const char *word = line; *word;) {
+        size_t length = 0;
+        bool has_digit = false;
+        for (; isalnum((unsigned char)word[length]); length++)
+            has_digit |= isdigit((unsigned char)word[length]) != 0;
+        buffer_add(pattern, word, has_digit ? 0 : length);
+        word += length ?: 1;
+    }
+}
+
+static int count_line(void *context, const struct log_entry *entry)
+{
+    struct tally *tally = context;
+    AUTO_FREE char *line = log_line_tidy(entry->text, entry->length);
+    tally->lines++;
+    if (log_line_weight(line) == WEIGHT_NONE)
+        return 0;
+    AUTO_BUFFER struct buffer pattern = {0};
+    take_pattern(line, &pattern);
+    uint32_t number = intern(&tally->patterns, buffer_text(&pattern), pattern.length);
+    if (number == tally->count)
+        VEC_ADD(tally);
+    if (++tally->items[number] >= tally->repeats) {
+        tally->repeats = tally->items[number];
+        string_replace(&tally->line, line);
+    }
+    return 0;
+}
+
+static void report(void *context, struct buffer *reply)
+{
+    const struct tally *tally = context;
+    REPLY_ADD(reply, &tally->lines);
+    REPLY_ADD(reply, &tally->repeats);
+    reply_add_text(reply, tally->repeats >= REPEATS_MIN ? tally->line : NULL);
+}
+
+static void gather(struct gathering *gathering, void *into)
+{
+    struct log_errors_evidence *evidence = into;
+    while (gathering_pause(gathering, SPAN_USEC))
+        continue;
+    struct tally tally = {0}; /* only the worker fills it */
+    AUTO_BUFFER struct buffer reply = {0};
+    struct reply_reader reader = {.reply = &reply};
+    struct error err = {0};
+    struct log_job job = {
+        .selection = {(realtime_usec() - SPAN_USEC) * NSEC_PER_USEC, LOG_ALL, LINES_MAX},
+        .take = count_line,
+        .report = report,
+        .context = &tally};
+    if (log_job_run_on(gathering->target, &job, &reader, &reply, &err) < 0) {
+        evidence->problem = xstrdup(err.message);
+    } else if (REPLY_TAKE(&reader, &tally.lines) && REPLY_TAKE(&reader, &tally.repeats)) {
+        evidence->span_usec = figure_of(SPAN_USEC);
+        evidence->lines = figure_of(tally.lines);
+        evidence->repeats = figure_of(tally.repeats);
+        evidence->line = mask_optional_line(reply_take_text(&reader));
+    }
+}
+
+DEFINE_EVIDENCE(log_errors, .gather = gather, .is_mid_window = true, .is_for_one_container = true);
