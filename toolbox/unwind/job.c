@@ -52,7 +52,8 @@ static void add_entry(struct task_sink *sink, uint64_t id, const struct thread_l
         return space_note_problem(answer->space, "only its first %d tasks are listed", TASKS_MAX);
     VEC_PUSH(&answer->tables.entries,
              {id, stack_number(answer, walk), text_number(answer, label->name),
-              text_number(answer, label->state), text_number(answer, label->waits_for)});
+              text_number(answer, label->state), text_number(answer, label->waits_for),
+              label->holder, label->turns});
 }
 
 static void unwind_thread(struct answer *answer, const struct snapshot *thread, bool wants_label)
@@ -121,7 +122,8 @@ void job_answer(struct spaces *all, const struct buffer *request, struct buffer 
     struct snapshots threads = {0};
     REPLY_TAKE(&reader, &job);
     take_snapshots(&reader, &threads);
-    struct answer answer = {{add_entry}, .space = spaces_enter(all, &job.image, job.inner_pid)};
+    struct answer answer = {{add_entry, job.task_limit},
+                            .space = spaces_enter(all, &job.image, job.inner_pid)};
     answer.space->wants_exact_addresses = job.flags & JOB_DUMP;
     if (job.flags & JOB_TASKS) {
         VEC_FOREACH (attachment, &answer.space->languages)

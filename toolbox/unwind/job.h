@@ -25,7 +25,8 @@ struct job_head {
     struct image_id image;
     pid_t inner_pid; /* as the process numbers itself */
     unsigned flags;
-    uint64_t subject; /* the same for the processes of one container */
+    uint64_t task_limit; /* 0 for as many as there can be */
+    uint64_t subject;    /* the same for the processes of one container */
 };
 
 struct reply_head {
@@ -52,6 +53,7 @@ struct wire_entry {
     uint64_t task_id;
     uint32_t stack;
     uint32_t name, state, waits_for; /* texts */
+    uint32_t holder, turns;
 };
 
 struct wire_tables {

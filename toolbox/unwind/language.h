@@ -17,6 +17,7 @@ struct task_sink {
     /* The walk has been run, or is empty if the task moved each time that it was read. */
     void (*add)(struct task_sink *sink, uint64_t id, const struct thread_label *label,
                 const struct walk *walk);
+    uint64_t limit; /* on the tasks to read, unless it is 0 */
 };
 
 /* Only the first three members are required. `state` is what attach() returned. */

@@ -20,4 +20,6 @@ struct thread_label {
     const char *name;      /* in full, where the kernel has only 15 bytes */
     const char *state;     /* the language's own word: "BLOCKED", "chan receive" */
     const char *waits_for; /* such as "a java.lang.Object that thread "worker-1" holds" */
+    uint32_t holder;       /* the TID of that thread, as the process numbers it; or 0 */
+    uint32_t turns;        /* of a task: it changes when the task runs, and wraps around early */
 };

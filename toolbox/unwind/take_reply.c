@@ -128,7 +128,7 @@ int unwinder_take_reply(struct unwinder *unwinder, const struct buffer *bytes,
         VEC_PUSH(result, {entry->task_id,
                           reply.kept_stacks.items[entry->stack],
                           {text_at(&reply, entry->name), text_at(&reply, entry->state),
-                           text_at(&reply, entry->waits_for)}});
+                           text_at(&reply, entry->waits_for), entry->holder, entry->turns}});
     }
     result->plan = head.plan;
     result->has_tasks = head.has_tasks;

@@ -1,6 +1,7 @@
 #include "trace/dump/dump.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "trace/probes/stacks/samples.h"
 
 enum {
@@ -32,7 +33,8 @@ static int list_threads(struct thread_dump *dump, struct error *err)
         if (result < 0 && !errno_is_gone(result))
             return error_system(err, result, "cannot read /proc/%d/task", process->host_pid);
         VEC_FOREACH (tid, &tids)
-            VEC_PUSH(dump, {.wait = {.process = process, .thread.host_tid = *tid}});
+            if (!dump->limits || pid_list_contains(dump->limits->host_tids, *tid))
+                VEC_PUSH(dump, {.wait = {.process = process, .thread.host_tid = *tid}});
     }
     VEC_SORT(dump, compare_tids);
     return 0;
@@ -73,12 +75,18 @@ static void unwind_process(struct thread_dump *dump, struct dumped_thread **thre
                            unsigned flags)
 {
     const struct process *process = threads[0]->wait.process;
+    struct dumped_process *facts = &dump->facts[process - dump->processes->items];
+    if (dump->limits && monotonic_usec() > dump->limits->deadline_usec) {
+        facts->problem = facts->problem ?: "there was no time to read its stacks";
+        return;
+    }
     AUTO_FREE struct snapshot *snapshots = xcalloc(count, sizeof(*snapshots));
     size_t known = 0;
     for (size_t i = 0; i < count; i++)
         if (!(flags & JOB_TASKS) || threads[i]->is_settled)
             snapshots[known++] = snapshot_of(threads[i]);
     struct job_head job = job_for_process(process, flags);
+    job.task_limit = dump->limits ? dump->limits->tasks : 0;
     AUTO(unwind_result_free) struct unwind_result result = {0};
     unwinder_run(&dump->unwinder, &job, snapshots, known, &result);
     for (size_t i = 0; i < result.count; i++) {
@@ -89,8 +97,10 @@ static void unwind_process(struct thread_dump *dump, struct dumped_thread **thre
             threads[i]->label = result.items[i].label;
         }
     }
-    dump->facts[process - dump->processes->items] =
-        (struct dumped_process){result.plan, result.has_tasks};
+    *facts = (struct dumped_process){result.plan, result.has_tasks, result.problem};
+    VEC_FOREACH (runtime, &result.runtimes)
+        if (!facts->problem && *runtime->problem)
+            facts->problem = intern_text(&dump->texts, runtime->problem);
     unwind_notes_add(&dump->notes, &result, process->pid, NULL);
     unwind_note(&dump->notes, result.caveat, process->pid, NULL);
 }
@@ -168,7 +178,8 @@ static void note_gaps(struct thread_dump *dump)
 
 static void finish_frames(struct thread_dump *dump)
 {
-    thread_dump_sample(dump);
+    if (!dump->limits)
+        thread_dump_sample(dump);
     AUTO(selection_free) struct selection sampled = {0};
     AUTO(selection_free) struct selection with_tasks = {0};
     VEC_FOREACH (thread, dump) {
@@ -184,11 +195,13 @@ static void finish_frames(struct thread_dump *dump)
     note_gaps(dump);
 }
 
-int thread_dump_take(struct thread_dump *dump, const struct target *target,
-                     const struct process_list *processes, bool with_frames, struct error *err)
+static int take(struct thread_dump *dump, const struct target *target,
+                const struct process_list *processes, const struct dump_limits *limits,
+                bool with_frames, struct error *err)
 {
     *dump = (struct thread_dump){.target = target,
                                  .processes = processes,
+                                 .limits = limits,
                                  .facts = xcalloc(processes->count + 1, sizeof(*dump->facts)),
                                  .resting.host = target->host};
     unwinder_open(&dump->unwinder, target->host);
@@ -203,6 +216,19 @@ int thread_dump_take(struct thread_dump *dump, const struct target *target,
     if (result == 0 && with_frames)
         finish_frames(dump);
     return result;
+}
+
+int thread_dump_take(struct thread_dump *dump, const struct target *target,
+                     const struct process_list *processes, bool with_frames, struct error *err)
+{
+    return take(dump, target, processes, NULL, with_frames, err);
+}
+
+int thread_dump_take_within(struct thread_dump *dump, const struct target *target,
+                            const struct process_list *processes, const struct dump_limits *limits,
+                            struct error *err)
+{
+    return take(dump, target, processes, limits, true, err);
 }
 
 void thread_dump_close(struct thread_dump *dump)

@@ -31,6 +31,14 @@ struct dumped_task {
 struct dumped_process {
     struct capture_plan plan;
     bool has_tasks;
+    const char *problem; /* a sentence on what of it could not be read, or NULL */
+};
+
+/* For a dump that must be cheap. It leaves a thread that keeps running without frames. */
+struct dump_limits {
+    const struct pid_list *host_tids; /* sorted; the only threads to read */
+    uint64_t tasks;                   /* of each process */
+    uint64_t deadline_usec;           /* after which no process is begun */
 };
 
 /* A zeroed one is closed. */
@@ -43,7 +51,8 @@ struct thread_dump {
 
     const struct target *target;
     const struct process_list *processes;
-    struct dumped_process *facts; /* one for each of those */
+    const struct dump_limits *limits; /* NULL if it has none */
+    struct dumped_process *facts;     /* one for each of those */
     struct unwinder unwinder;
     struct resting_reader resting;
     struct intern_pool texts;
@@ -52,6 +61,10 @@ struct thread_dump {
 /* The processes were read with PROCESS_STATUS, and must outlast the dump. */
 int thread_dump_take(struct thread_dump *dump, const struct target *target,
                      const struct process_list *processes, bool with_frames, struct error *err);
+/* The same with frames. The limits must outlast the dump too. */
+int thread_dump_take_within(struct thread_dump *dump, const struct target *target,
+                            const struct process_list *processes, const struct dump_limits *limits,
+                            struct error *err);
 void thread_dump_close(struct thread_dump *dump);
 
 /* Gives a sample to each thread that is not settled, as far as that can be done in a short time. */

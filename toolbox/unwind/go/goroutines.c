@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "unwind/go/places.h"
 #include "unwind/go/process.h"
+#include "unwind/spaces.h"
 
 enum {
     GOROUTINES_MAX = 4000000,
@@ -201,7 +202,8 @@ static void report(struct listing *listing, struct reading *reading)
     const struct walk *walk = reading->on_thread ?: &reading->walk;
     char spare[2 * REASON_BYTES];
     struct thread_label label = {.state =
-                                     state_of(listing, &reading->goroutine, spare, sizeof(spare))};
+                                     state_of(listing, &reading->goroutine, spare, sizeof(spare)),
+                                 .turns = (uint32_t)reading->goroutine.turns};
     if (is_shown(listing->process, &reading->goroutine, walk))
         listing->sink->add(listing->sink, reading->goroutine.id, &label, walk);
 }
@@ -252,6 +254,11 @@ void go_list_goroutines(void *state, const struct snapshot *threads, size_t thre
     struct address_list pending = {0};
     if (!read_addresses(process, &pending))
         process->problem = "The Go runtime's list of goroutines was not found.";
+    if (sink->limit && pending.count > sink->limit) {
+        pending.count = sink->limit;
+        space_note_problem(process->space, "only its first %zu goroutines were read",
+                           pending.count);
+    }
 
     struct go_image spare;
     struct listing listing = {

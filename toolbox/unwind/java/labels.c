@@ -133,7 +133,7 @@ static uint64_t synchronizer_holder(const struct objects *objects, uint64_t lock
 }
 
 static const char *describe_wait(struct labeller *labeller, uint64_t thread, uint64_t object,
-                                 uint32_t status)
+                                 uint32_t status, uint32_t *holder_tid)
 {
     const struct objects *objects = &labeller->objects;
     const struct vm *vm = objects->vm;
@@ -151,6 +151,9 @@ static const char *describe_wait(struct labeller *labeller, uint64_t thread, uin
     char class[JAVA_NAME_MAX], name[JAVA_NAME_MAX];
     if (!lock || !class_read_name(vm, object_class(objects, lock), class, sizeof(class)))
         return NULL;
+    /* A java.lang.Thread that has ended no longer leads to a thread. */
+    uint64_t running = holder ? vm_word(vm, holder + labeller->field.java_thread) : 0;
+    *holder_tid = running ? (uint32_t)java_thread_tid(vm, running) : 0;
     char *text = labeller->waits_for;
     size_t size = sizeof(labeller->waits_for);
     if (read_name(labeller, holder, name))
@@ -170,11 +173,12 @@ static struct thread_label read_label(struct labeller *labeller, uint64_t thread
     uint64_t holder =
         labeller->field.holder ? object_field(objects, object, labeller->field.holder) : object;
     uint32_t status = holder ? vm_u32(objects->vm, holder + labeller->field.status) : 0;
-    return (struct thread_label){
+    struct thread_label label = {
         .name = read_name(labeller, object, labeller->name) ? labeller->name : NULL,
         .state = state_of(status),
-        .waits_for = describe_wait(labeller, thread, object, status),
     };
+    label.waits_for = describe_wait(labeller, thread, object, status, &label.holder);
+    return label;
 }
 
 void label_java_thread(struct labeller *labeller, const struct vm *vm, pid_t tid,

@@ -11,7 +11,7 @@ static int compare_tids(const void *a, const void *b)
     return COMPARE(((const struct java_thread *)a)->tid, ((const struct java_thread *)b)->tid);
 }
 
-static pid_t tid_of(const struct vm *vm, uint64_t thread)
+pid_t java_thread_tid(const struct vm *vm, uint64_t thread)
 {
     return (pid_t)vm_u32(vm, vm_word(vm, thread + vm->at.thread_os_part) + vm->at.thread_tid);
 }
@@ -20,7 +20,7 @@ static void add_thread(const struct vm *vm, struct java_threads *threads, uint64
 {
     uint64_t stack_size = vm_word(vm, thread + vm->at.thread_stack_size);
     VEC_PUSH(threads,
-             {.tid = tid_of(vm, thread),
+             {.tid = java_thread_tid(vm, thread),
               .address = thread,
               .stack = {vm_word(vm, thread + vm->at.thread_stack_end) - stack_size, stack_size},
               .owner_id = vm_word(vm, thread + vm->at.thread_owner_id)});
@@ -55,7 +55,7 @@ static void refresh(const struct vm *vm, struct java_threads *threads)
 static uint64_t look_up(const struct vm *vm, const struct java_threads *threads, pid_t tid)
 {
     const struct java_thread key = {.tid = tid}, *thread = VEC_SEARCH(threads, &key, compare_tids);
-    return thread && tid_of(vm, thread->address) == tid ? thread->address : 0;
+    return thread && java_thread_tid(vm, thread->address) == tid ? thread->address : 0;
 }
 
 uint64_t java_thread_with_tid(const struct vm *vm, struct java_threads *threads, pid_t tid)
@@ -81,7 +81,7 @@ uint64_t java_thread_named_as_owner(const struct vm *vm, const struct java_threa
 {
     VEC_FOREACH (thread, threads)
         if (is_named(vm, thread, owner))
-            return tid_of(vm, thread->address) == thread->tid ? thread->address : 0;
+            return java_thread_tid(vm, thread->address) == thread->tid ? thread->address : 0;
     return 0;
 }
 

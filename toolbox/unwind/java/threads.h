@@ -18,6 +18,8 @@ struct java_threads {
     VEC_OF(struct java_thread); /* sorted by TID */
 };
 
+pid_t java_thread_tid(const struct vm *vm, uint64_t thread);
+
 /* These give the address of a JavaThread, or 0. */
 uint64_t java_thread_with_tid(const struct vm *vm, struct java_threads *threads, pid_t tid);
 /* For the value of a monitor's owner field. */
