@@ -45,7 +45,7 @@ applet_names() {
 
 @test "a container named after the applet is pointed to its place" {
     local words
-    for words in why info ps shell 'ss -tan'; do
+    for words in check info ps shell 'ss -tan'; do
         # shellcheck disable=SC2086 # an applet and its flag
         run_cgdbg $words "$API"
         assert_error 2 "as in \`cgdbg $API ${words% *}\`"

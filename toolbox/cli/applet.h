@@ -68,6 +68,9 @@ enum applet_flag {
     /* It came after release 0.1, when its name alone meant the container so called. It still does.
      */
     APPLET_ADDED_LATER = 1 << 12,
+    /* Its operand is a duration, so a container's name can stand before that: `cgdbg why api 10`.
+     */
+    APPLET_TAKES_TARGET_FIRST = 1 << 13,
 };
 
 /* What the shell completes after the applet's name. */

@@ -1,6 +1,7 @@
 #include "cli/dispatch.h"
 
 #include "base/text.h"
+#include "base/units.h"
 #include "cli/help.h"
 #include "cli/options.h"
 #include "container/namespaces.h"
@@ -39,6 +40,22 @@ static int take_target_operand(struct invocation *call)
         return usage_error(call, "name a container, as in `cgdbg api %s`", call->name);
     call->target_spec = operand_at(call, 0);
     call->target = NULL;
+    return 0;
+}
+
+static int take_leading_target(struct invocation *call)
+{
+    const char *first = operand_at(call, 0);
+    if (first && !call->target_spec && !call->target && parse_duration(first, &(uint64_t){0}) < 0 &&
+        (strpbrk(first, ":/") || container_name_exists(call->host, first))) {
+        call->target_spec = first;
+        /* This is a copy of the invocation that owns the list. */
+        call->operands.items++;
+        call->operands.count--;
+    }
+    if (call->operands.count > (size_t)call->applet->max_operands)
+        return usage_error(call, "unexpected argument '%s'",
+                           operand_at(call, call->applet->max_operands));
     return 0;
 }
 
@@ -136,6 +153,8 @@ static int open_and_run(struct invocation *call)
     if (opened.target)
         opened.target->host = &host;
     int result = call->applet->flags & APPLET_NEEDS_TARGET ? take_target_operand(&opened) : 0;
+    if (call->applet->flags & APPLET_TAKES_TARGET_FIRST)
+        result = take_leading_target(&opened);
     result = result ?: open_target(&opened, &own_target) ?: run_confined(&opened);
     if (call->target)
         call->target->host = call->host;

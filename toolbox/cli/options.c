@@ -136,7 +136,8 @@ static int parse_letters(struct invocation *call, const char *letters, const cha
 static int check_operand_count(struct invocation *call)
 {
     const struct applet *applet = call->applet;
-    if (call->operands.count > (size_t)applet->max_operands)
+    bool may_have_target = applet->flags & APPLET_TAKES_TARGET_FIRST;
+    if (call->operands.count > (size_t)applet->max_operands + may_have_target)
         return usage_error(call, "unexpected argument '%s'",
                            operand_at(call, applet->max_operands));
     if (call->operands.count < (size_t)applet->min_operands)

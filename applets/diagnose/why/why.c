@@ -148,7 +148,7 @@ DEFINE_APPLET(why) = {
         },
     .max_operands = 1,
     .flags = APPLET_COVERS_ALL | APPLET_ACCEPTS_STOPPED | APPLET_MEASURES_SANDBOX |
-             APPLET_COPES_WITHOUT_NAMESPACES,
+             APPLET_COPES_WITHOUT_NAMESPACES | APPLET_TAKES_TARGET_FIRST,
     .namespaces = CLONE_NEWNET,
     .uses = OBSERVE_CAPABILITIES,
     .run = run,

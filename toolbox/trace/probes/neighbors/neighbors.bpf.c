@@ -273,8 +273,9 @@ static __always_inline bool is_cgdbg(struct task_struct *task)
 
 static __always_inline struct placement place_runner(struct task_struct *task)
 {
-    return task->pid && !is_cgdbg(task) ? place_typed_task(task)
-                                        : (struct placement){KEY_IDLE, false};
+    const struct placement nobody = {KEY_IDLE, false};
+    struct placement runner = task->pid ? place_typed_task(task) : nobody;
+    return !runner.is_wanted && is_cgdbg(task) ? nobody : runner;
 }
 
 static __always_inline int on_wakeup(struct task_struct *task)
