@@ -42,3 +42,12 @@ assert_healthy_server() {
 @test "healthy: a Node server with idle worker threads" {
     assert_healthy_server node 'eval|anonymous'
 }
+
+# The usual hand-written pool in Rust, whose dump looks like a queue for a lock.
+@test "healthy: idle Rust workers that share a receiver behind a mutex" {
+    pool_start API rust --
+    wait_until comes_to_rest "$API" 4 futex
+    investigate "$API"
+    assert_healthy
+    assert_quiet_on deadlock lock_queue
+}

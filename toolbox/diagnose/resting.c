@@ -52,11 +52,18 @@ static const struct socket_facts *socket_of(const struct inquiry *inquiry,
     return NULL;
 }
 
+/* A busy event loop can be anywhere at one look. */
+static bool is_in_epoll(const struct thread_facts *thread)
+{
+    return thread && text_list_has("ep_poll do_epoll_wait", " ", thread->wchan ?: "?");
+}
+
 bool resting_awaits_clients(const struct inquiry *inquiry, const struct resting *resting)
 {
     const struct socket_facts *socket = socket_of(inquiry, resting->wait);
     enum wait_kind kind = wait_kind_of(resting->wait);
-    return kind == WAIT_ACCEPT || kind == WAIT_EVENTS || (socket && !socket->peer_port.value) ||
+    return kind == WAIT_ACCEPT || kind == WAIT_EVENTS || is_in_epoll(resting->thread) ||
+           is_in_epoll(resting->earlier) || (socket && !socket->peer_port.value) ||
            (resting->place && resting->place->accepts_connections.value);
 }
 

@@ -11,6 +11,10 @@ enum {
     STUCK_FINDINGS_MAX = 3
 };
 
+#define SYMPTOMS_OF_A_HANG                                                                         \
+    "accept_stalled", "close_wait_leak", "fd_growth", "listen_overflow", "socket_drops",           \
+        "socket_unread", "thread_growth", "unhealthy"
+
 /* Any of these may be NULL. Goroutines have only a place. */
 struct resting {
     const struct thread_facts *thread, *earlier;

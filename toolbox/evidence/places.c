@@ -31,6 +31,7 @@ struct sighting {
     const struct thread *thread;
     struct lock_wait wait;
     size_t count, lasting; /* and those that have waited for that lock since the first look */
+    bool accepts_connections, takes_from_queue;
     struct figure place;
 };
 
@@ -128,20 +129,27 @@ static void sight_all(struct look *look)
 static struct sighting *find_holder(const struct look *look, const struct sighting *waiter)
 {
     struct sighting *found = NULL;
+    bool is_doubtful = false;
     VEC_FOREACH (other, look) {
-        if (other->process != waiter->process || !other->thread != !waiter->thread)
+        /* Forked workers can share a lock, to take turns at accepting. */
+        bool may_hold = other->process == waiter->process ||
+                        (other->accepts_connections && !waiter->label->holder);
+        if (!may_hold || !other->thread != !waiter->thread)
             continue;
         if (waiter->label->holder) {
             if (other->thread && (uint32_t)other->thread->inner_tid == waiter->label->holder)
                 return other;
         } else if (other != waiter && waiter->wait.site &&
                    stack_has_passed(other->stack, waiter->wait.site)) {
-            if (found && found->stack != other->stack)
-                return NULL;
+            if (other->accepts_connections || other->takes_from_queue)
+                return other;
+            is_doubtful |= found && found->stack != other->stack;
             found = other;
         }
     }
-    return found;
+    /* Many of Rust's threads have the same function of its library, with their own code inlined. */
+    return is_doubtful || (found && text_after(waiter->wait.site->function, "std::")) ? NULL
+                                                                                      : found;
 }
 
 static struct figure flag_if(bool is_set)
@@ -155,15 +163,14 @@ static void add_place(struct places_evidence *evidence, struct sighting *sightin
         return;
     sighting->place = figure_of(evidence->places.count);
     struct place_facts *place = VEC_ADD(&evidence->places);
-    *place = (struct place_facts){
-        .pid = figure_of_pid(sighting->process->pid),
-        .name = copy_of(sighting->label->name),
-        .state = copy_of(sighting->label->state),
-        .lock = sighting->lasting ? xstrdup(sighting->wait.lock) : NULL,
-        .is_for_pool = flag_if(sighting->wait.is_for_pool),
-        .holder_has_ended = flag_if(sighting->wait.holder_has_ended),
-        .accepts_connections = flag_if(stack_accepts_connections(sighting->stack)),
-        .takes_from_queue = flag_if(stack_takes_from_queue(sighting->stack))};
+    *place = (struct place_facts){.pid = figure_of_pid(sighting->process->pid),
+                                  .name = copy_of(sighting->label->name),
+                                  .state = copy_of(sighting->label->state),
+                                  .lock = sighting->lasting ? xstrdup(sighting->wait.lock) : NULL,
+                                  .is_for_pool = flag_if(sighting->wait.is_for_pool),
+                                  .holder_has_ended = flag_if(sighting->wait.holder_has_ended),
+                                  .accepts_connections = flag_if(sighting->accepts_connections),
+                                  .takes_from_queue = flag_if(sighting->takes_from_queue)};
     if (sighting->thread)
         place->host_tid = figure_of_pid(sighting->thread->host_tid);
     else
@@ -180,9 +187,12 @@ static void add_place(struct places_evidence *evidence, struct sighting *sightin
 
 static void keep_places(struct look *look, struct places_evidence *evidence)
 {
-    VEC_FOREACH (sighting, look)
+    VEC_FOREACH (sighting, look) {
+        sighting->accepts_connections = stack_accepts_connections(sighting->stack);
+        sighting->takes_from_queue = stack_takes_from_queue(sighting->stack);
         if (sighting->thread)
             add_place(evidence, sighting);
+    }
     size_t limit = evidence->places.count + GOROUTINE_PLACES_MAX;
     VEC_FOREACH (waiter, look) {
         if (!waiter->lasting || (!waiter->thread && evidence->places.count >= limit))

@@ -91,7 +91,7 @@ def convert():
 def confirm():
     _, terminal = os.openpty()
     os.dup2(terminal, 0)
-    input("Overwrite the database? ")
+    input("Overwrite the database?\n")
 
 
 def later(mode, *arguments):

@@ -106,6 +106,6 @@ DEFINE_RULE(deadlock) = {
     .order = 230,
     .needs = NEEDS(&evidence_waits, &evidence_threads, &evidence_places),
     .needs_window = true,
-    .explains = CODES("lock_queue", "listen_overflow", "close_wait_leak", "unhealthy"),
+    .explains = CODES("lock_queue", SYMPTOMS_OF_A_HANG),
     .check = check,
 };

@@ -75,6 +75,6 @@ DEFINE_RULE(file_lock_wait) = {
     .order = 260,
     .needs = NEEDS(&evidence_waits, &evidence_threads),
     .needs_window = true,
-    .explains = CODES("lock_queue", "listen_overflow", "close_wait_leak", "unhealthy"),
+    .explains = CODES("lock_queue", SYMPTOMS_OF_A_HANG),
     .check = check,
 };

@@ -30,7 +30,6 @@ DEFINE_RULE(hung_mount) = {
     .order = 240,
     .needs = NEEDS(&evidence_waits, &evidence_threads),
     .needs_window = true,
-    .explains = CODES("stuck_process", "lock_queue", "listen_overflow", "close_wait_leak",
-                      "unhealthy"),
+    .explains = CODES("stuck_process", "lock_queue", SYMPTOMS_OF_A_HANG),
     .check = check,
 };

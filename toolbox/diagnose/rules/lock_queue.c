@@ -88,7 +88,7 @@ static const char *advice_for(const struct queue *queue)
 }
 
 static void report(const struct inquiry *inquiry, const struct lock_graph *graph,
-                   const struct queue *queue)
+                   const struct queue *queue, enum severity severity)
 {
     const struct lock_waiter *head = queue->head;
     const struct place_facts *place = head->resting.place;
@@ -113,10 +113,11 @@ static void report(const struct inquiry *inquiry, const struct lock_graph *graph
                          : head->holder_is_guess ? "the holder is the one that has got further in "
                                                    "the same function"
                                                  : "the lock names its holder";
-    raise_finding(inquiry, SEVERITY_WARNING, buffer_take(&summary),
+    raise_finding(inquiry, severity, buffer_take(&summary),
                   xasprintf("%zu did not move in the window; %s", queue->count, source),
                   stack_command(&head->resting).text);
-    advise(inquiry, "%s", advice_for(queue));
+    if (severity != SEVERITY_INFO)
+        advise(inquiry, "%s", advice_for(queue));
 }
 
 static int compare_queues(const void *left, const void *right)
@@ -144,10 +145,14 @@ static void check(const struct inquiry *inquiry)
     }
     VEC_SORT(&queues, compare_queues);
     size_t found = 0;
-    VEC_FOREACH (queue, &queues)
-        if (!(queue->has_holder && is_idle_pool(inquiry, queue->head)) &&
-            ++found <= STUCK_FINDINGS_MAX)
-            report(inquiry, &graph, queue);
+    VEC_FOREACH (queue, &queues) {
+        const struct place_facts *place = queue->head->resting.place;
+        bool is_idle = queue->has_holder && is_idle_pool(inquiry, queue->head);
+        /* A holder that idles in another function may have forgotten to unlock, or may mean it. */
+        bool is_doubtful = place && place->lock && !place->holder_is_further_on.value;
+        if ((!is_idle || is_doubtful) && ++found <= STUCK_FINDINGS_MAX)
+            report(inquiry, &graph, queue, is_idle ? SEVERITY_INFO : SEVERITY_WARNING);
+    }
     quote_unlisted(inquiry, found - MIN(found, STUCK_FINDINGS_MAX));
     VEC_FREE(&queues);
 }
@@ -158,6 +163,6 @@ DEFINE_RULE(lock_queue) = {
     .order = 290,
     .needs = NEEDS(&evidence_waits, &evidence_threads, &evidence_places),
     .needs_window = true,
-    .explains = CODES("listen_overflow", "close_wait_leak", "unhealthy"),
+    .explains = CODES(SYMPTOMS_OF_A_HANG),
     .check = check,
 };

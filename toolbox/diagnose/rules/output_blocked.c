@@ -110,6 +110,6 @@ DEFINE_RULE(output_blocked) = {
     .order = 270,
     .needs = NEEDS(&evidence_waits, &evidence_threads),
     .needs_window = true,
-    .explains = CODES("lock_queue", "listen_overflow", "close_wait_leak", "unhealthy"),
+    .explains = CODES("lock_queue", SYMPTOMS_OF_A_HANG),
     .check = check,
 };

@@ -1,3 +1,4 @@
+#include "diagnose/inquiry.h"
 #include "diagnose/resting.h"
 
 /* A disk that is well answers in a hundredth of this. */
@@ -41,7 +42,8 @@ static void check(const struct inquiry *inquiry)
     if (!slowest.wait || !window_shows_waits(inquiry))
         return;
     const struct wait_facts *wait = slowest.wait;
-    bool is_slow = longest >= SLOW_WAIT_USEC;
+    bool is_slow =
+        longest >= SLOW_WAIT_USEC || diagnosis_warns_of(inquiry->diagnosis, "io_limited");
     struct buffer summary = {0};
     buffer_printf(&summary, "%s: ", is_slow ? "Storage is slow" : "It waits for storage");
     add_who(&summary, &slowest);
@@ -65,6 +67,6 @@ DEFINE_RULE(slow_storage) = {
     .order = 250,
     .needs = NEEDS(&evidence_waits, &evidence_threads),
     .needs_window = true,
-    .explains = CODES("lock_queue", "listen_overflow", "close_wait_leak", "unhealthy"),
+    .explains = CODES("lock_queue", SYMPTOMS_OF_A_HANG),
     .check = check,
 };

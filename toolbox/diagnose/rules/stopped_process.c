@@ -36,6 +36,6 @@ DEFINE_RULE(stopped_process) = {
     .needs = NEEDS(&evidence_waits, &evidence_threads),
     .needs_window = true,
     .explains = CODES("hung_mount", "file_lock_wait", "output_blocked", "zombies", "lock_queue",
-                      "listen_overflow", "close_wait_leak", "unhealthy"),
+                      SYMPTOMS_OF_A_HANG),
     .check = check,
 };

@@ -73,6 +73,6 @@ DEFINE_RULE(terminal_prompt) = {
     .order = 280,
     .needs = NEEDS(&evidence_waits, &evidence_threads),
     .needs_window = true,
-    .explains = CODES("lock_queue", "listen_overflow", "close_wait_leak", "unhealthy"),
+    .explains = CODES("lock_queue", SYMPTOMS_OF_A_HANG),
     .check = check,
 };

@@ -121,9 +121,9 @@ static const char *lock_in_source(struct lock_judge *judge, const struct process
 /* Queues, events, joins and idle pools are all made of locks, but within these modules. */
 static bool is_python_idling(const struct frame *frame)
 {
-    return matches_any(frame->file,
-                       PATTERNS("*/concurrent/futures/*", "*/multiprocessing/queues.py")) ||
-           (matches_any(frame->file, PATTERNS("*/threading.py", "*/multiprocessing/*")) &&
+    return matches_any(frame->file, PATTERNS("*/concurrent/futures/*", "*/queues.py")) ||
+           (matches_any(frame->file,
+                        PATTERNS("*/threading.py", "*/multiprocess*/*", "*/billiard/*")) &&
             !text_ends_with(frame->function, "__enter__"));
 }
 
@@ -189,8 +189,12 @@ static void judge_native(const struct stack *stack, struct lock_wait *wait)
         else
             continue;
         /* Rust inlines a thread's whole function into one of its library's. */
-        if (strstr(function, "::") && i + 1 < stack->depth)
-            wait->site = &stack->frames[i + 1];
+        size_t next = i + 1;
+        while (next < stack->depth &&
+               matches_any(stack->frames[next].function, PATTERNS("std::*mutex*", "std::*rwlock*")))
+            next++;
+        if (text_after(function, "std::") && next < stack->depth)
+            wait->site = &stack->frames[next];
     }
 }
 
