@@ -20,7 +20,7 @@ WITH_TERMINALS=(--jq '.mounts += [{type: "devpts", source: "devpts", destination
     rig_runc pause "$OLD"
     pool_start API python --bind "$VOLUME:/data" -- later migrate posix /data/schema.lock
     wait_until comes_to_rest "$API" 1 "$IN_FILE_LOCK"
-    investigate "$API"
+    investigate "$API" 1
     assert_cause file_lock_wait 'in migrate \(/app/pool.py:[0-9]+\)' 'lock on /data/schema.lock' \
         "PID 1 \\(python3\\) in the container $OLD, which is paused"
 }
@@ -32,7 +32,7 @@ WITH_TERMINALS=(--jq '.mounts += [{type: "devpts", source: "devpts", destination
     wait_until grep -q ready "$VOLUME/log"
     pool_start API python --bind "$VOLUME:/data" -- later migrate ofd /data/db
     wait_until comes_to_rest "$API" 1 "$IN_FILE_LOCK"
-    investigate "$API"
+    investigate "$API" 1
     assert_cause file_lock_wait 'lock on /data/db' "PID $BACKUP \\(python3\\) on the host"
 }
 
@@ -40,7 +40,7 @@ WITH_TERMINALS=(--jq '.mounts += [{type: "devpts", source: "devpts", destination
 @test "incident: a flock that a daemon has inherited" {
     pool_start API shell -- 'flock /job.lock bash -c "sleep 900 &"; echo ready; flock /job.lock true; exit'
     wait_until comes_to_rest "$API" 1 "$IN_FILE_LOCK"
-    investigate "$API"
+    investigate "$API" 1
     assert_cause file_lock_wait 'lock on /job.lock, inherited and held by PID [0-9]+ \(sleep\)'
 }
 
@@ -50,7 +50,7 @@ WITH_TERMINALS=(--jq '.mounts += [{type: "devpts", source: "devpts", destination
     pool_start LEADER python --bind "$VOLUME:/data" -- migrate posix /data/leader.lock
     pool_start API python --bind "$VOLUME:/data" -- later migrate posix /data/leader.lock
     wait_until comes_to_rest "$API" 1 "$IN_FILE_LOCK"
-    investigate "$API"
+    investigate "$API" 1
     assert_healthy
     assert_json 'any(.findings[]; .summary | test("as a standby does"))'
 }
@@ -59,7 +59,7 @@ WITH_TERMINALS=(--jq '.mounts += [{type: "devpts", source: "devpts", destination
 @test "incident: a cycle of glibc mutexes, among 1,000 idle threads" {
     pool_start API native -- cycle 1000
     wait_until comes_to_rest "$API" 1002 futex
-    investigate "$API"
+    investigate "$API" 1
     assert_cause deadlock 'in sell waits for a mutex held by' 'in refund waits'
     run_cgdbg "$API" why 1 --no-trace --json
     assert_cause deadlock 'waits for a mutex held by the first'
@@ -69,7 +69,7 @@ WITH_TERMINALS=(--jq '.mounts += [{type: "devpts", source: "devpts", destination
 @test "incident: a mutex whose owner has exited" {
     pool_start API native -- abandon
     wait_until comes_to_rest "$API" 2 futex
-    investigate "$API"
+    investigate "$API" 1
     assert_cause deadlock 'in count_stock' 'held by thread [0-9]+, which has exited'
 }
 
@@ -77,7 +77,7 @@ WITH_TERMINALS=(--jq '.mounts += [{type: "devpts", source: "devpts", destination
 @test "incident: threads queue behind one that waits on a socket" {
     pool_start API native -- queue
     wait_until comes_to_rest "$API" 6 futex
-    investigate "$API"
+    investigate "$API" 1
     assert_cause lock_queue 'in count_stock and 5 more' 'connection to 127.0.0.1:8080 in fetch_prices'
 }
 
@@ -85,7 +85,7 @@ WITH_TERMINALS=(--jq '.mounts += [{type: "devpts", source: "devpts", destination
 @test "incident: a cycle of a Java monitor and a ReentrantLock" {
     pool_start API java -- cycle
     wait_until comes_to_rest "$API" 2 '^(seller|refunder).*futex'
-    investigate "$API"
+    investigate "$API" 1
     assert_cause deadlock '"seller-1"' '"refunder-1"' 'Pool.sell \(Pool.java:[0-9]+\)' 'Pool\$Stock' ReentrantLock
 }
 
@@ -93,21 +93,21 @@ WITH_TERMINALS=(--jq '.mounts += [{type: "devpts", source: "devpts", destination
 @test "incident: Java threads blocked by one that sleeps in a loop" {
     pool_start API java -- queue
     wait_until comes_to_rest "$API" 5 '^handler.*futex'
-    investigate "$API"
+    investigate "$API" 1
     assert_cause lock_queue Pool.countStock 'held by thread "reloader-1", .* in Pool.reloadPrices'
 }
 
 # A send on a channel that nobody reads, made under a mutex.
 @test "incident: goroutines queue for a sync.Mutex" {
     pool_start API go -- queue
-    investigate "$API"
+    investigate "$API" 1
     assert_cause lock_queue '^19 goroutines in main.publish' sync.Mutex 'chan send'
 }
 
 # A read lock that is taken again for writing.
 @test "incident: a goroutine waits for its own sync.RWMutex" {
     pool_start API go -- upgrade
-    investigate "$API"
+    investigate "$API" 1
     assert_cause lock_queue 'in main.reprice \(.*pool.go:[0-9]+\)' sync.RWMutex
 }
 
@@ -115,7 +115,7 @@ WITH_TERMINALS=(--jq '.mounts += [{type: "devpts", source: "devpts", destination
 @test "incident: Python threads wait for each other's locks" {
     pool_start API python -- cycle
     wait_until comes_to_rest "$API" 2 futex
-    investigate "$API"
+    investigate "$API" 1
     assert_cause lock_queue 'in sell \(/app/pool.py' 'in refund \(/app/pool.py' '(till|stock)_lock' deadlock
 }
 
@@ -123,7 +123,7 @@ WITH_TERMINALS=(--jq '.mounts += [{type: "devpts", source: "devpts", destination
 @test "incident: a parent waits for a child that has filled its pipe" {
     pool_start API python --no-wait -- convert
     wait_until comes_to_rest "$API" 1 '^seq.*pipe'
-    investigate "$API"
+    investigate "$API" 1
     assert_cause output_blocked '\(seq\)' 'stdout, a full pipe' 'its parent, PID 1 \(python3\), which waits for a child process in convert'
 }
 
@@ -135,7 +135,7 @@ WITH_TERMINALS=(--jq '.mounts += [{type: "devpts", source: "devpts", destination
     pool_start API shell --bind "$LOGS:/logs" -- 'exec 3>/logs/stdout; echo ready; exec yes >&3'
     kill -STOP "$SHIPPER"
     wait_until comes_to_rest "$API" 1 '^yes.*pipe'
-    investigate "$API"
+    investigate "$API" 1
     assert_cause output_blocked 'stdout, a full pipe' "PID $SHIPPER \\(sleep\\) on the host, which is stopped"
 }
 
@@ -144,7 +144,7 @@ WITH_TERMINALS=(--jq '.mounts += [{type: "devpts", source: "devpts", destination
     pool_start API shell -- 'yes | cat | while read -r _; do sleep 0.1; done &
         yes 900 | xargs -n 1 sleep & echo ready; wait'
     wait_until comes_to_rest "$API" 3 'pipe_w'
-    investigate "$API"
+    investigate "$API" 1
     assert_healthy
     assert_quiet_on output_blocked
 }
@@ -153,7 +153,7 @@ WITH_TERMINALS=(--jq '.mounts += [{type: "devpts", source: "devpts", destination
 @test "incident: a FIFO that has no reader" {
     pool_start API shell -- 'mkfifo /access.log; echo ready; echo started >/access.log'
     wait_until comes_to_rest "$API" 1 'partner|fifo'
-    investigate "$API"
+    investigate "$API" 1
     assert_cause fifo_unopened '/access.log, a FIFO' 'no reader'
 }
 
@@ -163,7 +163,7 @@ WITH_TERMINALS=(--jq '.mounts += [{type: "devpts", source: "devpts", destination
         python3 -Sc "import os; os.dup2(os.openpty()[1], 0); os.set_inheritable(3, True); os.execlp(\"cat\", \"cat\")" &
         echo ready; wait'
     wait_until comes_to_rest "$API" 3 '^cat S'
-    investigate "$API"
+    investigate "$API" 1
     assert_healthy
     assert_quiet_on terminal_prompt fifo_unopened
 }
@@ -172,7 +172,7 @@ WITH_TERMINALS=(--jq '.mounts += [{type: "devpts", source: "devpts", destination
 @test "incident: a prompt that nobody answers" {
     pool_start API python "${WITH_TERMINALS[@]}" -- later confirm
     wait_until comes_to_rest "$API" 1 'wait_woken|tty'
-    investigate "$API"
+    investigate "$API" 1
     assert_cause terminal_prompt 'in confirm \(/app/pool.py' 'prompt on its stdin'
 }
 
@@ -180,7 +180,7 @@ WITH_TERMINALS=(--jq '.mounts += [{type: "devpts", source: "devpts", destination
 @test "incident: a process that its tracer has stopped" {
     pool_start API native -- traced
     wait_until comes_to_rest "$API" 1 '^pool t'
-    investigate "$API"
+    investigate "$API" 1
     assert_cause stopped_process 'in main' 'debugger or tracer: PID 1 \(pool\)'
 }
 
@@ -192,18 +192,18 @@ WITH_TERMINALS=(--jq '.mounts += [{type: "devpts", source: "devpts", destination
     wait_until comes_to_rest "$API" 1 '^fuse-server T'
     kill -USR1 "$(container_pid "$API")"
     wait_until comes_to_rest "$API" 1 'request_wait|fuse_'
-    investigate "$API"
+    investigate "$API" 1
     assert_cause stopped_process '\(fuse-server\)' SIGSTOP
     assert_cause hung_mount /mnt/report 'fuse.test mount /mnt does not answer'
 }
 
 blames_slow_storage() {
-    investigate "$API"
+    investigate "$API" 1.5
     assert_cause slow_storage 'in save_journal' '/data/journal'
 }
 
 blames_stuck_write() {
-    investigate "$API"
+    investigate "$API" 1
     assert_cause stuck_process 'of /data/journal, called from save_journal'
 }
 

@@ -95,7 +95,7 @@ void report_stuck_groups(const struct inquiry *inquiry, enum wait_kind kind,
         resting.wait = wait;
         AUTO_FREE char *object = object_of(wait, &resting);
         size_t index = intern(&objects, object, strlen(object));
-        struct stuck_group *group = index == groups.count ? VEC_ADD(&groups) : &groups.items[index];
+        struct stuck_group *group = index >= groups.count ? VEC_ADD(&groups) : &groups.items[index];
         if (!resting_is_still(inquiry, &resting))
             group->moved_count++;
         else if (group->count++ == 0)

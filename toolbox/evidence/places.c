@@ -250,18 +250,20 @@ static void gather(struct gathering *gathering, void *into)
     size_t total = choose_threads(gathering->target, processes, &tids);
     AUTO(lock_judge_free) struct lock_judge judge = {.host = gathering->target->host};
     AUTO(intern_free) struct intern_pool earlier = {0};
-    bool has_time = gathering->deadline_usec > monotonic_usec() + 2 * GAP_MIN_USEC;
     uint64_t first_usec = 0;
     for (int left = LOOKS - 1, is_last = false; !is_last; left--) {
         uint64_t began = monotonic_usec();
-        const struct dump_limits limits = {&tids, GOROUTINES_MAX, began + DUMP_MIN_USEC};
+        const struct dump_limits limits = {&tids, GOROUTINES_MAX,
+                                           MAX(began + DUMP_MIN_USEC, gathering->deadline_usec)};
         struct look look = {.earlier = first_usec ? &earlier : NULL, .judge = &judge};
         struct error err;
         if (thread_dump_take_within(&look.dump, gathering->target, processes, &limits, &err) < 0)
             evidence->problem = xstrdup(err.message);
         sight_all(&look);
         first_usec = first_usec ?: began;
-        is_last = !left || !look.waiters.count || !has_time || evidence->problem || interrupted();
+        bool is_late = monotonic_usec() > gathering->deadline_usec &&
+                       began >= first_usec + 2 * GAP_MIN_USEC && look.dump.tasks.count == 0;
+        is_last = !left || !look.waiters.count || is_late || evidence->problem || interrupted();
         if (is_last) {
             evidence->watched_usec = figure_of(began - first_usec);
             evidence->problem = evidence->problem ?: copy_of(problem) ?: describe_gap(&look.dump);

@@ -1,5 +1,4 @@
 /* A server with a pool of threads. `serve` keeps it under load, and the other modes break it. */
-#define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -130,7 +129,7 @@ int main(int argc, char **argv)
         start(4, client, NULL);
         start(2, subscriber, NULL);
     } else if (strcmp(mode, "cycle") == 0) {
-        start(argc > 2 ? atoi(argv[2]) : 0, subscriber, NULL);
+        start(argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0, subscriber, NULL);
         start(1, sell, NULL);
         start(1, refund, NULL);
     } else if (strcmp(mode, "abandon") == 0) {

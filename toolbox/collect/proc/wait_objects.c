@@ -35,6 +35,9 @@ enum {
 
 #define READS "read readv pread64 preadv preadv2"
 #define WRITES "write writev pwrite64 pwritev pwritev2 sendfile vmsplice"
+#define FOR_EVENTS                                                                                 \
+    "epoll_wait epoll_pwait epoll_pwait2 poll ppoll select pselect6 io_uring_enter msgrcv "        \
+    "mq_timedreceive"
 #define OTHERS_ON_DESCRIPTOR                                                                       \
     "recvfrom recvmsg recvmmsg sendto sendmsg sendmmsg connect fsync fdatasync syncfs "            \
     "sync_file_range fallocate ftruncate fstat fstatfs getdents64 flock fcntl"
@@ -77,8 +80,7 @@ enum wait_kind wait_kind_of_call(const char *call)
 {
     static const char *const calls[WAIT_KIND_COUNT] = {
         [WAIT_SLEEP] = "nanosleep clock_nanosleep pause rt_sigsuspend rt_sigtimedwait",
-        [WAIT_EVENTS] = "epoll_wait epoll_pwait epoll_pwait2 poll ppoll select pselect6 "
-                        "io_uring_enter msgrcv mq_timedreceive",
+        [WAIT_EVENTS] = FOR_EVENTS,
         [WAIT_FUTEX] = "futex",
         [WAIT_CHILD] = "wait4 waitid",
         [WAIT_ACCEPT] = "accept accept4",

@@ -77,7 +77,9 @@ static void unwind_process(struct thread_dump *dump, struct dumped_thread **thre
     const struct process *process = threads[0]->wait.process;
     struct dumped_process *facts = &dump->facts[process - dump->processes->items];
     if (dump->limits && monotonic_usec() > dump->limits->deadline_usec) {
-        facts->problem = facts->problem ?: "there was no time to read its stacks";
+        /* A thread that has a stack is only being tried again. */
+        if (!threads[0]->stack || flags & JOB_TASKS)
+            facts->problem = facts->problem ?: "there was no time to read its stacks";
         return;
     }
     AUTO_FREE struct snapshot *snapshots = xcalloc(count, sizeof(*snapshots));
