@@ -76,11 +76,10 @@ const char *wait_parse_call(const char *text, uint64_t arguments[static CALL_ARG
     return syscall_name(number);
 }
 
-enum wait_kind wait_kind_of_call(const char *call)
+static enum wait_kind wait_kind_of_call(const char *call)
 {
     static const char *const calls[WAIT_KIND_COUNT] = {
         [WAIT_SLEEP] = "nanosleep clock_nanosleep pause rt_sigsuspend rt_sigtimedwait",
-        [WAIT_EVENTS] = FOR_EVENTS,
         [WAIT_FUTEX] = "futex",
         [WAIT_CHILD] = "wait4 waitid",
         [WAIT_ACCEPT] = "accept accept4",
@@ -88,7 +87,7 @@ enum wait_kind wait_kind_of_call(const char *call)
     for (int kind = 0; kind < WAIT_KIND_COUNT; kind++)
         if (calls[kind] && is_one_of(call, calls[kind]))
             return kind;
-    return WAIT_OTHER;
+    return is_one_of(call, FOR_EVENTS) ? WAIT_EVENTS : WAIT_OTHER;
 }
 
 /* Condition variables, semaphores and joins use FUTEX_WAIT_BITSET, or other values. */

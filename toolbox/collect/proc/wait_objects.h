@@ -62,8 +62,6 @@ void wait_objects_free(struct wait_objects *waits);
 
 /* The call in the text of /proc/PID/task/TID/syscall. NULL if it is in none. */
 const char *wait_parse_call(const char *text, uint64_t arguments[static CALL_ARGUMENTS]);
-/* The kind that a call's name alone gives, or WAIT_OTHER. */
-enum wait_kind wait_kind_of_call(const char *call);
 /* Sets the kind and the owner from futex()'s arguments and the first words at its address. */
 void wait_judge_futex(const uint64_t *arguments, const uint32_t words[static 5],
                       struct wait_object *wait);
