@@ -81,7 +81,7 @@ setup_file() {
 start() {
     local options=()
     while [[ $1 != -- ]]; do options+=("$1") && shift; done
-    runc_start "${options[@]}" --files "$FILES" -- tcp-listen 0.0.0.0 80 + fork 1 "${@:2}"
+    runc_start "${options[@]}" --files "$FILES" -- tcp-dismiss 80 + fork 1 "${@:2}"
 }
 
 # try_one CONTAINER FOLDER APPLET. WRAPPER goes before cgdbg, and SINK replaces its stdout.
@@ -336,7 +336,7 @@ command_line_blocks() {
 
 @test "its daemon stopped" {
     dockerd_start
-    docker_start API -v "$FILES/etc/hosts:/etc/hosts:ro" -- tcp-listen 0.0.0.0 80
+    docker_start API -v "$FILES/etc/hosts:/etc/hosts:ro" -- tcp-dismiss 80
     FIRST_PID=$(container_pid "$API")
     kill -STOP "$(dockerd_pid)"
     defer kill -CONT "$(dockerd_pid)"

@@ -62,6 +62,20 @@ static void run_echo(int argc, char **argv)
 }
 WORKLOAD_COMMAND(run_echo, "echo", "PORT", "echo UDP and TCP, and end TCP with a line \"N bytes\"");
 
+static void *dismiss_clients(void *argument)
+{
+    for (;;)
+        close(accept((int)(intptr_t)argument, NULL, NULL));
+    return argument;
+}
+
+static void run_dismiss(int argc, char **argv)
+{
+    long port = workload_number(argc, argv, 1, WORKLOAD_REQUIRED);
+    workload_thread(dismiss_clients, as_argument(serve(port, SOCK_STREAM)));
+}
+WORKLOAD_COMMAND(run_dismiss, "tcp-dismiss", "PORT", "accept each connection, and close it");
+
 static char **zone; /* NAME ADDRESS NAME ADDRESS ... */
 
 enum {

@@ -39,6 +39,13 @@ void advise(const struct inquiry *inquiry, const char *format, ...)
     finding->advice = buffer_take(&advice);
 }
 
+void extend_summary(const struct inquiry *inquiry, const char *text)
+{
+    struct finding *finding = last_finding(inquiry);
+    AUTO_FREE char *start = finding->summary;
+    finding->summary = xasprintf("%s%s", start, text);
+}
+
 void concerns_process(const struct inquiry *inquiry, struct figure pid)
 {
     last_finding(inquiry)->pid = pid;

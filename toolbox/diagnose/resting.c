@@ -319,3 +319,22 @@ const struct place_facts *commonest_place(const struct inquiry *inquiry, struct 
         *count = most;
     return best;
 }
+
+void concerns_idle_process(const struct inquiry *inquiry, struct figure pid)
+{
+    concerns_process(inquiry, pid);
+    /* A container chooses how many sockets it has, and each costs a pass over the places. */
+    const struct finding_list *findings = &inquiry->diagnosis->findings;
+    if (findings->count > STUCK_FINDINGS_MAX &&
+        findings->items[findings->count - 1 - STUCK_FINDINGS_MAX].rule == inquiry->rule)
+        return;
+    size_t count;
+    const struct place_facts *place = commonest_place(inquiry, pid, &count);
+    if (!place)
+        return;
+    AUTO_BUFFER struct buffer text = {0};
+    buffer_printf(&text, "; %zu of its %s %s", count,
+                  place->goroutines.value ? "goroutines" : "threads", count == 1 ? "is" : "are");
+    add_place(&text, " in ", place);
+    extend_summary(inquiry, buffer_text(&text));
+}

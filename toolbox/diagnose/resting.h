@@ -11,10 +11,6 @@ enum {
     STUCK_FINDINGS_MAX = 3
 };
 
-#define SYMPTOMS_OF_A_HANG                                                                         \
-    "accept_stalled", "close_wait_leak", "fd_growth", "listen_overflow", "socket_drops",           \
-        "socket_unread", "thread_growth", "unhealthy"
-
 /* Any of these may be NULL. Goroutines have only a place. */
 struct resting {
     const struct thread_facts *thread, *earlier;
@@ -76,3 +72,6 @@ const struct place_facts *place_waiting_on_socket(const struct inquiry *inquiry,
  */
 const struct place_facts *commonest_place(const struct inquiry *inquiry, struct figure pid,
                                           size_t *count);
+/* Says that the finding that was raised last is about a process that takes no work, and where it
+ * waits. */
+void concerns_idle_process(const struct inquiry *inquiry, struct figure pid);

@@ -40,6 +40,11 @@ struct rule {
 #define NEEDS(...) ((const struct evidence_kind *const[]){__VA_ARGS__, NULL})
 #define CODES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+/* For CODES(). */
+#define SYMPTOMS_OF_SLOWNESS                                                                       \
+    "accept_stalled", "listen_overflow", "socket_drops", "socket_unread", "unhealthy"
+#define SYMPTOMS_OF_A_HANG SYMPTOMS_OF_SLOWNESS, "close_wait_leak", "fd_growth", "thread_growth"
+
 #define DEFINE_RULE(identifier)                                                                    \
     static const struct rule rule_##identifier;                                                    \
     REGISTER(rules, rule_##identifier);                                                            \
@@ -76,6 +81,8 @@ void raise_finding(const struct inquiry *inquiry, enum severity severity, char *
                    char *evidence, const char *next);
 /* Says what to change, for the finding that was raised last. */
 void advise(const struct inquiry *inquiry, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Adds to the summary of that finding. */
+void extend_summary(const struct inquiry *inquiry, const char *text);
 /* Says which process that finding is about. It then explains no finding about another. */
 void concerns_process(const struct inquiry *inquiry, struct figure pid);
 /* Adds a line to the finding that was raised last. NULL adds none. */

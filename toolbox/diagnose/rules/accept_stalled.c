@@ -1,4 +1,5 @@
 #include "diagnose/network.h"
+#include "diagnose/resting.h"
 #include "evidence/threads.h"
 
 /* The queue is first in, first out. So if its head has not changed, nothing was accepted. */
@@ -37,6 +38,7 @@ static void check(const struct inquiry *inquiry)
                       DURATION(figure_of(
                           MAX(queue->oldest_wait_usec.value, window_usec(inquiry->window))))),
             "stack");
+        concerns_idle_process(inquiry, queue->pid);
         advise(inquiry, "Find what its workers are busy with or waiting for, or add workers.");
     }
     mention_the_rest(inquiry, count);

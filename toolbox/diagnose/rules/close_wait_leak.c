@@ -34,6 +34,7 @@ static void check(const struct inquiry *inquiry)
 DEFINE_RULE(close_wait_leak) = {
     .code = "close_wait_leak",
     .summary = "a process does not close connections that their peers have ended",
+    .advice = "Have the program close a connection when a read from it returns 0.",
     .order = 140,
     /* The open files tell which sockets are its own. */
     .needs = NEEDS(&evidence_sockets, &evidence_files),

@@ -24,6 +24,7 @@ static void check(const struct inquiry *inquiry)
 DEFINE_RULE(conntrack_full) = {
     .code = "conntrack_full",
     .summary = "its connection-tracking table, or the host's, is nearly full",
+    .advice = "Raise net.netfilter.nf_conntrack_max on the host, or reuse connections.",
     .order = 180,
     .needs = NEEDS(&evidence_conntrack),
     .check = check,

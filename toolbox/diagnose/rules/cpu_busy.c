@@ -21,7 +21,7 @@ static void report(const struct inquiry *inquiry, struct buffer *summary, struct
     raise_finding(inquiry, SEVERITY_INFO, buffer_take(summary), buffer_take(evidence),
                   "profile --duration 10");
     concerns_process(inquiry, pid);
-    advise(inquiry, "Unless it is meant to compute, look for an endless loop%s%s",
+    advise(inquiry, "Unless it is meant to compute, look for an endless loop%s%s.",
            hot.spot ? " in " : "", hot.spot ? hot.spot->function : "");
 }
 
@@ -99,7 +99,7 @@ DEFINE_RULE(cpu_busy) = {
     .summary = "a thread uses a whole CPU, and in which function",
     .order = 195,
     .needs = NEEDS(&evidence_threads),
-    .explains = CODES("listen_overflow", "unhealthy"),
+    .explains = CODES(SYMPTOMS_OF_SLOWNESS),
     .unless = "cpu_throttled",
     .needs_window = true,
     .rises_with_symptoms = true,

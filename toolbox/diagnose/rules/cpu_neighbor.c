@@ -52,8 +52,8 @@ static void check(const struct inquiry *inquiry)
 DEFINE_RULE(cpu_neighbor) = {
     .code = "cpu_neighbor",
     .summary = "another container, or the host, takes the CPU from it",
-    .advice = "Limit that neighbour's CPU, or give this container a higher CPU weight or request",
-    .order = 950,
+    .advice = "Limit that neighbour's CPU, or give this container a higher CPU weight or request.",
+    .order = 80,
     .needs = NEEDS(&evidence_neighbors),
     .needs_window = true,
     .check = check,

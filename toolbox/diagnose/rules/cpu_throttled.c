@@ -53,7 +53,7 @@ static void report(const struct inquiry *inquiry, const struct cpu_level *level,
     hot_spot_cite(&evidence, "profile", hot);
     raise_finding(inquiry, critical_if(cpu_throttled_pct(level) >= CRITICAL_PCT),
                   buffer_take(&summary), buffer_take(&evidence), next);
-    advise(inquiry, "Raise the CPU limit, or do less work%s%s", hot.spot ? " in " : "",
+    advise(inquiry, "Raise the CPU limit, or do less work%s%s.", hot.spot ? " in " : "",
            hot.spot ? hot.spot->function : "");
 }
 
@@ -123,7 +123,7 @@ DEFINE_RULE(cpu_throttled) = {
     .summary = "its CPU quota, or an ancestor's, holds it back",
     .order = 70,
     .needs = NEEDS(&evidence_throttling),
-    .explains = CODES("listen_overflow", "unhealthy"),
+    .explains = CODES(SYMPTOMS_OF_SLOWNESS),
     .needs_window = true,
     .is_essential = true,
     .check_label = "THROTTLED",

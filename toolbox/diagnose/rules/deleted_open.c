@@ -62,7 +62,8 @@ static void check(const struct inquiry *inquiry)
 DEFINE_RULE(deleted_open) = {
     .code = "deleted_open",
     .summary = "a deleted file is still open, and takes space",
-    .advice = "Have the process close or reopen the file, or restart it. Only that frees the space",
+    .advice =
+        "Have the process close or reopen the file, or restart it. Only that frees the space.",
     .order = 40,
     .needs = NEEDS(&evidence_files),
     .explains = CODES("fs_full"),

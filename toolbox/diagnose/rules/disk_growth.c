@@ -80,8 +80,8 @@ static bool report_if_filling(const struct inquiry *inquiry, const struct course
                             is_space ? BYTES(trend.last) : COUNT(trend.last),
                             format_duration(trend.span_usec).text),
                   file ? "lsof" : "opensnoop");
-    advise(inquiry, file ? "Write less to that file, or rotate it"
-                         : "Find what creates the files, and have it delete the old ones");
+    advise(inquiry, file ? "Write less to that file, or rotate it."
+                         : "Find what creates the files, and have it delete the old ones.");
     return true;
 }
 

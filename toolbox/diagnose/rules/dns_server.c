@@ -161,7 +161,7 @@ DEFINE_RULE(dns_server) = {
     .summary = "a DNS server does not answer it, or answers slowly",
     .order = 300,
     .needs = NEEDS(&evidence_queues, &evidence_lookups),
-    .explains = CODES("accept_stalled", "socket_unread", "listen_overflow"),
+    .explains = CODES("lock_queue", SYMPTOMS_OF_A_HANG),
     .needs_window = true,
     .check = check,
 };

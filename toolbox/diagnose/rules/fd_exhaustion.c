@@ -51,7 +51,7 @@ static void check(const struct inquiry *inquiry)
         xasprintf("/proc/%s/fd and limits: %s", COUNT(worst->host_pid), SHARE(worst_share)), next);
     concerns_process(inquiry, worst->pid);
     advise(inquiry,
-           "Close those that it no longer needs, or raise its limit on open files (nofile)");
+           "Close those that it no longer needs, or raise its limit on open files (nofile).");
 }
 
 DEFINE_RULE(fd_exhaustion) = {
@@ -59,6 +59,6 @@ DEFINE_RULE(fd_exhaustion) = {
     .summary = "a process is running out of file descriptors",
     .order = 150,
     .needs = NEEDS(&evidence_processes),
-    .explains = CODES("listen_overflow"),
+    .explains = CODES("listen_overflow", "accept_stalled"),
     .check = check,
 };

@@ -54,7 +54,7 @@ static void check(const struct inquiry *inquiry)
                             format_duration(worst.trend.span_usec).text),
                   next);
     concerns_process(inquiry, process->pid);
-    advise(inquiry, "Close them after use. A higher limit on open files only delays the failure");
+    advise(inquiry, "Close them after use. A higher limit on open files only delays the failure.");
 }
 
 DEFINE_RULE(fd_growth) = {

@@ -21,7 +21,7 @@ static bool report(const struct inquiry *inquiry, const struct stuck_group *grou
                   needs_reader ? "reader" : "writer");
     raise_stuck(inquiry, is_wrong ? SEVERITY_WARNING : SEVERITY_INFO, &summary, group);
     if (is_wrong)
-        advise(inquiry, "Start the process that should %s it, or make it a plain file",
+        advise(inquiry, "Start the process that should %s it, or make it a plain file.",
                needs_reader ? "read" : "write to");
     return true;
 }

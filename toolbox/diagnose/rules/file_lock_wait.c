@@ -55,12 +55,12 @@ static bool report(const struct inquiry *inquiry, const struct stuck_group *grou
     }
     raise_stuck(inquiry, is_normal ? SEVERITY_INFO : SEVERITY_WARNING, &summary, group);
     if (is_own)
-        advise(inquiry, "Release the first lock before taking the second, or use one descriptor");
+        advise(inquiry, "Release the first lock before taking the second, or use one descriptor.");
     else if (party && party->has_inherited.value)
         advise(inquiry, "End that process, and close the lock's descriptor in the children that "
-                        "the program starts");
+                        "the program starts.");
     else if (!is_normal)
-        advise(inquiry, "Let the holder finish or end it; do not delete the lock file");
+        advise(inquiry, "Let the holder finish or end it; do not delete the lock file.");
     return true;
 }
 

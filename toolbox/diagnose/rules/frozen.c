@@ -23,7 +23,8 @@ static void check(const struct inquiry *inquiry)
 DEFINE_RULE(frozen) = {
     .code = "frozen",
     .summary = "it is paused",
-    .advice = "Resume it with its runtime, for example with `docker unpause`",
+    .advice = "Resume it with its runtime, for example with `docker unpause`.",
     .order = 10,
+    .explains = CODES(SYMPTOMS_OF_SLOWNESS),
     .check = check,
 };

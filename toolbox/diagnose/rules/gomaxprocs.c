@@ -27,7 +27,7 @@ static void check(const struct inquiry *inquiry)
                       xasprintf("the runtime of Go %s; cpu.stat: throttled in %s of periods",
                                 go->version ?: "?", SHARE(cpu_throttled_pct(level))),
                       "limits");
-        advise(inquiry, "Set GOMAXPROCS=%.0f, or raise the CPU limit", ceil(cores));
+        advise(inquiry, "Set GOMAXPROCS=%.0f, or raise the CPU limit.", ceil(cores));
     }
 }
 

@@ -53,7 +53,7 @@ static void check(const struct inquiry *inquiry)
 DEFINE_RULE(io_limited) = {
     .code = "io_limited",
     .summary = "its block I/O is held at a limit",
-    .advice = "Raise the I/O limit, or do less I/O",
+    .advice = "Raise the I/O limit, or do less I/O.",
     .order = 100,
     .needs = NEEDS(&evidence_io),
     .needs_window = true,

@@ -18,7 +18,7 @@ static void check(const struct inquiry *inquiry)
 DEFINE_RULE(io_neighbor) = {
     .code = "io_neighbor",
     .summary = "another container, or the host, keeps its disk busy",
-    .advice = "Limit that neighbour's I/O, or move one of the two to another disk",
+    .advice = "Limit that neighbour's I/O, or move one of the two to another disk.",
     .order = 110,
     .needs = NEEDS(&evidence_disk_neighbors),
     /* Under its own limit it waits whatever the disk does. */

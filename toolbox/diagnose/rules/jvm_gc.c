@@ -62,8 +62,8 @@ static void check_jvm(const struct inquiry *inquiry, const struct runtime_facts 
                             BYTES(jvm->heap_max_bytes)),
                   "mem");
     concerns_process(inquiry, jvm->pid);
-    advise(inquiry, is_full ? "Raise -Xmx, or find what keeps the objects alive"
-                            : "Look for calls of System.gc(), or give the JVM a larger heap");
+    advise(inquiry, is_full ? "Raise -Xmx, or find what keeps the objects alive."
+                            : "Look for calls of System.gc(), or give the JVM a larger heap.");
 }
 
 static void check(const struct inquiry *inquiry)
@@ -82,7 +82,7 @@ DEFINE_RULE(jvm_gc) = {
     .summary = "a JVM spends its time in garbage collection",
     .order = 65,
     .needs = NEEDS(&evidence_runtimes, &evidence_threads),
-    .explains = CODES("cpu_throttled", "cpu_busy", "listen_overflow", "unhealthy"),
+    .explains = CODES("cpu_throttled", "cpu_busy", SYMPTOMS_OF_SLOWNESS),
     .needs_window = true,
     .check = check,
 };

@@ -197,6 +197,6 @@ DEFINE_RULE(limit_reached) = {
     .order = 223,
     .needs = NEEDS(&evidence_failed_calls),
     .needs_window = true,
-    .explains = CODES("fd_exhaustion", "pids_limit", "listen_overflow"),
+    .explains = CODES("fd_exhaustion", "pids_limit", "listen_overflow", "accept_stalled"),
     .check = check,
 };

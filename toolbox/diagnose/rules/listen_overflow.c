@@ -1,4 +1,5 @@
 #include "diagnose/network.h"
+#include "diagnose/resting.h"
 #include "evidence/files.h"
 #include "evidence/usage.h"
 
@@ -45,6 +46,7 @@ static bool check_port(const struct inquiry *inquiry, const struct socket_facts 
                   COUNT(socket->recv_q), COUNT(socket->send_q), COUNT(own), counts ? "+" : "",
                   counts ? COUNT(overflows) : "is the host's"),
         "ss -ltnp");
+    concerns_idle_process(inquiry, socket->pid);
     advise_on_backlog(inquiry, socket->send_q);
     return true;
 }
@@ -70,6 +72,7 @@ static void check_unix_listeners(const struct inquiry *inquiry)
                       xasprintf("sock_diag: %s waiting, backlog %s", COUNT(queue->recv_q),
                                 COUNT(queue->send_q)),
                       "ss -lxp");
+        concerns_idle_process(inquiry, queue->pid);
         advise_on_backlog(inquiry, queue->send_q);
     }
 }

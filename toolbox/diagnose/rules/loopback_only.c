@@ -94,6 +94,7 @@ static void check(const struct inquiry *inquiry)
 DEFINE_RULE(loopback_only) = {
     .code = "loopback_only",
     .summary = "an exposed port listens only on loopback",
+    .advice = "Have it listen on 0.0.0.0 or ::, and not on loopback.",
     .order = 170,
     .needs = NEEDS(&evidence_sockets),
     .check = check,

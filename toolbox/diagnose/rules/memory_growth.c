@@ -80,7 +80,7 @@ static const char *describe_shared(const struct inquiry *inquiry, uint64_t rise,
         buffer_printf(summary, ": it is files in the tmpfs %s", mount->path);
     else
         buffer_add_text(summary, ": it is shared memory, or files in a tmpfs");
-    return "Files in a tmpfs count against the memory limit. Delete them, or write them to a disk";
+    return "Files in a tmpfs count against the memory limit. Delete them, or write them to a disk.";
 }
 
 static void report(const struct inquiry *inquiry, const struct trend *trend, struct room room)
@@ -100,7 +100,7 @@ static void report(const struct inquiry *inquiry, const struct trend *trend, str
     buffer_printf(&evidence, "memory.stat: from %s to %s in %s, without cache", BYTES(trend->first),
                   BYTES(trend->last), format_duration(trend->span_usec).text);
 
-    const char *advice = "Find what keeps this memory. A higher limit only delays the OOM kill",
+    const char *advice = "Find what keeps this memory. A higher limit only delays the OOM kill.",
                *next = "mem 10", *excuse = NULL;
     if (course_rise(usage_course_of(courses, COURSE_SHMEM)) > rise / 2) {
         advice = describe_shared(inquiry, rise, &summary);

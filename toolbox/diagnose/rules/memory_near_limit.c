@@ -90,7 +90,7 @@ static void check(const struct inquiry *inquiry)
                             BYTES(worst->current_bytes), BYTES(worst->reclaimable_bytes)),
                   "mem 5");
     if (!is_flat)
-        advise(inquiry, "Free some of that memory, or raise the limit");
+        advise(inquiry, "Free some of that memory, or raise the limit.");
 }
 
 DEFINE_RULE(memory_near_limit) = {

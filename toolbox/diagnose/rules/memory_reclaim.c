@@ -47,7 +47,7 @@ static void check(const struct inquiry *inquiry)
 DEFINE_RULE(memory_reclaim) = {
     .code = "memory_reclaim",
     .summary = "it loses time to memory.high, swapping or thrashing",
-    .advice = "Raise the memory limit or memory.high, so that the memory it works with fits",
+    .advice = "Raise the memory limit or memory.high, so that the memory it works with fits.",
     .order = 90,
     .needs = NEEDS(&evidence_memory),
     .needs_window = true,

@@ -3,6 +3,7 @@
  * a warning takes more than the wait: a fault at the peer, or one of the signs in is_hung().
  */
 #include "diagnose/network.h"
+#include "diagnose/resting.h"
 
 #define WARNING_USEC (2 * USEC_PER_SEC)
 
@@ -23,6 +24,7 @@ static const char ONE_WAY_PORTS[] = "514 601 6514 5140 5170 24224 2003 2004 8125
 struct waiting {
     const char *address;
     struct figure port, pid;
+    struct figure inode; /* of a socket that a thread waits for */
     size_t count, awaited;
     uint64_t longest_usec, abandoned, answered;
     bool has_never_spoken; /* on a connection whose reply something waits for */
@@ -60,6 +62,7 @@ static void add_socket(const struct inquiry *inquiry, struct waiting_list *list,
                       (queue->waiter &&
                        (!is_first_request || queue->segments_sent.value <= REQUEST_SEGMENTS_MAX));
     entry->pid = queue->pid;
+    entry->inode = queue->waiter ? queue->inode : entry->inode;
     entry->count++;
     entry->awaited += is_awaited;
     entry->has_never_spoken |= is_awaited && is_first_request;
@@ -135,6 +138,8 @@ static void report(const struct inquiry *inquiry, const struct waiting *to, size
         return;
     if (!verdict.advice && figure_is_known(peer->unread_bytes))
         buffer_add_text(&verdict.clause, ", which has read the request");
+    if (figure_is_known(to->inode))
+        add_place(&verdict.clause, "; it waits in ", place_waiting_on_socket(inquiry, to->inode));
     AUTO_FREE char *label = peer_label(inquiry, to->address, to->port);
     struct buffer figures = {0};
     buffer_printf(&figures,
@@ -203,7 +208,7 @@ DEFINE_RULE(no_reply) = {
     .summary = "it has sent a request, and no reply comes",
     .order = 340,
     .needs = NEEDS(&evidence_queues, &evidence_connects),
-    .explains = CODES("accept_stalled", "socket_unread", "listen_overflow"),
+    .explains = CODES("lock_queue", SYMPTOMS_OF_A_HANG),
     .needs_window = true,
     .check = check,
 };

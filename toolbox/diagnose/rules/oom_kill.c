@@ -85,7 +85,7 @@ static void check(const struct inquiry *inquiry)
 DEFINE_RULE(oom_kill) = {
     .code = "oom_kill",
     .summary = "the OOM killer ended one of its processes",
-    .advice = "Raise the memory limit, or have the program use less",
+    .advice = "Raise the memory limit, or have the program use less.",
     .order = 20,
     .needs = NEEDS(&evidence_oom_kills),
     .explains = CODES("crash_loop"),

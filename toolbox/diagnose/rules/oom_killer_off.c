@@ -17,7 +17,7 @@ static void check(const struct inquiry *inquiry)
 DEFINE_RULE(oom_killer_off) = {
     .code = "oom_killer_off",
     .summary = "it is out of memory, and waits because the OOM killer is off",
-    .advice = "Raise the memory limit, or turn the OOM killer on again",
+    .advice = "Raise the memory limit, or turn the OOM killer on again.",
     .order = 25,
     .needs = NEEDS(&evidence_oom_state),
     .explains = CODES("stuck_process"),

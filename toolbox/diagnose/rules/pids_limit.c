@@ -24,7 +24,7 @@ static void check(const struct inquiry *inquiry)
         inquiry, critical_if(is_above_zero(refused) || share >= 100), buffer_take(&summary),
         xasprintf("pids.events: max +%s, %s in all", COUNT(refused), COUNT(pids->refused)),
         "ps -o pid,ppid,nlwp,stat,comm --sort=-nlwp");
-    advise(inquiry, "Start fewer of them, or raise the PID limit");
+    advise(inquiry, "Start fewer of them, or raise the PID limit.");
 }
 
 DEFINE_RULE(pids_limit) = {

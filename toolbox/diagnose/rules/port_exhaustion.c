@@ -47,7 +47,9 @@ static void check(const struct inquiry *inquiry)
 DEFINE_RULE(port_exhaustion) = {
     .code = "port_exhaustion",
     .summary = "connections to one peer take nearly all the local ports",
+    .advice = "Reuse connections, or widen net.ipv4.ip_local_port_range.",
     .order = 190,
     .needs = NEEDS(&evidence_sockets, &evidence_port_range),
+    .explains = CODES("connect_failing"),
     .check = check,
 };

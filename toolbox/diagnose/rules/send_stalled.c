@@ -147,7 +147,7 @@ DEFINE_RULE(send_stalled) = {
     .summary = "a peer does not read, or does not acknowledge, what it sends",
     .order = 335,
     .needs = NEEDS(&evidence_queues),
-    .explains = CODES("tcp_retransmits", "accept_stalled", "socket_unread", "listen_overflow"),
+    .explains = CODES("tcp_retransmits", "lock_queue", SYMPTOMS_OF_A_HANG),
     .needs_window = true,
     .check = check,
 };

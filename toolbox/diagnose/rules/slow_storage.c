@@ -57,7 +57,7 @@ static void check(const struct inquiry *inquiry)
                   count, COUNT(resting_runs(&slowest)), DURATION(inquiry->moved->monotonic_usec)),
         "biolatency 10");
     if (is_slow)
-        advise(inquiry, "Give %s faster storage or a higher I/O limit, or sync less often",
+        advise(inquiry, "Give %s faster storage or a higher I/O limit, or sync less often.",
                wait->mount_point ?: "that file");
 }
 

@@ -35,6 +35,7 @@ static void report(const struct inquiry *inquiry, const struct queue_facts *queu
         xasprintf("sock_diag: drops +%" PRIu64 ", %s queued; net.core.rmem_max is %s", drops,
                   BYTES(queue->used_bytes), BYTES(limit)),
         "ss -amp");
+    concerns_process(inquiry, queue->pid);
     /* The kernel doubles what the program asks for. */
     advise(inquiry, "Read faster. For bursts, raise %s.",
            figures_equal(figure_scale(limit, 2, 1), queue->buffer_bytes)

@@ -1,4 +1,5 @@
 #include "diagnose/network.h"
+#include "diagnose/resting.h"
 #include "evidence/threads.h"
 
 /* Less is left on purpose in idle clients and in sockets that only wake a thread. */
@@ -65,6 +66,7 @@ static void report(const struct inquiry *inquiry, const struct backlog *backlog)
                             HOLDER(inquiry, queue), is_client ? "its connection to" : "from", label,
                             is_datagram ? "at least " : "", BYTES(figure_of(backlog->bytes))),
                   buffer_take(&figures), "stack");
+    concerns_idle_process(inquiry, queue->pid);
     advise(inquiry,
            "Find what the thread that should read it is doing. A larger buffer would not help.");
 }

@@ -18,9 +18,9 @@ static bool report(const struct inquiry *inquiry, const struct stuck_group *grou
     }
     raise_stuck(inquiry, SEVERITY_WARNING, &summary, group);
     if (text_equal(thread->state, "t"))
-        advise(inquiry, "Detach the debugger, or end it");
+        advise(inquiry, "Detach the debugger, or end it.");
     else
-        advise(inquiry, "Resume it on the host with kill -CONT %s", COUNT(thread->host_tid));
+        advise(inquiry, "Resume it on the host with kill -CONT %s.", COUNT(thread->host_tid));
     return true;
 }
 

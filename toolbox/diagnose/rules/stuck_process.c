@@ -40,11 +40,11 @@ static void report(const struct inquiry *inquiry, const struct blocked_facts *bl
                   xasprintf("/proc/PID/task: %zu in state D that never ran in the window", count),
                   short_text_of("stack %s", COUNT(blocked->pid)).text);
     if (has_file)
-        advise(inquiry, "Check the storage behind %s: it may be throttled, frozen or failing",
+        advise(inquiry, "Check the storage behind %s: it may be throttled, frozen or failing.",
                resting.wait->mount_point ?: "that file");
     else
         advise(inquiry,
-               "Look in the kernel's log for a disk, mount or driver that does not answer");
+               "Look in the kernel's log for a disk, mount or driver that does not answer.");
 }
 
 static void check(const struct inquiry *inquiry)

@@ -38,6 +38,7 @@ static void check(const struct inquiry *inquiry)
 DEFINE_RULE(tcp_retransmits) = {
     .code = "tcp_retransmits",
     .summary = "many of the TCP segments that it sends are retransmissions",
+    .advice = "Look for packet loss or a wrong MTU on the way to its peers.",
     .order = 210,
     .needs = NEEDS(&evidence_tcp_counters),
     .needs_window = true,

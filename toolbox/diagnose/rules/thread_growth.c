@@ -25,7 +25,8 @@ static void check(const struct inquiry *inquiry)
                   xasprintf("pids.current: from %s to %s in %s", COUNT(trend.first),
                             COUNT(trend.last), format_duration(trend.span_usec).text),
                   "stack");
-    advise(inquiry, "See what the new ones wait for. Have them end, or use a pool of a fixed size");
+    advise(inquiry,
+           "See what the new ones wait for. Have them end, or use a pool of a fixed size.");
 }
 
 DEFINE_RULE(thread_growth) = {

@@ -29,7 +29,7 @@ DEFINE_RULE(zombies) = {
     .code = "zombies",
     .summary = "a process does not reap its children",
     .advice = "Have the parent wait for its children. If it is PID 1, run an init, as `docker run "
-              "--init` does",
+              "--init` does.",
     .order = 120,
     .needs = NEEDS(&evidence_processes),
     .explains = CODES("pids_limit"),
