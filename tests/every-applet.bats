@@ -55,7 +55,7 @@ setup() {
     expect_text 'dmesg -t' 'test("\nMemory cgroup out of memory: Killed process [0-9]+ \\(greedy\\)")'
     expect 'check' '.verdict == "fail", any(.containers[0].findings[]; .code == "oom_kill")' 1
     expect 'why 0.1' 'any(.findings[]; .code == "oom_kill"), any(.checked[]; . == "cpu_neighbor"),
-        any(.checked[]; . == "call_denied")' 1
+        any(.checked[]; . == "call_denied"), any(.checked[]; . == "peer_hangs_up")' 1
     expect_text 'bundle -o - 0.1' 'fromjson | .identity.name == $name, .after.memory.oom_kills == 1'
     sed -E 's/("oom_kills": *)1/\17/g' "$RESULT.out" >"$bundle"
     expect_text "compare $RESULT.out $bundle" 'test("oom_kills +1 .* 7")'
@@ -168,8 +168,8 @@ loads() {
     local programs=$BATS_TEST_TMPDIR/programs supported=$BATS_TEST_TMPDIR/supported held=$BATS_TEST_TMPDIR/held
     local probes problems before
     # The next test loads socket_files, and only `resting` gives `stack` a whole stack of the workload.
-    # `why` checks call_denied only if it has loaded `failures`, which an earlier test expects.
-    bpf_programs_in_sources | grep -vE '^(failures [a-z_]+|socket_files list_sockets|resting list_registers) ' >"$programs"
+    # `why` checks two rules only if it has loaded `failures` and `outcomes`, which an earlier test expects.
+    bpf_programs_in_sources | grep -vE '^((failures|outcomes) [a-z_]+|socket_files list_sockets|resting list_registers) ' >"$programs"
     bpf_probes_supported "$programs" >"$supported"
     start_busy_container
     TARGET=$BUSY HOLDERS=()

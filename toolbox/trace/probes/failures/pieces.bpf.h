@@ -41,13 +41,16 @@ static __always_inline void *room_for_piece(struct draft *draft)
     return draft->record.data + used;
 }
 
+_Static_assert(FAILURE_PIECES <= 8, "keep_piece() masks the index");
+
 static __always_inline void keep_piece(struct draft *draft, __u64 piece, long length)
 {
     barrier_var(piece);
     if (length <= 0 || piece >= FAILURE_PIECES)
         return;
+    /* Linux 5.10 forgets the bounds of a value that clang has spilled, but sees this mask. */
     barrier_var(piece);
-    draft->record.lengths[piece] = length;
+    draft->record.lengths[piece & 7] = length;
     draft->record.data_bytes += length;
 }
 
