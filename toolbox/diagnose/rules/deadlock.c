@@ -16,7 +16,7 @@ static const char *describe_cycle(struct buffer *out, const struct lock_waiter *
     add_waiter(out, first);
     if (first->next == first) {
         buffer_add_text(out, " that it holds itself");
-        return "Release the lock before the call that takes it again, or make it recursive";
+        return "Release the lock before the call that takes it again, or make it recursive.";
     }
     size_t count = 1;
     for (const struct lock_waiter *member = first->next; member != first; member = member->next) {
@@ -32,7 +32,7 @@ static const char *describe_cycle(struct buffer *out, const struct lock_waiter *
         buffer_printf(out, ", and so on around %zu threads", count);
     else
         buffer_add_text(out, " held by the first");
-    return "Take these locks in the same order everywhere; only a restart frees the threads";
+    return "Take these locks in the same order everywhere; only a restart frees the threads.";
 }
 
 static const char *describe_lost_holder(struct buffer *out, const struct lock_waiter *waiter)
@@ -43,14 +43,14 @@ static const char *describe_lost_holder(struct buffer *out, const struct lock_wa
     if (holder && !text_equal(holder->state, "Z")) {
         buffer_printf(out, " that thread %s of PID %s held when this process was forked",
                       COUNT(holder->tid), COUNT(holder->pid));
-        return "Start the child with exec or spawn, or fork before any thread takes that lock";
+        return "Start the child with exec or spawn, or fork before any thread takes that lock.";
     }
     if (wait && wait->owner_tid.value)
         buffer_printf(out, " held by thread %s, which has exited%s", COUNT(wait->owner_tid),
                       wait->is_shared.value ? " or is in another container" : "");
     else
         buffer_add_text(out, " held by a thread that has exited");
-    return "Release the lock on every path by which a thread can end, and restart the program";
+    return "Release the lock on every path by which a thread can end, and restart the program.";
 }
 
 static void report(const struct inquiry *inquiry, const struct lock_waiter *last, size_t count)

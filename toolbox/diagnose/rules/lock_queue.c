@@ -80,11 +80,11 @@ static const char *advice_for(const struct queue *queue)
 {
     const struct place_facts *place = queue->head->resting.place;
     if (place && place->is_for_pool.value)
-        return "Find who keeps the pool's connections: return each after use, or enlarge the pool";
+        return "Find who keeps the pool's connections: return each after use, or enlarge the pool.";
     if (queue->has_holder)
-        return "Do that work outside the lock, or give it a timeout";
+        return "Do that work outside the lock, or give it a timeout.";
     return "Look for locks taken in different orders or taken twice, and for a path that does not "
-           "unlock";
+           "unlock.";
 }
 
 static void report(const struct inquiry *inquiry, const struct lock_graph *graph,
