@@ -30,7 +30,7 @@ struct hot_spot hottest_spot(const struct cpu_profile_evidence *profile, struct 
         if (!spot->function)
             continue;
         uint32_t number = intern(&names, spot->function, strlen(spot->function));
-        if (number == functions.count)
+        if (number >= functions.count)
             VEC_PUSH(&functions, {.heaviest = spot});
         struct function_total *function = &functions.items[number];
         function->weight += (double)spot->weight.value;

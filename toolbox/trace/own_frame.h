@@ -4,7 +4,7 @@
 #include "unwind/unwinder.h"
 
 /*
- * The innermost such frame, or else the innermost of its runtime or libraries. NULL for a stack that
- * is NULL or empty.
+ * The innermost such frame, or else the innermost of its runtime or libraries. NULL for a stack
+ * that is NULL or empty.
  */
 const struct frame *stack_own_frame(const struct stack *stack);

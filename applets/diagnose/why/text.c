@@ -217,7 +217,7 @@ static void print_shared_reasons(struct output *out, const struct verdicts *verd
             if (!text || !(is_healthy(verdict) || strstr(text, ONLY_WITH_A_TARGET)))
                 continue;
             uint32_t number = intern(&texts, text, strlen(text));
-            if (number == reasons.count)
+            if (number >= reasons.count)
                 VEC_PUSH(&reasons, {.text = text, .first = verdict});
             reasons.items[number].containers += reasons.items[number].last != verdict;
             reasons.items[number].last = verdict;

@@ -62,15 +62,16 @@ static int report(struct invocation *call, const struct incident_list *incidents
         is_blind |= verdict->diagnosis.is_blind;
     }
     VEC_SORT(&verdicts, compare_verdicts);
-    if (covers_all) {
+    if (covers_all)
         record_begin_array(call->out, NULL);
-        VEC_FOREACH (verdict, &verdicts)
-            record_verdict(call->out, verdict);
+    VEC_FOREACH (verdict, &verdicts) {
+        record_verdict(call->out, verdict);
+        if (!covers_all)
+            print_verdict(call->out, verdict, option_given(call, 'v'));
+    }
+    if (covers_all) {
         record_end(call->out);
         print_verdicts(call->out, &verdicts, option_given(call, 'v'));
-    } else {
-        record_verdict(call->out, verdicts.items);
-        print_verdict(call->out, verdicts.items, option_given(call, 'v'));
     }
     if (has_warning)
         return STATUS_FAILED;
