@@ -108,6 +108,7 @@ assert_rate() {
 }
 
 @test "incident: -Xmx is above the memory limit" {
+    # shellcheck disable=SC2034 # java_start reads it
     RUNC_OPTIONS=(--memory 256M)
     java_start API debian 'hang 1' -Xmx1g -XX:+UseG1GC
     investigate "$API" 0.5

@@ -1,4 +1,5 @@
 # Assertions on what `why` finds.
+# shellcheck disable=SC2154 # bats' `run` sets output
 
 # run_why CONTAINER [DURATION]
 run_why() {
