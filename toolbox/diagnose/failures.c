@@ -62,7 +62,8 @@ enum failure_weight weigh_failure(const struct failed_call *failure)
         return WEIGHT_WARNING;
     if (failure->was_worked_around.value)
         return WEIGHT_NONE;
-    return failure_recurs(failure) ? WEIGHT_WARNING : WEIGHT_INFO;
+    /* A script that sends the complaint to /dev/null expects the failure. */
+    return failure_recurs(failure) && !failure->was_silenced.value ? WEIGHT_WARNING : WEIGHT_INFO;
 }
 
 enum failure_weight weigh_optional(const struct failed_call *failure)
@@ -166,6 +167,8 @@ static char *describe_count(const struct failed_call *failure, const struct buff
                       DURATION(failure->span_usec), COUNT(failure->caller.pid));
     if (failure->was_reported.value)
         buffer_add_text(&text, ", and the program reported it");
+    else if (failure->was_silenced.value)
+        buffer_add_text(&text, ", and the program's complaint went to /dev/null");
     if (facts->length)
         buffer_printf(&text, "; %s", facts->data);
     if (failure->place.unread)

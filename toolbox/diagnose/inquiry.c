@@ -123,3 +123,9 @@ struct tally commonest_pid(struct pid_list *pids)
     }
     return best;
 }
+
+bool name_suggests_standby(const char *name)
+{
+    return name && (strcasestr(name, "leader") || strcasestr(name, "standby") ||
+                    strcasestr(name, "election"));
+}

@@ -94,6 +94,8 @@ bool has_warned(const struct inquiry *inquiry);
 
 /* "?" if the process is not known. */
 const char *comm_of(const struct inquiry *inquiry, struct figure pid);
+/* A standby waits just as a blocked program does, so only a name can tell. It may be NULL. */
+bool name_suggests_standby(const char *name);
 
 struct tally {
     pid_t pid;

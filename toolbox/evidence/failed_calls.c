@@ -66,6 +66,7 @@ static bool merge(struct chosen_groups *groups, const struct chosen_group *next)
         kept->facts.count = figure_add(kept->facts.count, next->facts.count);
         kept->facts.has_many_names = figure_of(true);
         kept->facts.was_reported.value |= next->facts.was_reported.value;
+        kept->facts.was_silenced.value |= next->facts.was_silenced.value;
         kept->facts.was_worked_around.value |= next->facts.was_worked_around.value;
         kept->first_nsec = MIN(kept->first_nsec, next->first_nsec);
         kept->last_nsec = MAX(kept->last_nsec, next->last_nsec);

@@ -81,7 +81,8 @@ DEFINE_STRUCT(holder_facts, HOLDER_FIELDS)
     F(GAUGE, successes) /* of the same lock */ \
     F(FLAG, has_many_names) /* in one directory, of which `place` is the first */ \
     F(FLAG, is_from_seccomp) \
-    F(FLAG, was_reported) /* see trace/probes/failures/failures.h for these three */ \
+    F(FLAG, was_reported) /* see trace/probes/failures/failures.h for these four */ \
+    F(FLAG, was_silenced) \
     F(FLAG, was_worked_around) \
     F(FLAG, was_for_client) \
     F(FLAG, reads) /* these three are for open() and access() */ \

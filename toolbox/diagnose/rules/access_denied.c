@@ -112,6 +112,14 @@ static bool blame(const struct failed_call *failure, struct explanation *explana
     return blame_use(failure, explanation);
 }
 
+/* cp -a and mv try to give the file that they made its old owner, and go on if they may not. */
+static bool keeps_owner_of_copy(const struct failed_call *failure)
+{
+    const struct path_step *file = place_file(&failure->place);
+    return call_is(failure, OWNER_CALLS) && !failure->was_reported.value &&
+           (file ? owns(failure, file) : failure->place.missing != NULL);
+}
+
 static enum failure_weight explain(const struct inquiry *inquiry, const struct failed_call *failure,
                                    struct explanation *explanation)
 {
@@ -119,7 +127,7 @@ static enum failure_weight explain(const struct inquiry *inquiry, const struct f
     explanation->names_uid = true;
     if (!blame(failure, explanation))
         blame_policy(failure, explanation);
-    return weigh_file_failure(failure);
+    return keeps_owner_of_copy(failure) ? weigh_optional(failure) : weigh_file_failure(failure);
 }
 
 static void check(const struct inquiry *inquiry)

@@ -19,16 +19,12 @@ static bool is_accept_lock(const struct inquiry *inquiry, const struct stuck_gro
            text_equal(party->comm, comm_of(inquiry, group->first.thread->pid));
 }
 
-/* A standby waits just as a blocked program does, so only a name can tell. */
 static bool is_standby(const struct stuck_group *group)
 {
-    static const char *const words[] = {"leader", "standby", "election"};
     const char *function = group->first.place ? group->first.place->function : NULL;
-    const char *name = strrchr(group->first.wait->path ?: "", '/');
-    for (size_t i = 0; i < ARRAY_LENGTH(words); i++)
-        if (strcasestr(name ?: "", words[i]) || strcasestr(function ?: "", words[i]))
-            return !group->party->has_inherited.value;
-    return false;
+    return !group->party->has_inherited.value &&
+           (name_suggests_standby(function) ||
+            name_suggests_standby(strrchr(group->first.wait->path ?: "", '/')));
 }
 
 static bool report(const struct inquiry *inquiry, const struct stuck_group *group)

@@ -12,7 +12,8 @@ static bool is_routine_path(const char *path)
     static const char *const starts[] = {
         "/usr/",     "/lib",      "/bin/",          "/sbin/",         "/etc/ld.so",
         "/etc/ssl/", "/etc/pki/", "/etc/localtime", "/etc/nsswitch.", "/etc/resolv.",
-        "/etc/host", "/etc/gai.", "/etc/passwd",    "/etc/group"};
+        "/etc/host", "/etc/gai.", "/etc/passwd",    "/etc/group",     "/etc/selinux/",
+        "/selinux",  "/etc/krb5", "/etc/gss/"};
     for (size_t i = 0; i < ARRAY_LENGTH(starts); i++)
         if (text_after(path, starts[i]))
             return true;
@@ -32,7 +33,7 @@ static bool is_otherwise_explained(const struct inquiry *inquiry, const char *pa
 {
     VEC_FOREACH (other, &NOW(inquiry, failed_calls)->failures)
         if (other->creates.value && text_equal(other->place.path, path) &&
-            !error_is(other, "ENOENT"))
+            !error_is(other, "ENOENT EEXIST"))
             return true;
     return false;
 }
@@ -54,15 +55,15 @@ static enum failure_weight weigh(const struct inquiry *inquiry, const struct fai
                    : WEIGHT_NONE;
     if (place->lacks_directory.value && (failure->creates.value || place != &failure->place))
         return weigh_file_failure(failure);
+    if (is_otherwise_explained(inquiry, path))
+        return WEIGHT_NONE;
     if (failure->was_reported.value)
         return weigh_optional(failure);
     if (is_routine_path(path) || !failure_recurs(failure))
         return WEIGHT_NONE;
     if (place->link)
         return weigh_file_failure(failure);
-    return does_little_else(inquiry, failure) && !is_otherwise_explained(inquiry, path)
-               ? WEIGHT_INFO
-               : WEIGHT_NONE;
+    return does_little_else(inquiry, failure) ? WEIGHT_INFO : WEIGHT_NONE;
 }
 
 static enum failure_weight explain(const struct inquiry *inquiry, const struct failed_call *failure,

@@ -15,6 +15,9 @@ static enum failure_weight explain_lock_file(const struct failed_call *failure,
     explanation->next = with_quoted_word("ls -ld", path);
     if (failure->place.missing || failure->has_many_names.value || failure->was_worked_around.value)
         return WEIGHT_NONE;
+    /* A script runs mkdir again and again, whether the directory is there or not. */
+    if (!is_lock && call_is(failure, "mkdir mkdirat"))
+        return WEIGHT_NONE;
     /* open() fails so only with O_EXCL, which is how a lock file is taken. */
     if (is_lock && failure->writes.value && failure_recurs(failure))
         return failure->successes.value ? WEIGHT_NONE : WEIGHT_WARNING;
@@ -37,6 +40,11 @@ static enum failure_weight explain(const struct inquiry *inquiry, const struct f
         return WEIGHT_NONE;
     bool persists =
         failure_recurs(failure) && pct_of_window(inquiry, failure->span_usec) >= PERSISTENT_PCT;
+    if (persists && name_suggests_standby(basename(path))) {
+        BECAUSE(explanation, ", which is normal for a standby");
+        buffer_free(&explanation->advice);
+        return WEIGHT_INFO;
+    }
     if (persists)
         return failure->holder.comm || failure->was_reported.value ? WEIGHT_WARNING : WEIGHT_INFO;
     return failure->was_reported.value ? WEIGHT_INFO : WEIGHT_NONE;

@@ -134,7 +134,10 @@ void failure_describe(const struct accounts *accounts, struct chosen_group *chos
         .successes = figure_of(group->count.successes),
         .has_many_names = figure_of(group->key.level != LEVEL_OBJECT),
         .is_from_seccomp = figure_of(group->caller.is_from_seccomp),
-        .was_reported = figure_of(group->was_reported),
+        /* A daemon's stderr is often /dev/null, whatever it has to say. */
+        .was_reported =
+            figure_of(group->was_reported || (group->was_silenced && group->has_tried_again)),
+        .was_silenced = figure_of(group->was_silenced),
         .was_worked_around = figure_of(group->was_worked_around),
         .was_for_client = figure_of(group->was_for_client),
         .address = copy_of(group->address),

@@ -13,6 +13,7 @@ enum {
     STEPS_MAX = 48,
     LINKS_MAX = 16,
     ENTRIES_MAX = 256,
+    SIMILAR_LENGTH_MIN = 3,
 };
 
 struct search {
@@ -156,6 +157,13 @@ static int walk_names(struct walk *walk)
     return result;
 }
 
+/* Every very short name is near every other. */
+static bool is_similar(const char *wanted, const char *name)
+{
+    return strcasecmp(wanted, name) == 0 ||
+           (strlen(wanted) >= SIMILAR_LENGTH_MIN && text_is_near(wanted, name));
+}
+
 static void read_entries(int fd, struct place_facts *place)
 {
     AUTO_CLOSEDIR DIR *directory = NULL;
@@ -166,8 +174,7 @@ static void read_entries(int fd, struct place_facts *place)
     for (struct dirent *entry;
          place->entries.value < ENTRIES_MAX && (entry = directory_next(directory));) {
         place->entries.value++;
-        if (wanted && !place->similar_name &&
-            (strcasecmp(wanted, entry->d_name) == 0 || text_is_near(wanted, entry->d_name)))
+        if (wanted && !place->similar_name && is_similar(wanted, entry->d_name))
             place->similar_name = xstrdup(entry->d_name);
     }
 }

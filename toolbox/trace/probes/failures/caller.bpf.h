@@ -56,6 +56,7 @@ struct super_block___caller {
 };
 
 struct inode___caller {
+    __u32 i_rdev;
     struct super_block___caller *i_sb;
 };
 

@@ -28,6 +28,8 @@ enum {
     SET_OPEN_FILE_LOCK = 37,
     FILE_TYPE_BITS = 0170000,
     SOCKET_FILE_TYPE = 0140000,
+    CHARACTER_FILE_TYPE = 0020000,
+    NULL_DEVICE = 1 << 20 | 3,
     OPEN_EXCLUSIVE = 0200,
     OPEN_INTENT_BITS = 0103, /* O_ACCMODE and O_CREAT */
 };
@@ -248,6 +250,15 @@ __noinline int count_lock_won(__u64 cgroup)
     return 0;
 }
 
+__noinline int is_null_device(int fd)
+{
+    struct file *file = file_of_descriptor(current_task(), fd);
+    struct inode *inode = BPF_CORE_READ(file, f_inode);
+    struct inode___caller *device = (void *)inode;
+    return (BPF_CORE_READ(inode, i_mode) & FILE_TYPE_BITS) == CHARACTER_FILE_TYPE &&
+           BPF_CORE_READ(device, i_rdev) == NULL_DEVICE;
+}
+
 __noinline int send_sequel(__u64 cgroup)
 {
     struct draft *draft = scratch_of(&drafts);
@@ -256,10 +267,12 @@ __noinline int send_sequel(__u64 cgroup)
         return 0;
     draft->record.key = (struct failure_key){0};
     clear_pieces(draft);
-    if (is_write(draft->plan.family))
+    if (is_write(draft->plan.family)) {
+        draft->record.is_discarded = is_null_device(argument_of(draft, 0));
         take_written_text();
-    else if (draft->plan.object != OBJECT_DESCRIPTOR)
+    } else if (draft->plan.object != OBJECT_DESCRIPTOR) {
         take_object();
+    }
     return send_draft(cgroup);
 }
 

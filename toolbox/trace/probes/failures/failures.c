@@ -130,6 +130,8 @@ static void take_sample(struct failures *failures, const struct trace_event *eve
             failures->groups.items[i] = failures->groups.items[i - 1];
         failures->groups.items[place] =
             describe_group(plan_of(failures, &record->request), event, record);
+    } else if (failures->groups.items[place]->host_pid == event->host_pid) {
+        failures->groups.items[place]->has_tried_again = true;
     }
     failures->recent[failures->sample_count++ % RECENT_SAMPLES] = (struct recent_sample){
         failures->groups.items[place], event->time_usec, record->base.task.host_tid};
@@ -147,20 +149,22 @@ static const struct recent_sample *sample_before(const struct failures *failures
 }
 
 static void judge_line(const struct failures *failures, const struct trace_event *event,
-                       const char *line, bool is_close)
+                       const char *line, const struct failure_record *record)
 {
     const struct recent_sample *sample;
     for (size_t age = 0; (sample = sample_before(failures, event, age)); age++) {
         struct failure_group *group = sample->group;
         int error = group->key.error;
         bool is_same_thread = sample->host_tid == failures->line_tid;
-        bool is_next = age == 0 && is_same_thread && is_close;
+        bool is_next = age == 0 && is_same_thread && record->is_close;
         /* Any program misses many files, so there the error alone does not say which is meant. */
         bool is_about_it = (group->path && line_complains_of(line, group->path)) ||
                            (error != ENOENT && line_names_error(line, error)) ||
                            (is_next && line_is_plain_complaint(line));
-        if (is_about_it)
-            *(line_shrugs(line) ? &group->was_worked_around : &group->was_reported) = true;
+        if (is_about_it && line_shrugs(line))
+            group->was_worked_around = true;
+        else if (is_about_it)
+            *(record->is_discarded ? &group->was_silenced : &group->was_reported) = true;
         group->was_for_client |=
             is_same_thread && (line_is_not_found_reply(line) ||
                                (group->path && line_quotes_request(line, group->path)));
@@ -180,13 +184,13 @@ static void take_text(struct failures *failures, const struct trace_event *event
         if (record->data[i] != '\n') {
             buffer_add_char(line, record->data[i] ?: ' ');
         } else if (line->length > 0) {
-            judge_line(failures, event, line->data, record->is_close);
+            judge_line(failures, event, line->data, record);
             buffer_set_length(line, 0);
         }
     }
     /* A chunk of JSON or of a binary protocol has no end of line. */
     if (record->request.arguments[0] > STDERR_FILENO && line->length > 0) {
-        judge_line(failures, event, line->data, record->is_close);
+        judge_line(failures, event, line->data, record);
         buffer_set_length(line, 0);
     }
 }

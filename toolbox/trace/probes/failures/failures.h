@@ -23,7 +23,9 @@ struct failure_group {
     unsigned port;
 
     /* What followed any of its samples. What the program wrote is not kept. */
+    bool has_tried_again;   /* the same process failed in a later sample */
     bool was_reported;      /* it wrote the error, or complained of the file */
+    bool was_silenced;      /* it did so, but to /dev/null */
     bool was_worked_around; /* a call that does the same job succeeded, or it wrote so */
     bool was_for_client;    /* an HTTP client had asked for the file */
 };

@@ -99,7 +99,8 @@ struct failure_record {
     struct failure_key key;
     struct syscall_request request;
     __u16 lengths[FAILURE_PIECES];
-    __u8 is_close; /* its thread has made hardly any call since the failure */
+    __u8 is_close;     /* its thread has made hardly any call since the failure */
+    __u8 is_discarded; /* it was written to /dev/null */
     __u32 data_bytes;
     char data[(FAILURE_PIECES + 1) * FAILURE_PIECE_BYTES];
 };
