@@ -71,6 +71,7 @@ static void take_destination(void *context, const void *map_key, const void *val
               .longest_wait_usec = figure_of(totals->longest_wait_nsec / NSEC_PER_USEC),
               .answered = figure_of(totals->answered),
               .closed = figure_of(totals->closed),
+              .probes = figure_of(totals->probes),
               .reset = figure_of(totals->reset),
               .abandoned = figure_of(totals->abandoned)});
 }

@@ -20,6 +20,7 @@
     F(GAUGE, longest_wait_usec) \
     F(GAUGE, answered) \
     F(GAUGE, closed) \
+    F(GAUGE, probes) \
     F(GAUGE, reset) \
     F(GAUGE, abandoned)
 DEFINE_STRUCT(destination_facts, DESTINATION_FIELDS)

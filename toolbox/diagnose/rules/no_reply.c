@@ -26,6 +26,7 @@ struct waiting {
     struct figure port, pid;
     struct figure inode; /* of a socket that a thread waits for */
     size_t count, awaited;
+    size_t long_polls; /* by the name of the function that awaits them */
     uint64_t longest_usec, abandoned, answered;
     bool has_never_spoken; /* on a connection whose reply something waits for */
     bool was_heard;        /* in the window, on any connection */
@@ -42,6 +43,16 @@ static struct waiting *entry_for(struct waiting_list *list, const char *address,
             return entry;
     VEC_PUSH(list, {.address = address, .port = port});
     return &list->items[list->count - 1];
+}
+
+static bool waits_for_news(const struct place_facts *place)
+{
+    static const char *const words[] = {"longpoll", "long_poll",  "watch",
+                                        "subscri",  "getupdates", "get_updates"};
+    for (size_t i = 0; place && i < ARRAY_LENGTH(words); i++)
+        if (strcasestr(place->function, words[i]) && !strcasestr(place->function, "watchdog"))
+            return true;
+    return false;
 }
 
 static void add_socket(const struct inquiry *inquiry, struct waiting_list *list,
@@ -65,6 +76,8 @@ static void add_socket(const struct inquiry *inquiry, struct waiting_list *list,
     entry->inode = queue->waiter ? queue->inode : entry->inode;
     entry->count++;
     entry->awaited += is_awaited;
+    entry->long_polls +=
+        is_awaited && waits_for_news(place_waiting_on_socket(inquiry, queue->inode));
     entry->has_never_spoken |= is_awaited && is_first_request;
     entry->longest_usec = MAX(entry->longest_usec, queue->since_sent_usec.value);
     entry->was_heard |=
@@ -116,7 +129,8 @@ static bool is_hung(const struct inquiry *inquiry, const struct waiting *to)
         return false;
     if (text_list_has(PROMPT_PORTS, " ", COUNT(to->port)))
         return true;
-    if (to->was_heard || text_list_has(LONG_POLL_PORTS, " ", COUNT(to->port)))
+    if (to->was_heard || to->long_polls == to->awaited ||
+        text_list_has(LONG_POLL_PORTS, " ", COUNT(to->port)))
         return false;
     return to->has_never_spoken || to->awaited >= PILE_UP_MIN ||
            is_above_zero(NOW(inquiry, sockets)->clients_unanswered);

@@ -5,11 +5,21 @@ enum {
     ANSWERS_PER_ENDING_MAX = 4,
 };
 
+/* On FTP, SSH, mail, MySQL, NATS and VNC ports, a client sends nothing until it is greeted. */
+static const char GREETING_PORTS[] = "21 22 25 110 143 587 3306 4222 5900";
+
+/* A health probe only asks whether the port is open. */
+static uint64_t closed_on_a_request(const struct destination_facts *to)
+{
+    bool is_greeted = text_list_has(GREETING_PORTS, " ", COUNT(to->port));
+    return to->closed.value - (is_greeted ? 0 : MIN(to->probes.value, to->closed.value));
+}
+
 static void check(const struct inquiry *inquiry)
 {
     size_t count = 0;
     VEC_FOREACH (to, &NOW(inquiry, outgoing)->destinations) {
-        uint64_t ended = to->closed.value + to->reset.value;
+        uint64_t ended = closed_on_a_request(to) + to->reset.value;
         /* A one-way sender's peer closes first now and then, when it wins the race. */
         if (ended < ENDINGS_MIN || to->answered.value > ended * ANSWERS_PER_ENDING_MAX ||
             (to->connected.value - MIN(to->connected.value, to->answered.value)) * 3 > ended * 4)

@@ -5,11 +5,20 @@
 /* Less is left on purpose in idle clients and in sockets that only wake a thread. */
 #define LARGE_BYTES (32 * KIB)
 
+/* A server that streams its reply need not read the rest of the request. */
+static bool is_streaming(const struct queue_facts *queue, const struct queue_facts *earlier)
+{
+    return text_equal(queue->last_data, "sent") && queue->recv_q.value == earlier->recv_q.value &&
+           (queue->send_q.value ||
+            is_above_zero(figure_delta(earlier->acknowledged_bytes, queue->acknowledged_bytes)));
+}
+
 static bool is_tcp_unread(const struct queue_facts *queue, const struct queue_facts *earlier)
 {
     return figures_equal(figure_subtract(queue->received_bytes, queue->recv_q),
                          figure_subtract(earlier->received_bytes, earlier->recv_q)) &&
-           (!queue->is_outgoing.value || queue->recv_q.value >= LARGE_BYTES);
+           (queue->recv_q.value >= LARGE_BYTES ||
+            !(queue->is_outgoing.value || is_streaming(queue, earlier)));
 }
 
 /* Only TCP counts what has been read. For the others, a busy reader's queue can look the same. */

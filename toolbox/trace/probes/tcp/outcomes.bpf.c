@@ -89,10 +89,21 @@ static __always_inline void count_ending(struct destination_outcomes *totals, st
         count_wait(totals, &totals->abandoned, waited_nsec);
 }
 
+static __always_inline bool is_followed_state(int state)
+{
+    return state == BPF_TCP_SYN_SENT || state == BPF_TCP_ESTABLISHED || state == BPF_TCP_CLOSE_WAIT;
+}
+
+static __always_inline bool has_exchanged_nothing(struct sock *socket)
+{
+    struct tcp_sock *tcp = (void *)socket;
+    return BPF_CORE_READ(tcp, data_segs_out) == 0 && BPF_CORE_READ(tcp, bytes_received) <= 1;
+}
+
 SEC("tp_btf/inet_sock_set_state")
 int BPF_PROG(on_state, struct sock *typed, int old, int new)
 {
-    if (new != BPF_TCP_SYN_SENT && old != BPF_TCP_SYN_SENT &&old != BPF_TCP_ESTABLISHED)
+    if (new != BPF_TCP_SYN_SENT && !is_followed_state(old))
         return 0;
     __u64 address = address_of(typed);
     struct sock *socket = (void *)address;
@@ -113,9 +124,13 @@ int BPF_PROG(on_state, struct sock *typed, int old, int new)
     }
     if (totals && old == BPF_TCP_ESTABLISHED)
         count_ending(totals, socket, new, waited_nsec);
-    else if (totals)
+    else if (totals && old == BPF_TCP_SYN_SENT)
         count_failure(totals, socket, waited_nsec);
-    bpf_map_delete_elem(&attempts, &address);
+    else if (totals && has_exchanged_nothing(socket))
+        __sync_fetch_and_add(&totals->probes, 1);
+    /* The program may yet send its request to a peer that has closed. */
+    if (new != BPF_TCP_CLOSE_WAIT)
+        bpf_map_delete_elem(&attempts, &address);
     return 0;
 }
 

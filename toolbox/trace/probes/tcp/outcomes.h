@@ -21,7 +21,8 @@ struct destination_outcomes {
     __u64 longest_wait_nsec;
     /* How those that were connected ended: after some data came, or else in one of three ways. */
     __u64 answered, closed, reset, abandoned;
-    __u64 error; /* the last one of those that were unreachable, or of the calls */
+    __u64 probes; /* of those that were closed: the program never sent a byte either */
+    __u64 error;  /* the last one of those that were unreachable, or of the calls */
 };
 
 #ifndef __bpf__
