@@ -1,8 +1,12 @@
 #include "diagnose/trend.h"
 
 enum {
-    READINGS_MIN = 4
+    READINGS_MIN = 4,
+    WARM_UP_USED_PCT = 33,
 };
+
+#define WARM_UP_USEC (60 * USEC_PER_SEC)
+#define SECOND_LOOK_USEC (150 * USEC_PER_SEC)
 
 /* These are shares of the whole rise. */
 static const double FALL_MAX = 0.2;
@@ -71,6 +75,18 @@ enum severity severity_of_time_left(double left_usec, uint64_t soon_usec)
 {
     return left_usec > (double)soon_usec ? SEVERITY_INFO
                                          : critical_if(left_usec <= RUNS_OUT_NOW_USEC);
+}
+
+bool has_room_to_warm_up(const struct inquiry *inquiry, struct figure used, struct figure limit)
+{
+    return figure_to_double(inquiry->identity->age_usec) < WARM_UP_USEC &&
+           pct_of(used, limit) < WARM_UP_USED_PCT;
+}
+
+bool may_be_warming_up(const struct inquiry *inquiry, struct figure used, struct figure limit,
+                       double left_usec)
+{
+    return left_usec > SECOND_LOOK_USEC && has_room_to_warm_up(inquiry, used, limit);
 }
 
 struct short_text format_estimate(double usec)

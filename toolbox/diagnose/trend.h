@@ -26,6 +26,12 @@ bool can_see_trend(const struct inquiry *inquiry, struct figure readings);
 double trend_time_left(const struct trend *trend, struct figure room);
 /* `info` where there is more time than `soon_usec`. */
 enum severity severity_of_time_left(double left_usec, uint64_t soon_usec);
+/* Whether it has only just started, and uses a small part of the limit. */
+bool has_room_to_warm_up(const struct inquiry *inquiry, struct figure used, struct figure limit);
+/* The same, with time to look again. Heaps, caches and pools fill at first just as a leak does. */
+bool may_be_warming_up(const struct inquiry *inquiry, struct figure used, struct figure limit,
+                       double left_usec);
+#define WARMING_UP "it has only just started, and may still be warming up"
 
 /* "40 seconds", "3 minutes": an estimate does not deserve more digits. */
 struct short_text format_estimate(double usec);

@@ -46,8 +46,14 @@ static void check(const struct inquiry *inquiry)
         buffer_printf(&summary, ", and will reach its limit of %s in about %s",
                       COUNT(process->open_files_limit), format_estimate(worst.left_usec).text);
     describe_commonest_descriptor(inquiry, process->pid, &summary);
+    bool is_excused =
+        may_be_warming_up(inquiry, process->open_files, process->open_files_limit, worst.left_usec);
+    if (is_excused)
+        buffer_add_text(&summary, "; but " WARMING_UP);
     AUTO_FREE char *next = xasprintf("lsof -p %s", COUNT(process->pid));
-    raise_finding(inquiry, severity_of_time_left(worst.left_usec, RUNS_OUT_SOON_USEC),
+    raise_finding(inquiry,
+                  is_excused ? SEVERITY_INFO
+                             : severity_of_time_left(worst.left_usec, RUNS_OUT_SOON_USEC),
                   buffer_take(&summary),
                   xasprintf("/proc/%s/fd: from %s to %s in %s", COUNT(process->host_pid),
                             COUNT(worst.trend.first), COUNT(worst.trend.last),

@@ -26,8 +26,11 @@ static void check(const struct inquiry *inquiry)
             xasprintf("The heap of the JVM, PID %s, may grow to %s, but the memory limit is %s: "
                       "the kernel will kill it before the heap is full",
                       COUNT(jvm->pid), BYTES(jvm->heap_max_bytes), BYTES(limit)),
-            xasprintf("the JVM's counters: %s of the heap is in use",
-                      BYTES(jvm->least_heap_used_bytes)),
+            /* G1 first counts what is in use at its first collection. */
+            is_above_zero(jvm->least_heap_used_bytes)
+                ? xasprintf("the JVM's counters: %s of the heap is in use",
+                            BYTES(jvm->least_heap_used_bytes))
+                : xstrdup("the JVM's counters: the heap's maximum size"),
             "mem");
         advise(inquiry,
                "Set -Xmx%" PRIu64 "m or -XX:MaxRAMPercentage=%d, or raise the memory limit",

@@ -120,6 +120,9 @@ static void report(const struct inquiry *inquiry, const struct trend *trend, str
         hot_spot_describe(&summary, hot);
         hot_spot_cite(&evidence, "page faults", hot);
         excuse = process ? why_it_may_end(inquiry, process, room.bytes) : NULL;
+        if (!excuse && room.level &&
+            may_be_warming_up(inquiry, trend->last, room.level->limit_bytes, left))
+            excuse = WARMING_UP;
         next = "profile -e page-faults --duration 10";
     }
     if (excuse)

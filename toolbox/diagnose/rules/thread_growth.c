@@ -1,10 +1,39 @@
 #include "diagnose/commonest.h"
 #include "diagnose/trend.h"
+#include "evidence/places.h"
 #include "evidence/usage.h"
 
 enum {
     RISE_MIN = 5
 };
+
+static size_t length_without_number(const char *name)
+{
+    size_t length = strlen(name);
+    while (length > 0 && name[length - 1] >= '0' && name[length - 1] <= '9')
+        length--;
+    return length;
+}
+
+/*
+ * Java's fixed pools start a thread for each task until they are full, even if others are idle.
+ * Their names differ only in the last number, which those of leaked pools do not.
+ */
+static bool fills_one_pool(const struct inquiry *inquiry)
+{
+    const struct places_evidence *evidence = NOW(inquiry, places);
+    const char *newest = NULL;
+    VEC_FOREACH (place, &evidence->places)
+        if (place->takes_from_queue.value && place->name)
+            newest = place->name;
+    size_t length = newest ? length_without_number(newest) : 0, idle = 0;
+    if (!newest || !newest[length])
+        return false;
+    VEC_FOREACH (place, &evidence->places)
+        idle += place->takes_from_queue.value && place->name &&
+                strncmp(place->name, newest, length) == 0;
+    return idle >= RISE_MIN && 3 * idle >= evidence->places.count;
+}
 
 static void check(const struct inquiry *inquiry)
 {
@@ -21,7 +50,14 @@ static void check(const struct inquiry *inquiry)
         buffer_printf(&summary, ", and will reach the PID limit of %s in about %s",
                       COUNT(pids->limit), format_estimate(left).text);
     describe_commonest_task(inquiry, true, &summary);
-    raise_finding(inquiry, severity_of_time_left(left, RUNS_OUT_SOON_USEC), buffer_take(&summary),
+    bool is_excused =
+        may_be_warming_up(inquiry, pids->used_at_limit, pids->limit, left) ||
+        (has_room_to_warm_up(inquiry, pids->used_at_limit, pids->limit) && fills_one_pool(inquiry));
+    if (is_excused)
+        buffer_add_text(&summary, "; but " WARMING_UP);
+    raise_finding(inquiry,
+                  is_excused ? SEVERITY_INFO : severity_of_time_left(left, RUNS_OUT_SOON_USEC),
+                  buffer_take(&summary),
                   xasprintf("pids.current: from %s to %s in %s", COUNT(trend.first),
                             COUNT(trend.last), format_duration(trend.span_usec).text),
                   "stack");
