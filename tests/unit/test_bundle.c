@@ -36,6 +36,20 @@ UNIT_TEST(a_password_never_survives_whatever_surrounds_it)
     }
 }
 
+UNIT_TEST(a_setting_that_was_opened_as_a_file_is_masked)
+{
+    static const char *const cases[][2] = {
+        {"/run/secrets/db_password", "/run/secrets/db_password"},
+        {"/app/postgres://me:hunter@db/x", "/app/postgres://***"},
+        {"/app/-----BEGIN PRIVATE KEY-----\nhunter", "/app/-----BEGIN***"},
+        {"/{\"key\": \"hunter\", \"url\": \"https://a\"}", "/{\"***"},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        AUTO_FREE char *masked = mask_secrets_in_path(cases[i][0]);
+        assert_string_equal(masked, cases[i][1]);
+    }
+}
+
 UNIT_TEST(a_next_command_is_safe_to_paste)
 {
     AUTO_FREE char *command = next_command("a'; b", "mem");

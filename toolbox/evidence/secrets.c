@@ -172,6 +172,21 @@ char *mask_secrets_in_line(const char *line)
     return buffer_take(&masked);
 }
 
+char *mask_secrets_in_path(const char *path)
+{
+    /* A URL, a PEM key, JSON, or any other text of several lines. */
+    static const char *const starts[] = {"://", "-----BEGIN", "{\"", "{ ", "\n"};
+    if (!path)
+        return NULL;
+    size_t kept = strlen(path);
+    for (size_t i = 0; i < ARRAY_LENGTH(starts); i++) {
+        const char *found = strstr(path, starts[i]);
+        if (found)
+            kept = MIN(kept, (size_t)(found - path) + strlen(starts[i]));
+    }
+    return xasprintf("%.*s%s", (int)kept, path, path[kept] ? MASK : "");
+}
+
 char *mask_optional_line(const char *line)
 {
     AUTO_FREE char *trimmed = xstrdup(line ?: "");

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "evidence/calls/details.h"
+#include "evidence/secrets.h"
 
 enum {
     SOCKET_TYPE_BITS = 0xf
@@ -143,8 +144,8 @@ void failure_describe(const struct accounts *accounts, struct chosen_group *chos
         .address = copy_of(group->address),
         .port = group->address && *group->address != '@' ? figure_of(group->port) : UNKNOWN_FIGURE,
         .caller = describe_caller(accounts, group),
-        .place = {.path = copy_of(group->path)},
-        .second_place = {.path = copy_of(group->second_path)},
+        .place = {.path = mask_secrets_in_path(group->path)},
+        .second_place = {.path = mask_secrets_in_path(group->second_path)},
     };
     describe_intent(chosen);
     describe_request(chosen);
