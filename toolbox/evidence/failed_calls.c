@@ -129,6 +129,14 @@ static void choose(const struct failures *failures, const struct accounts *accou
     rank(groups);
 }
 
+static bool could_be_a_warning(const struct chosen_group *chosen)
+{
+    const struct failed_call *facts = &chosen->facts;
+    if (is_lookup(chosen))
+        return facts->was_reported.value && facts->count.value > 1 && !facts->was_for_client.value;
+    return facts->was_reported.value || (facts->count.value > 1 && !facts->was_worked_around.value);
+}
+
 static const char *blind_spot(const struct failures *failures)
 {
     if (failures->has_foreign_calls)
@@ -159,8 +167,12 @@ static void gather(struct gathering *gathering, void *into)
     accounts_load_maps(gathering->target, &accounts);
     choose(failures, &accounts, &groups);
     evidence->groups_left_out = figure_subtract(figure_of(groups.count), figure_of(FAILURES_KEPT));
-    while (groups.count > FAILURES_KEPT)
-        fields_free(failed_call_fields(), &groups.items[--groups.count].facts);
+    while (groups.count > FAILURES_KEPT) {
+        struct chosen_group *last = &groups.items[--groups.count];
+        if (!evidence->problem && could_be_a_warning(last))
+            evidence->problem = xstrdup("more calls fail than can be explained");
+        fields_free(failed_call_fields(), &last->facts);
+    }
     failures_find_places(gathering, &accounts, &groups);
     failures_find_holders(gathering, &groups);
     VEC_FOREACH (chosen, &groups) {
