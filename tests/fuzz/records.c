@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "applets/diagnose/common/report.h"
+#include "applets/diagnose/why/text.h"
 #include "base/file.h"
 #include "container/match.h"
 #include "container/targets.h"
@@ -138,6 +139,6 @@ FUZZ_TARGET(bundle)
     sink_open(&sink, input->length % 2);
     record_begin_object(&sink.out, NULL);
     record_diagnosis(&sink.out, &diagnosis);
-    print_diagnosis(&sink.out, &diagnosis, false);
+    print_verdict(&sink.out, &(struct verdict){&incident, diagnosis}, input->length % 4 < 2);
     record_end(&sink.out);
 }
