@@ -1,10 +1,12 @@
 #include "diagnose/commonest.h"
 #include "diagnose/trend.h"
 #include "evidence/places.h"
+#include "evidence/threads.h"
 #include "evidence/usage.h"
 
 enum {
-    RISE_MIN = 5
+    RISE_MIN = 5,
+    COMM_LENGTH_MAX = 15,
 };
 
 static size_t length_without_number(const char *name)
@@ -21,18 +23,20 @@ static size_t length_without_number(const char *name)
  */
 static bool fills_one_pool(const struct inquiry *inquiry)
 {
-    const struct places_evidence *evidence = NOW(inquiry, places);
-    const char *newest = NULL;
-    VEC_FOREACH (place, &evidence->places)
+    const char *idle = NULL;
+    VEC_FOREACH (place, &NOW(inquiry, places)->places)
         if (place->takes_from_queue.value && place->name)
-            newest = place->name;
-    size_t length = newest ? length_without_number(newest) : 0, idle = 0;
-    if (!newest || !newest[length])
+            idle = place->name;
+    size_t length = idle ? length_without_number(idle) : 0, added = 0, in_pool = 0;
+    if (length == 0 || !idle[length])
         return false;
-    VEC_FOREACH (place, &evidence->places)
-        idle += place->takes_from_queue.value && place->name &&
-                strncmp(place->name, newest, length) == 0;
-    return idle >= RISE_MIN && 3 * idle >= evidence->places.count;
+    VEC_FOREACH (thread, &NOW(inquiry, threads)->threads) {
+        if (threads_find_same(EARLIER(inquiry, threads), thread))
+            continue;
+        added++;
+        in_pool += strncmp(thread->comm ?: "", idle, MIN(length, (size_t)COMM_LENGTH_MAX)) == 0;
+    }
+    return 2 * in_pool > added;
 }
 
 static void check(const struct inquiry *inquiry)
