@@ -13,14 +13,15 @@ static enum failure_weight explain_lock_file(const struct failed_call *failure,
     BECAUSE(explanation, "%s already exists", path);
     ADVISE(explanation, "If an earlier run left it behind, remove it.");
     explanation->next = with_quoted_word("ls -ld", path);
-    if (failure->place.missing || failure->has_many_names.value || failure->was_worked_around.value)
+    if (failure->place.missing || failure->has_many_names.value ||
+        failure->was_worked_around.value || failure->successes.value)
         return WEIGHT_NONE;
     /* A script runs mkdir again and again, whether the directory is there or not. */
     if (!is_lock && call_is(failure, "mkdir mkdirat"))
         return WEIGHT_NONE;
     /* open() fails so only with O_EXCL, which is how a lock file is taken. */
     if (is_lock && failure->writes.value && failure_recurs(failure))
-        return failure->successes.value ? WEIGHT_NONE : WEIGHT_WARNING;
+        return WEIGHT_WARNING;
     return is_lock || failure->was_reported.value ? weigh_optional(failure) : WEIGHT_NONE;
 }
 

@@ -79,7 +79,9 @@ static __always_inline bool is_lock(const struct draft *draft)
 
 static __always_inline bool creates_lock_file(const struct draft *draft)
 {
-    return draft->plan.flags_slot && (argument_of(draft, draft->plan.flags_slot) & OPEN_EXCLUSIVE);
+    return draft->plan.family == FAMILY_CREATE ||
+           (draft->plan.flags_slot &&
+            (argument_of(draft, draft->plan.flags_slot) & OPEN_EXCLUSIVE));
 }
 
 static __always_inline bool is_routine(const struct draft *draft, __u32 error)
@@ -374,7 +376,7 @@ int on_exit(struct bpf_raw_tracepoint_args *context)
     if (family == FAMILY_OTHER || family == FAMILY_SLEEP)
         return 0;
     if (is_followed || family == FAMILY_FLOCK || family == FAMILY_FCNTL || family == FAMILY_OPEN ||
-        (is_write(family) && output_is_awaited(all)))
+        family == FAMILY_CREATE || (is_write(family) && output_is_awaited(all)))
         after_success(context->args[0], is_followed, is_close);
     return 0;
 }
