@@ -302,7 +302,7 @@ const struct place_facts *commonest_place(const struct inquiry *inquiry, struct 
     AUTO(intern_free) struct intern_pool seen = {0};
     AUTO_FREE size_t *counts = xcalloc(evidence->places.count + 1, sizeof(*counts));
     const struct place_facts *best = NULL;
-    size_t most = 0;
+    size_t most = 0, best_weight = 0;
     VEC_FOREACH (place, &evidence->places) {
         if (place->pid.value != pid.value || !place->function || (has_sources && !place->file) ||
             (has_goroutines && !place->goroutines.value))
@@ -310,7 +310,10 @@ const struct place_facts *commonest_place(const struct inquiry *inquiry, struct 
         AUTO_FREE char *key = xasprintf("%s %s", COUNT(place->line), place->function);
         size_t *here = &counts[intern(&seen, key, strlen(key))];
         *here += place->goroutines.value ?: 1;
-        if (*here > most) {
+        /* A library may keep a helper beside each handler, as Go's HTTP server does. */
+        size_t weight = *here * (place->is_in_library.value ? 1 : 2);
+        if (weight > best_weight) {
+            best_weight = weight;
             most = *here;
             best = place;
         }
@@ -336,5 +339,13 @@ void concerns_idle_process(const struct inquiry *inquiry, struct figure pid)
     buffer_printf(&text, "; %zu of its %s %s", count,
                   place->goroutines.value ? "goroutines" : "threads", count == 1 ? "is" : "are");
     add_place(&text, " in ", place);
+    struct resting resting = resting_of(inquiry, place->host_tid);
+    enum wait_kind kind = wait_kind_of(resting.wait);
+    if (count == 1 && kind != WAIT_NONE && kind != WAIT_FUTEX &&
+        !resting_awaits_clients(inquiry, &resting) &&
+        figure_to_double(resting_runs(&resting)) == 0) {
+        buffer_add_text(&text, ", and ");
+        add_activity(&text, inquiry, &resting);
+    }
     extend_summary(inquiry, buffer_text(&text));
 }

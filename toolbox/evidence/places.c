@@ -181,6 +181,7 @@ static void add_place(struct places_evidence *evidence, struct sighting *sightin
         (frame == sighting->stack->frames && text_equal(frame->language, "native")))
         return;
     place->function = xstrdup(frame->function);
+    place->is_in_library = flag_if(frame_is_library(frame));
     place->file = copy_of(frame->file);
     place->line = frame->line ? figure_of(frame->line) : UNKNOWN_FIGURE;
 }

@@ -13,6 +13,7 @@
     F(TEXT, function) \
     F(TEXT, file) \
     F(GAUGE, line) \
+    F(FLAG, is_in_library) /* its stack has none of the program's own code */ \
     F(TEXT, lock) /* that it waited for at every look: "a sync.Mutex" */ \
     F(FLAG, is_for_pool) \
     F(GAUGE, holder) /* an index into this list */ \

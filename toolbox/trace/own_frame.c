@@ -41,7 +41,7 @@ static bool is_go_library(const struct frame *frame)
                          " ", package);
 }
 
-static bool is_library(const struct frame *frame)
+bool frame_is_library(const struct frame *frame)
 {
     if (text_equal(frame->language, "go"))
         return is_go_library(frame);
@@ -58,10 +58,10 @@ static bool is_library(const struct frame *frame)
 static int interest_in(const struct frame *frame)
 {
     if (frame->is_unnamed)
-        return is_library(frame) ? 0 : 2;
+        return frame_is_library(frame) ? 0 : 2;
     /* In a program of another language, the native frames are its interpreter's. */
     bool is_native = text_equal(frame->language, "native");
-    if (is_library(frame))
+    if (frame_is_library(frame))
         return is_native ? 1 : 3;
     return is_native ? 2 : 4;
 }

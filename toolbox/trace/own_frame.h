@@ -8,3 +8,5 @@
  * that is NULL or empty.
  */
 const struct frame *stack_own_frame(const struct stack *stack);
+/* Whether it is in its language's runtime or standard library. */
+bool frame_is_library(const struct frame *frame);

@@ -19,14 +19,21 @@ static bool is_stalled(const struct inquiry *inquiry, const struct queue_facts *
     return pid_list_contains(quiet, (pid_t)queue->pid.value);
 }
 
+/* listen_overflow has these. It passes over one that has only just filled up. */
+static bool overflows(const struct inquiry *inquiry, const struct queue_facts *queue)
+{
+    const struct queue_facts *earlier = queue_earlier(inquiry, queue);
+    return figure_to_double(queue->recv_q) > figure_to_double(queue->send_q) &&
+           (!earlier || figure_to_double(earlier->recv_q) > figure_to_double(earlier->send_q) ||
+            is_above_zero(figure_delta(earlier->drops, queue->drops)));
+}
+
 static void check(const struct inquiry *inquiry)
 {
     AUTO(pid_list_free) struct pid_list quiet = list_quiet_processes(inquiry);
     size_t count = 0;
     VEC_FOREACH (queue, &NOW(inquiry, sockets)->queues) {
-        /* listen_overflow has those that are full. */
-        if (figure_to_double(queue->recv_q) > figure_to_double(queue->send_q) ||
-            !is_stalled(inquiry, queue, &quiet) || !has_room(&count))
+        if (overflows(inquiry, queue) || !is_stalled(inquiry, queue, &quiet) || !has_room(&count))
             continue;
         AUTO_FREE char *label = queue_label(queue);
         raise_finding(
