@@ -89,6 +89,14 @@ WITH_TERMINALS=(--jq '.mounts += [{type: "devpts", source: "devpts", destination
     assert_cause deadlock '"seller-1"' '"refunder-1"' 'Pool.sell \(Pool.java:[0-9]+\)' 'Pool\$Stock' ReentrantLock
 }
 
+# jstack calls both threads runnable, and finds no deadlock.
+@test "incident: two Java classes need each other to initialize" {
+    pool_start API java -- classes
+    wait_until comes_to_rest "$API" 2 '^loader.*futex'
+    investigate "$API" 1
+    assert_cause lock_queue 'Currency.<clinit>' 'Price.<clinit>' 'another thread is initializing'
+}
+
 # A synchronized method that retries for ever.
 @test "incident: Java threads blocked by one that sleeps in a loop" {
     pool_start API java -- queue

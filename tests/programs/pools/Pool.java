@@ -91,12 +91,26 @@ public class Pool {
         }
     }
 
+    static final java.util.concurrent.Phaser bothInitializing = new java.util.concurrent.Phaser(2);
+
+    static class Currency {
+        static final int DIGITS = bothInitializing.arriveAndAwaitAdvance() + Price.SCALE;
+    }
+
+    static class Price {
+        static final int SCALE = bothInitializing.arriveAndAwaitAdvance() + Currency.DIGITS;
+    }
+
     public static void main(String[] args) throws Exception {
         if (args[0].equals("serve")) {
             serve(200);
         } else if (args[0].equals("cycle")) {
             start(1, "seller", Pool::sell);
             start(1, "refunder", Pool::refund);
+        } else if (args[0].equals("classes")) {
+            new Thread(Currency::new, "loader-1").start();
+            new Thread(Price::new, "loader-2").start();
+            bothInitializing.awaitAdvance(0);
         } else {
             start(1, "reloader", Pool::reloadPrices);
         }

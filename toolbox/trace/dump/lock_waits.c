@@ -198,6 +198,14 @@ static void judge_native(const struct stack *stack, struct lock_wait *wait)
     }
 }
 
+/* The JVM shows such a thread as runnable, and its own search for deadlocks misses it. */
+static bool awaits_class(const struct stack *stack, size_t first_java)
+{
+    const struct stack native = {stack->frames, MIN(first_java, stack_first_guess(stack)), false};
+    return has_function(&native, PATTERNS("InstanceKlass::initialize_impl")) &&
+           !has_function(&native, PATTERNS("JavaCalls::*"));
+}
+
 /* A pool waits as an idle thread does, so only the name of its function tells. */
 static bool borrows_connection(const struct frame *frame, const struct thread_label *label)
 {
@@ -219,7 +227,9 @@ struct lock_wait lock_judge_stack(struct lock_judge *judge, const struct process
     const char *language = first < stack->depth ? stack->frames[first].language : NULL;
     if (text_equal(label->waits_for, "the GIL"))
         return wait;
-    if (label->waits_for)
+    if (text_equal(language, "java") && awaits_class(stack, first))
+        strcpy(wait.lock, "a class that another thread is initializing");
+    else if (label->waits_for)
         judge_java(label, &wait);
     else if (text_equal(language, "go") && first == 0)
         judge_go(stack, &wait);
