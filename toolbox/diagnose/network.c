@@ -123,6 +123,9 @@ struct peer_verdict judge_peer(const struct peer_facts *peer, enum peer_trouble 
         return verdict;
     if (text_equal(peer->place, "container"))
         buffer_printf(&verdict.clause, "; that is the container %s", peer->container ?: "?");
+    else if (text_equal(peer->place, "itself") && peer->is_shared.value &&
+             !figure_is_known(peer->pid))
+        buffer_add_text(&verdict.clause, "; that is its own pod or shared network");
     else
         buffer_printf(&verdict.clause, "; that is %s",
                       text_equal(peer->place, "host") ? "the host" : "this container itself");

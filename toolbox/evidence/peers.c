@@ -173,6 +173,14 @@ static const struct target *main_tenant(const struct directory_network *network)
     return network->tenants.items[0];
 }
 
+static bool is_shared(const struct directory_network *network)
+{
+    size_t count = 0;
+    VEC_FOREACH (tenant, &network->tenants)
+        count += !(*tenant)->container.is_pause;
+    return count > 1;
+}
+
 /* Only if there is just one, or the name would be a guess. */
 static char *find_port_elsewhere(const struct following *following, struct directory *directory,
                                  const struct directory_network *own,
@@ -235,6 +243,7 @@ void follow_address(struct following *following, const struct peer_question *que
         facts->place = xstrdup("host");
     else
         name_container(following, is_own ? following->target : main_tenant(network), facts);
+    facts->is_shared = figure_of(is_shared(network));
     facts->mtu = location.mtu ? figure_of(location.mtu) : UNKNOWN_FIGURE;
     facts->has_other_mac = figure_of(location.has_other_hardware);
 

@@ -14,6 +14,7 @@
     F(FLAG, is_first_name_server) /* of several in resolv.conf */ \
     F(TEXT, place) /* "itself", "container" or "host"; NULL if it was not found on this host */ \
     F(TEXT, container) \
+    F(FLAG, is_shared) /* other containers are in that network too */ \
     F(TEXT, state) \
     F(GAUGE, exit_status) \
     F(GAUGE, mtu) \
