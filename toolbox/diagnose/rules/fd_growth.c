@@ -1,6 +1,8 @@
 #include "diagnose/commonest.h"
+#include "diagnose/resting.h"
 #include "diagnose/trend.h"
 #include "evidence/processes.h"
+#include "evidence/sockets.h"
 
 enum {
     RISE_MIN = 5
@@ -25,6 +27,23 @@ static struct leak leak_of(const struct inquiry *inquiry, const struct course *c
     return (struct leak){0};
 }
 
+/* Connections also pile up when each has a handler that never returns. */
+static bool describe_handlers(const struct inquiry *inquiry, const struct leak *leak,
+                              struct buffer *summary)
+{
+    uint64_t clients = NOW(inquiry, sockets)->clients_unanswered.value;
+    size_t count;
+    const struct place_facts *place = commonest_place(inquiry, leak->process->pid, &count);
+    if (!place || place->is_in_library.value ||
+        clients * 2 < leak->trend.last.value - leak->trend.first.value || count * 3 < clients ||
+        count > clients * 4)
+        return false;
+    buffer_printf(summary, "; %" PRIu64 " clients wait for a reply, and %zu %s are", clients, count,
+                  place->goroutines.value ? "goroutines" : "threads");
+    add_place(summary, " in ", place);
+    return true;
+}
+
 static void check(const struct inquiry *inquiry)
 {
     const struct file_courses_evidence *courses = NOW(inquiry, file_courses);
@@ -46,11 +65,13 @@ static void check(const struct inquiry *inquiry)
         buffer_printf(&summary, ", and will reach its limit of %s in about %s",
                       COUNT(process->open_files_limit), format_estimate(worst.left_usec).text);
     describe_commonest_descriptor(inquiry, process->pid, &summary);
+    bool has_handlers = describe_handlers(inquiry, &worst, &summary);
     bool is_excused =
         may_be_warming_up(inquiry, process->open_files, process->open_files_limit, worst.left_usec);
     if (is_excused)
         buffer_add_text(&summary, "; but " WARMING_UP);
-    AUTO_FREE char *next = xasprintf("lsof -p %s", COUNT(process->pid));
+    AUTO_FREE char *next =
+        xasprintf("%s %s", has_handlers ? "stack" : "lsof -p", COUNT(process->pid));
     raise_finding(inquiry,
                   is_excused ? SEVERITY_INFO
                              : severity_of_time_left(worst.left_usec, RUNS_OUT_SOON_USEC),
@@ -60,7 +81,11 @@ static void check(const struct inquiry *inquiry)
                             format_duration(worst.trend.span_usec).text),
                   next);
     concerns_process(inquiry, process->pid);
-    advise(inquiry, "Close them after use. A higher limit on open files only delays the failure.");
+    advise(inquiry, "%s",
+           has_handlers
+               ? "Unless these are long polls, find what the handlers wait for, and give that a "
+                 "timeout."
+               : "Close them after use. A higher limit on open files only delays the failure.");
 }
 
 DEFINE_RULE(fd_growth) = {

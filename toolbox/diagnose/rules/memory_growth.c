@@ -1,5 +1,6 @@
 #include "diagnose/hot_spots.h"
 #include "diagnose/trend.h"
+#include "evidence/mounts.h"
 #include "evidence/processes.h"
 #include "evidence/runtimes.h"
 #include "evidence/usage.h"
@@ -83,6 +84,18 @@ static const char *describe_shared(const struct inquiry *inquiry, uint64_t rise,
     return "Files in a tmpfs count against the memory limit. Delete them, or write them to a disk.";
 }
 
+/* Then the memory never runs out, and disk_growth says when the tmpfs does. */
+static bool tmpfs_fills_first(const struct inquiry *inquiry, uint64_t rise, struct figure room)
+{
+    const struct course *course = fastest(inquiry, COURSE_SPACE, rise);
+    if (course &&
+        course_rise(usage_course_of(NOW(inquiry, usage_courses), COURSE_SHMEM)) > rise / 2)
+        VEC_FOREACH (mount, &NOW(inquiry, mounts)->mounts)
+            if (text_equal(mount->point, course->path) && text_equal(mount->type, "tmpfs"))
+                return figure_to_double(mount->available_bytes) < figure_to_double(room);
+    return false;
+}
+
 static void report(const struct inquiry *inquiry, const struct trend *trend, struct room room)
 {
     const struct usage_courses_evidence *courses = NOW(inquiry, usage_courses);
@@ -139,7 +152,7 @@ static void check(const struct inquiry *inquiry)
         return;
     struct trend trend = trend_of(course, RISE_MIN_BYTES);
     struct room room = least_room(inquiry);
-    if (trend.is_steady &&
+    if (trend.is_steady && !tmpfs_fills_first(inquiry, course_rise(course), room.bytes) &&
         (!figure_is_known(room.bytes) || trend_time_left(&trend, room.bytes) < WORTH_A_NOTE_USEC))
         report(inquiry, &trend, room);
 }
