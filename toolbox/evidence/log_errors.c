@@ -1,6 +1,7 @@
 #include "evidence/log_errors.h"
 
 #include <ctype.h>
+#include <errno.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -17,14 +18,40 @@
 enum {
     LINES_MAX = 2000,
     REPEATS_MIN = 3,
+    /* A failure often logs several lines. The one with the kernel's reason says the most. */
+    REASON_WEIGHT = 2,
+};
+
+struct series {
+    uint64_t repeats, first_usec, last_usec;
 };
 
 struct tally {
-    VEC_OF(uint64_t); /* by the number of the pattern */
+    VEC_OF(struct series); /* by the number of the pattern */
     struct intern_pool patterns;
-    uint64_t lines, repeats;
+    uint64_t lines, weight;
+    struct series heaviest;
     char *line;
 };
+
+static bool gives_reason(const char *line)
+{
+    static const int reasons[] = {EACCES, EPERM, EROFS, ENOSPC, EDQUOT, EMFILE, ENOMEM, EIO};
+    for (size_t i = 0; i < ARRAY_LENGTH(reasons); i++)
+        if (strcasestr(line, strerror(reasons[i])))
+            return true;
+    return false;
+}
+
+/* Unknown for one burst, and once the next is overdue. */
+static struct figure interval_of(const struct series *series)
+{
+    if (series->repeats < 2 || series->last_usec < series->first_usec + USEC_PER_SEC)
+        return UNKNOWN_FIGURE;
+    uint64_t interval = (series->last_usec - series->first_usec) / (series->repeats - 1);
+    return realtime_usec() <= series->last_usec + 2 * interval + USEC_PER_SEC ? figure_of(interval)
+                                                                              : UNKNOWN_FIGURE;
+}
 
 /* Times, counts and ids differ between the lines of one error, so words with digits are left out.
  */
@@ -45,15 +72,21 @@ static int count_line(void *context, const struct log_entry *entry)
     struct tally *tally = context;
     AUTO_FREE char *line = log_line_tidy(entry->text, entry->length);
     tally->lines++;
-    if (log_line_weight(line) == WEIGHT_NONE)
+    bool has_reason = gives_reason(line);
+    if (!has_reason && log_line_weight(line) == WEIGHT_NONE)
         return 0;
     AUTO_BUFFER struct buffer pattern = {0};
     take_pattern(line, &pattern);
     uint32_t number = intern(&tally->patterns, buffer_text(&pattern), pattern.length);
+    uint64_t at_usec = entry->time_nsec / NSEC_PER_USEC;
     if (number == tally->count)
-        VEC_ADD(tally);
-    if (++tally->items[number] >= tally->repeats) {
-        tally->repeats = tally->items[number];
+        VEC_PUSH(tally, {.first_usec = at_usec});
+    struct series *series = &tally->items[number];
+    series->last_usec = at_usec;
+    uint64_t weight = ++series->repeats * (has_reason ? REASON_WEIGHT : 1);
+    if (weight >= tally->weight) {
+        tally->weight = weight;
+        tally->heaviest = *series;
         string_replace(&tally->line, line);
     }
     return 0;
@@ -63,8 +96,8 @@ static void report(void *context, struct buffer *reply)
 {
     const struct tally *tally = context;
     REPLY_ADD(reply, &tally->lines);
-    REPLY_ADD(reply, &tally->repeats);
-    reply_add_text(reply, tally->repeats >= REPEATS_MIN ? tally->line : NULL);
+    REPLY_ADD(reply, &tally->heaviest);
+    reply_add_text(reply, tally->weight >= REPEATS_MIN ? tally->line : NULL);
 }
 
 static void gather(struct gathering *gathering, void *into)
@@ -83,10 +116,11 @@ static void gather(struct gathering *gathering, void *into)
         .context = &tally};
     if (log_job_run_on(gathering->target, &job, &reader, &reply, &err) < 0) {
         evidence->problem = xstrdup(err.message);
-    } else if (REPLY_TAKE(&reader, &tally.lines) && REPLY_TAKE(&reader, &tally.repeats)) {
+    } else if (REPLY_TAKE(&reader, &tally.lines) && REPLY_TAKE(&reader, &tally.heaviest)) {
         evidence->span_usec = figure_of(SPAN_USEC);
         evidence->lines = figure_of(tally.lines);
-        evidence->repeats = figure_of(tally.repeats);
+        evidence->repeats = figure_of(tally.heaviest.repeats);
+        evidence->interval_usec = interval_of(&tally.heaviest);
         evidence->line = mask_optional_line(reply_take_text(&reader));
     }
 }

@@ -9,7 +9,8 @@
     F(GAUGE, span_usec, .is_incidental = true) \
     F(GAUGE, lines, .is_incidental = true) /* in that time, up to a limit */ \
     F(GAUGE, repeats, .is_incidental = true) /* of this error, with any numbers */ \
-    F(TEXT, line, .is_incidental = true) /* its latest; NULL unless it was repeated */
+    F(TEXT, line, .is_incidental = true) /* its latest; NULL unless it was repeated */ \
+    F(GAUGE, interval_usec, .is_incidental = true) /* between repeats, unless they have stopped */
 DEFINE_STRUCT(log_errors_evidence, LOG_ERRORS_FIELDS)
 /* clang-format on */
 

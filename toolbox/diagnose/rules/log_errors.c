@@ -7,11 +7,15 @@
 static void check(const struct inquiry *inquiry)
 {
     const struct log_errors_evidence *log = NOW(inquiry, log_errors);
-    if (log->line)
-        raise_finding(inquiry, SEVERITY_INFO, xasprintf("It keeps logging an error: %s", log->line),
-                      xasprintf("its log: %s of the last %s lines, within %s", COUNT(log->repeats),
-                                COUNT(log->lines), DURATION(log->span_usec)),
-                      "logs -n 50");
+    if (!log->line)
+        return;
+    raise_finding(inquiry, SEVERITY_INFO, xasprintf("It keeps logging an error: %s", log->line),
+                  xasprintf("its log: %s of the last %s lines, within %s", COUNT(log->repeats),
+                            COUNT(log->lines), DURATION(log->span_usec)),
+                  "logs -n 50");
+    if (figure_to_double(log->interval_usec) > (double)window_usec(inquiry->window))
+        advise(inquiry, "It comes less often than the window. Run `why %.0f` to see what fails.",
+               ceil(2 * figure_to_double(log->interval_usec) / USEC_PER_SEC));
 }
 
 DEFINE_RULE(log_errors) = {
