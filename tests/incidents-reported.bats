@@ -8,8 +8,21 @@ load lib/network
 load lib/services
 load lib/programs
 load lib/programs/go
+load lib/programs/pools
 
 SOURCES=$REPO/tests/programs/reported
+
+# Redis retries a snapshot only every 5 s, so it starts first and is examined last. A window may hold
+# no failure, and Docker keeps the log that does.
+setup_file() {
+    disk_dir VOLUME
+    docker_start REDIS --no-wait --network none --user 999 --volume "$VOLUME:/volume:ro" \
+        --volume /usr:/usr:ro --volume /lib:/lib:ro --volume /lib64:/lib64:ro \
+        --volume "$(service_path /usr/bin/redis-check-rdb):/redis-server:ro" --entrypoint /redis-server -- \
+        --dir /volume --save '1 1'
+    wait_until service_has_logged "$REDIS" 'Ready to accept connections'
+    in_netns "$REDIS" "$(service_path /usr/bin/redis-cli)" incr visits
+}
 
 # app_start VAR [RUNC_OPTION...] -- PROGRAM ARGUMENT...: with the sources in /app.
 app_start() {
@@ -42,23 +55,21 @@ controller_start() {
     program_start CONTROLLER "$image" "${@:2}" -- /controller "$1"
 }
 
+has_clients_waiting() {
+    in_netns "$1" ss -Hltn | awk '$2 > 0 { found = 1 } END { exit !found }'
+}
+
+has_failed_to_save_twice() {
+    (($(container_log "$1" | grep -c 'Background saving error') >= 2))
+}
+
 # https://github.com/smashwilson/lets-nginx/issues/14
 @test "incident: nginx's workers cannot reach the folder for uploads" {
     gateway_start 700
     users_start "$GATEWAY" http://127.0.0.1/upload 1 "$(printf %040000d 0)"
     wait_until service_has_logged "$USERS" 'Error 500'
     investigate "$GATEWAY"
-}
-
-# https://github.com/helm/charts/issues/18869
-@test "incident: the volume of Redis has become read-only" {
-    disk_dir VOLUME
-    service_start REDIS --bind "$VOLUME:/volume:ro" --bind "$(service_path /usr/bin/redis-check-rdb):/redis-server:ro" -- \
-        /redis-server --dir /volume --save '1 1'
-    wait_until service_has_logged "$REDIS" 'Ready to accept connections'
-    service_start USERS --net "$REDIS" -- /bin/sh -c "while sleep 0.5; do $(service_path /usr/bin/redis-cli) incr visits; done"
-    wait_until service_has_logged "$USERS" MISCONF
-    investigate "$REDIS"
+    assert_cause access_denied 'uid 999' '/var/lib/nginx is 0700 and owned by uid 0'
 }
 
 # https://github.com/sfbrigade/intentional-walk-server/pull/208
@@ -69,6 +80,7 @@ controller_start() {
     users_start "$PROXY" http://127.0.0.1:3000/ 1
     wait_until service_has_logged "$USERS" 'Error 502'
     investigate "$PROXY"
+    assert_cause connect_failing 'localhost:8000 \(::1\) are refused' 'listens only on 127.0.0.1:8000'
 }
 
 # https://github.com/goharbor/harbor/issues/19384
@@ -77,8 +89,9 @@ controller_start() {
     in_netns "$CORE" ip address del 10.8.0.2/24 dev eth0
     in_netns "$CORE" ip address add 10.8.0.3/24 dev eth0
     users_start "$GATEWAY" http://127.0.0.1/index.html 1
-    wait_until service_has_logged "$USERS" 'Error 502'
-    investigate "$GATEWAY"
+    # ARP gives up after 3 s, and only then do the connections fail.
+    investigate "$GATEWAY" 3.5
+    assert_cause connect_failing 'core:8080 \(10.8.0.2\)' 'nothing on its network has that address'
 }
 
 # https://github.com/apache/steve/issues/70
@@ -87,6 +100,7 @@ controller_start() {
     app_start BALLOTS --bind "$VOLUME:/db" -- /usr/bin/python3 /app/ballots.py serve
     app_start BACKUP --bind "$VOLUME:/db" -- /usr/bin/python3 /app/ballots.py backup
     investigate "$BALLOTS"
+    assert_cause lock_busy /db/ballots.db "in the container $BACKUP"
 }
 
 # https://github.com/CycloneDX/cyclonedx-linux-generator/pull/42
@@ -96,8 +110,9 @@ controller_start() {
     settings=$(service_path '/etc/java-*-openjdk')
     built_once classes reported-java "$javac" -J-XX:TieredStopAtLevel=1 -d . "$SOURCES/Inventory.java"
     debian_start INVENTORY --files "$classes" --bind "$settings:$settings:ro" -- "${javac%c}" -cp / Inventory
-    wait_until service_has_logged "$INVENTORY" heartbeat
-    investigate "$INVENTORY"
+    wait_until comes_to_rest "$INVENTORY" 1 '^find .*pipe_write'
+    investigate "$INVENTORY" 1
+    assert_cause output_blocked '\(find\)' 'full pipe' 'its parent, PID 1 \(java\)'
 }
 
 # https://github.com/statsd/statsd/issues/318
@@ -107,6 +122,7 @@ controller_start() {
     network_join "$FLEET" "$STATSD"
     app_start EMITTER --net "$FLEET" -- /usr/bin/python3 /app/emitter.py
     investigate "$STATSD"
+    assert_cause socket_drops 'UDP port 8125' 'receive buffer'
 }
 
 # https://github.com/danneu/guild/issues/109
@@ -114,7 +130,9 @@ controller_start() {
     app_start FORUM -- /usr/bin/node /app/services.js forum
     users_start "$FORUM" http://127.0.0.1:3000/posts 1 '[b]I have been meaning to write about this for a very long time indeed![/b]'
     wait_until service_has_logged "$FORUM" POST
+    wait_until has_clients_waiting "$FORUM"
     investigate "$FORUM"
+    assert_cause cpu_busy renderMarkup
 }
 
 # https://github.com/kubernetes-sigs/karpenter/pull/416
@@ -124,7 +142,8 @@ controller_start() {
     network_join "$CONTROLLER" "$WEBHOOK"
     users_start "$CONTROLLER" http://127.0.0.1:3000/healthz 0.2
     wait_until service_has_logged "$USERS" 'status 200'
-    investigate "$CONTROLLER"
+    investigate "$CONTROLLER" 3
+    assert_cause fd_growth 'limit of 1024' 'connections to 10.8.0.2:8080'
 }
 
 # https://github.com/pachyderm/pachyderm/pull/5971
@@ -132,5 +151,13 @@ controller_start() {
     controller_start api --cpus 0.2 --env GOMAXPROCS=64
     users_start "$CONTROLLER" http://127.0.0.1:3000/shards 0.5
     wait_until service_has_logged "$USERS" 'status 200'
-    investigate "$CONTROLLER"
+    investigate "$CONTROLLER" 1
+    assert_cause gomaxprocs 'GOMAXPROCS is 64' 'quota is 0.2 CPU'
+}
+
+# https://github.com/helm/charts/issues/18869
+@test "incident: the volume of Redis has become read-only" {
+    wait_until has_failed_to_save_twice "$REDIS"
+    investigate "$REDIS" 0.5
+    assert_cause read_only_mount 'mount /volume is read-only'
 }
