@@ -121,7 +121,10 @@ struct peer_verdict judge_peer(const struct peer_facts *peer, enum peer_trouble 
     }
     if (!peer->place)
         return verdict;
-    if (text_equal(peer->place, "container"))
+    /* Networks that are not connected can use the same addresses, and only ARP tells them apart. */
+    if (text_equal(peer->place, "container") && peer->ignores_arp.value && peer->binding)
+        buffer_printf(&verdict.clause, "; that may be the container %s", peer->container ?: "?");
+    else if (text_equal(peer->place, "container"))
         buffer_printf(&verdict.clause, "; that is the container %s", peer->container ?: "?");
     else if (text_equal(peer->place, "itself") && peer->is_shared.value &&
              !figure_is_known(peer->pid))
