@@ -29,7 +29,7 @@ app_start() {
     local _files=$BATS_TEST_TMPDIR/app
     mkdir -p "$_files/etc"
     cp -rT "$SOURCES" "$_files/app"
-    printf '%s\n' '::1 localhost' '127.0.0.1 localhost' '10.8.0.2 core' >"$_files/etc/hosts"
+    printf '%s\n' '::1 localhost' '127.0.0.1 localhost' '10.8.0.77 core' >"$_files/etc/hosts"
     chmod -R a+rX "$_files"
     debian_start "$1" --files "$_files" "${@:2}"
 }
@@ -45,6 +45,8 @@ gateway_start() {
     app_start GATEWAY --no-wait --cap SETUID --cap SETGID --cap CHOWN --tmpfs "/var/lib/nginx:mode=$1" \
         --bind "$(service_path /usr/sbin/nginx):/nginx:ro" -- /nginx -e stderr -c /app/nginx.conf
     network_join "$GATEWAY" "$CORE"
+    # No other test's container has this address, so none is taken for the upstream once it is gone.
+    in_netns "$CORE" ip address add 10.8.0.77/24 dev eth0
     wait_until service_has_logged "$GATEWAY" 'start worker process'
 }
 
@@ -66,7 +68,7 @@ has_failed_to_save_twice() {
 # https://github.com/smashwilson/lets-nginx/issues/14
 @test "incident: nginx's workers cannot reach the folder for uploads" {
     gateway_start 700
-    users_start "$GATEWAY" http://127.0.0.1/upload 1 "$(printf %040000d 0)"
+    users_start "$GATEWAY" http://127.0.0.1/upload 0.3 "$(printf %040000d 0)"
     wait_until service_has_logged "$USERS" 'Error 500'
     investigate "$GATEWAY"
     assert_cause access_denied 'uid 999' '/var/lib/nginx is 0700 and owned by uid 0'
@@ -77,7 +79,7 @@ has_failed_to_save_twice() {
     app_start PROXY -- /usr/bin/node /app/services.js proxy
     app_start BACKEND --net "$PROXY" --no-wait -- /usr/bin/python3 -u -m http.server -b 127.0.0.1 8000
     wait_until service_has_logged "$BACKEND" Serving
-    users_start "$PROXY" http://127.0.0.1:3000/ 1
+    users_start "$PROXY" http://127.0.0.1:3000/ 0.3
     wait_until service_has_logged "$USERS" 'Error 502'
     investigate "$PROXY"
     assert_cause connect_failing 'localhost:8000 \(::1\) are refused' 'listens only on 127.0.0.1:8000'
@@ -86,12 +88,11 @@ has_failed_to_save_twice() {
 # https://github.com/goharbor/harbor/issues/19384
 @test "incident: nginx keeps the address that its upstream had before a restart" {
     gateway_start 755
-    in_netns "$CORE" ip address del 10.8.0.2/24 dev eth0
-    in_netns "$CORE" ip address add 10.8.0.3/24 dev eth0
+    in_netns "$CORE" ip address del 10.8.0.77/24 dev eth0
     users_start "$GATEWAY" http://127.0.0.1/index.html 1
     # ARP gives up after 3 s, and only then do the connections fail.
     investigate "$GATEWAY" 3.5
-    assert_cause connect_failing 'core:8080 \(10.8.0.2\)' 'nothing on its network has that address'
+    assert_cause connect_failing 'core:8080 \(10.8.0.77\)' 'nothing on its network has that address'
 }
 
 # https://github.com/apache/steve/issues/70
@@ -121,7 +122,7 @@ has_failed_to_save_twice() {
     runc_start FLEET -- comm fleet
     network_join "$FLEET" "$STATSD"
     app_start EMITTER --net "$FLEET" -- /usr/bin/python3 /app/emitter.py
-    investigate "$STATSD"
+    investigate "$STATSD" 2
     assert_cause socket_drops 'UDP port 8125' 'receive buffer'
 }
 
@@ -140,6 +141,12 @@ has_failed_to_save_twice() {
     nginx_start WEBHOOK
     controller_start probe --nofile 1024
     network_join "$CONTROLLER" "$WEBHOOK"
+    # The checks of its first minutes. With few descriptors, a new container may only be warming up.
+    in_netns "$CONTROLLER" /usr/bin/python3 -c 'import http.client
+checks = http.client.HTTPConnection("127.0.0.1", 3000)
+for _ in range(350):
+    checks.request("GET", "/healthz")
+    checks.getresponse().read()'
     users_start "$CONTROLLER" http://127.0.0.1:3000/healthz 0.2
     wait_until service_has_logged "$USERS" 'status 200'
     investigate "$CONTROLLER" 3
