@@ -1,6 +1,6 @@
 #include "diagnose/failures.h"
 
-#include "diagnose/places.h"
+#include "diagnose/paths.h"
 
 #define RECURS_AFTER_USEC (250 * USEC_PER_MSEC)
 

@@ -61,7 +61,7 @@ DEFINE_STRUCT(path_step, PATH_STEP_FIELDS)
     F(GAUGE, available_bytes) \
     F(GAUGE, inodes) \
     F(GAUGE, inodes_available)
-DEFINE_STRUCT(place_facts, PLACE_FIELDS)
+DEFINE_STRUCT(path_facts, PLACE_FIELDS)
 
 /* Who has the port or the lock, or the most of what a uid shares. */
 #define HOLDER_FIELDS(F) \
@@ -93,8 +93,8 @@ DEFINE_STRUCT(holder_facts, HOLDER_FIELDS)
     F(TEXT, address) \
     F(GAUGE, port) \
     F(OBJECT, caller, caller_facts, .is_optional = true) \
-    F(OBJECT, place, place_facts, .is_optional = true) \
-    F(OBJECT, second_place, place_facts, .is_optional = true) \
+    F(OBJECT, place, path_facts, .is_optional = true) \
+    F(OBJECT, second_place, path_facts, .is_optional = true) \
     F(TEXT, program_fault) /* a sentence on why the file cannot be run */ \
     F(TEXT, sysctl) /* the one that bears on this error */ \
     F(GAUGE, sysctl_value) \

@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "diagnose/failures.h"
-#include "diagnose/places.h"
+#include "diagnose/paths.h"
 
 static bool owns(const struct failed_call *failure, const struct path_step *step)
 {
@@ -18,7 +18,7 @@ static bool blame_flag(const struct path_step *step, struct explanation *explana
     return true;
 }
 
-static bool blame_sticky_bit(const struct failed_call *failure, const struct place_facts *place,
+static bool blame_sticky_bit(const struct failed_call *failure, const struct path_facts *place,
                              struct explanation *explanation)
 {
     const struct path_step *file = place_file(place), *directory = place_directory(place);
@@ -66,7 +66,7 @@ static bool blame_device(const struct failed_call *failure, struct explanation *
     return true;
 }
 
-static bool blame_entry(const struct failed_call *failure, const struct place_facts *place,
+static bool blame_entry(const struct failed_call *failure, const struct path_facts *place,
                         struct explanation *explanation)
 {
     if (error_is(failure, "EACCES"))
@@ -78,7 +78,7 @@ static bool blame_entry(const struct failed_call *failure, const struct place_fa
 
 static bool blame_use(const struct failed_call *failure, struct explanation *explanation)
 {
-    const struct place_facts *place = &failure->place;
+    const struct path_facts *place = &failure->place;
     int access = (failure->reads.value ? R_OK : 0) | (failure->writes.value ? W_OK : 0) |
                  (call_is(failure, "chdir") ? X_OK : 0) |
                  (call_is(failure, "truncate") ? W_OK : 0) |
@@ -101,7 +101,7 @@ static bool blame_use(const struct failed_call *failure, struct explanation *exp
 
 static bool blame(const struct failed_call *failure, struct explanation *explanation)
 {
-    const struct place_facts *place = &failure->place, *second = &failure->second_place;
+    const struct path_facts *place = &failure->place, *second = &failure->second_place;
     if (error_is(failure, "EACCES") &&
         (blame_search(failure, place, explanation) || blame_search(failure, second, explanation)))
         return true;

@@ -1,7 +1,7 @@
 #include <linux/capability.h>
 
 #include "diagnose/failures.h"
-#include "diagnose/places.h"
+#include "diagnose/paths.h"
 
 static void blame_holder(const struct failed_call *failure, struct explanation *explanation)
 {

@@ -1,5 +1,5 @@
 #include "diagnose/failures.h"
-#include "diagnose/places.h"
+#include "diagnose/paths.h"
 
 #define SERIOUS_ERRORS                                                                             \
     "EIO ESTALE ENAMETOOLONG ENOBUFS EMSGSIZE E2BIG EUCLEAN EBADMSG ENOLCK EOVERFLOW EMLINK "      \
@@ -42,7 +42,7 @@ static enum failure_weight explain(const struct inquiry *inquiry, const struct f
                                    struct explanation *explanation)
 {
     (void)inquiry;
-    const struct place_facts *place = &failure->place;
+    const struct path_facts *place = &failure->place;
     int error = error_number(failure);
     BECAUSE(explanation, "%s", error ? strerrordesc_np(error) : "the call fails");
     if (place->mount_point && !text_equal(place->mount_point, "/")) {

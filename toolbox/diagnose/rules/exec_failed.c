@@ -1,9 +1,9 @@
 #include "diagnose/failures.h"
-#include "diagnose/places.h"
+#include "diagnose/paths.h"
 
 static bool blame_refusal(const struct failed_call *failure, struct explanation *explanation)
 {
-    const struct place_facts *place = &failure->place;
+    const struct path_facts *place = &failure->place;
     if (blame_search(failure, place, explanation))
         return true;
     if (place_file(place) && mount_has_option(place, "noexec")) {
@@ -17,7 +17,7 @@ static bool blame_refusal(const struct failed_call *failure, struct explanation 
 static enum failure_weight explain(const struct inquiry *inquiry, const struct failed_call *failure,
                                    struct explanation *explanation)
 {
-    const struct place_facts *place = &failure->place;
+    const struct path_facts *place = &failure->place;
     bool is_found = false;
     if (error_is(failure, "EACCES") && blame_refusal(failure, explanation))
         return place->missing ? weigh_optional(failure) : weigh_failure(failure);

@@ -3,7 +3,7 @@
  * second sign: the program complains, it wants to create the file, or a link promises the file.
  */
 #include "diagnose/failures.h"
-#include "diagnose/places.h"
+#include "diagnose/paths.h"
 
 static const double IDLE_CORES = 0.05;
 
@@ -39,7 +39,7 @@ static bool is_otherwise_explained(const struct inquiry *inquiry, const char *pa
 }
 
 static enum failure_weight weigh(const struct inquiry *inquiry, const struct failed_call *failure,
-                                 const struct place_facts *place)
+                                 const struct path_facts *place)
 {
     const char *path = place->path ?: "";
     if (is_kernel_path(place->missing ?: path) || failure->was_worked_around.value ||
@@ -69,7 +69,7 @@ static enum failure_weight weigh(const struct inquiry *inquiry, const struct fai
 static enum failure_weight explain(const struct inquiry *inquiry, const struct failed_call *failure,
                                    struct explanation *explanation)
 {
-    const struct place_facts *place =
+    const struct path_facts *place =
         !failure->place.missing && failure->second_place.lacks_directory.value
             ? &failure->second_place
             : &failure->place;

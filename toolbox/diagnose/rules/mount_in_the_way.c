@@ -1,10 +1,10 @@
 #include "diagnose/failures.h"
-#include "diagnose/places.h"
+#include "diagnose/paths.h"
 
 static enum failure_weight explain_directory(const struct failed_call *failure,
                                              struct explanation *explanation)
 {
-    const struct place_facts *place =
+    const struct path_facts *place =
         failure->second_place.path ? &failure->second_place : &failure->place;
     bool is_mounted = place_is_mount_point(place);
     BECAUSE(explanation, "%s is %s directory%s, not a file", place->path ?: "?",
@@ -25,10 +25,10 @@ static enum failure_weight explain(const struct inquiry *inquiry, const struct f
                                    struct explanation *explanation)
 {
     (void)inquiry;
-    const struct place_facts *from = &failure->place, *to = &failure->second_place;
+    const struct path_facts *from = &failure->place, *to = &failure->second_place;
     if (error_is(failure, "EISDIR"))
         return explain_directory(failure, explanation);
-    const struct place_facts *mounted = place_is_mount_point(to) ? to : from;
+    const struct path_facts *mounted = place_is_mount_point(to) ? to : from;
     if (place_is_mount_point(mounted)) {
         BECAUSE(explanation, "%s is itself a bind mount, which cannot be replaced or removed",
                 mounted->mount_point);

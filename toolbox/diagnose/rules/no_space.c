@@ -1,11 +1,11 @@
 #include "diagnose/failures.h"
-#include "diagnose/places.h"
+#include "diagnose/paths.h"
 
 static enum failure_weight explain(const struct inquiry *inquiry, const struct failed_call *failure,
                                    struct explanation *explanation)
 {
     (void)inquiry;
-    const struct place_facts *place = &failure->place;
+    const struct path_facts *place = &failure->place;
     AUTO_FREE char *mount = describe_mount(place);
     bool lacks_inodes = is_above_zero(place->inodes) && failure->creates.value &&
                         figure_to_double(place->inodes_available) == 0;

@@ -1,5 +1,5 @@
 #include "diagnose/failures.h"
-#include "diagnose/places.h"
+#include "diagnose/paths.h"
 #include "evidence/log_errors.h"
 #include "evidence/mounts.h"
 
@@ -9,7 +9,7 @@ static enum failure_weight explain(const struct inquiry *inquiry, const struct f
                                    struct explanation *explanation)
 {
     (void)inquiry;
-    const struct place_facts *place =
+    const struct path_facts *place =
         mount_has_option(&failure->second_place, "ro") ? &failure->second_place : &failure->place;
     AUTO_FREE char *mount = describe_mount(place);
     /* Writable as a mount, and yet read-only: the kernel does that after a disk error. */

@@ -1,7 +1,7 @@
 #include <sys/stat.h>
 
 #include "diagnose/failures.h"
-#include "diagnose/places.h"
+#include "diagnose/paths.h"
 
 /* The C library and its modules try these, and few containers have them. */
 static bool is_system_socket(const char *path)
@@ -15,7 +15,7 @@ static bool is_system_socket(const char *path)
     return false;
 }
 
-static void blame_listener(const struct place_facts *place, const char *name,
+static void blame_listener(const struct path_facts *place, const char *name,
                            struct explanation *explanation)
 {
     const struct path_step *file = place_file(place);
@@ -39,7 +39,7 @@ static enum failure_weight explain(const struct inquiry *inquiry, const struct f
                                    struct explanation *explanation)
 {
     (void)inquiry;
-    const struct place_facts *place = &failure->place;
+    const struct path_facts *place = &failure->place;
     const char *name = place->path ?: failure->address ?: "a UNIX socket";
     if (error_is(failure, "ENOENT ENOTDIR")) {
         if (place_file(place))

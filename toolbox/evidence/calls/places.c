@@ -27,7 +27,7 @@ struct walk {
     const struct accounts *accounts;
     const struct failure_group *group;
     int pid_fd, root_fd;
-    struct place_facts *place;
+    struct path_facts *place;
     struct buffer at; /* the directory so far; empty for the root */
     char *rest;
     size_t bytes_after_link; /* of `rest`, that did not come from the last link's target */
@@ -83,7 +83,7 @@ static int enter(struct walk *walk)
 
 static int leave(struct walk *walk, size_t length)
 {
-    const struct place_facts *place = walk->place;
+    const struct path_facts *place = walk->place;
     buffer_set_length(&walk->at, length);
     bool is_there =
         text_equal(place->steps.items[place->steps.count - 1].path, length ? walk->at.data : "/");
@@ -120,7 +120,7 @@ static int enter_own_descriptor(struct walk *walk, const char *rest)
 
 static int walk_names(struct walk *walk)
 {
-    struct place_facts *place = walk->place;
+    struct path_facts *place = walk->place;
     int result = enter(walk), links = 0;
     for (const char *name = walk->rest; result == 0 && *(name += strspn(name, "/"));) {
         size_t length = strcspn(name, "/"), before = walk->at.length;
@@ -164,7 +164,7 @@ static bool is_similar(const char *wanted, const char *name)
            (strlen(wanted) >= SIMILAR_LENGTH_MIN && text_is_near(wanted, name));
 }
 
-static void read_entries(int fd, struct place_facts *place)
+static void read_entries(int fd, struct path_facts *place)
 {
     AUTO_CLOSEDIR DIR *directory = NULL;
     if (directory_open(fd, ".", &directory) < 0)
@@ -181,7 +181,7 @@ static void read_entries(int fd, struct place_facts *place)
 
 static void read_mount(const struct walk *walk, const char *path)
 {
-    struct place_facts *place = walk->place;
+    struct path_facts *place = walk->place;
     AUTO(mount_table_free) struct mount_table mounts = {0};
     const struct mount *found = NULL;
     mount_table_read(walk->pid_fd, "mountinfo", &mounts);
@@ -209,7 +209,7 @@ static void read_mount(const struct walk *walk, const char *path)
         read_entries(fd, place);
 }
 
-static void find_place(struct walk walk, struct place_facts *place)
+static void find_place(struct walk walk, struct path_facts *place)
 {
     if (!place->path)
         return;

@@ -1,4 +1,4 @@
-#include "diagnose/places.h"
+#include "diagnose/paths.h"
 
 #include <linux/capability.h>
 #include <sys/stat.h>
@@ -14,35 +14,35 @@ bool is_kernel_path(const char *path)
     return text_after(path, "/proc/") || text_after(path, "/sys/");
 }
 
-static const struct path_step *step_from_end(const struct place_facts *place, size_t distance)
+static const struct path_step *step_from_end(const struct path_facts *place, size_t distance)
 {
     return !place->unread && distance < place->steps.count
                ? &place->steps.items[place->steps.count - 1 - distance]
                : NULL;
 }
 
-const struct path_step *place_file(const struct place_facts *place)
+const struct path_step *place_file(const struct path_facts *place)
 {
     return place->missing ? NULL : step_from_end(place, 0);
 }
 
-const struct path_step *place_directory(const struct place_facts *place)
+const struct path_step *place_directory(const struct path_facts *place)
 {
     return place->lacks_directory.value ? NULL : step_from_end(place, place->missing ? 0 : 1);
 }
 
-bool place_is_mount_point(const struct place_facts *place)
+bool place_is_mount_point(const struct path_facts *place)
 {
     const struct path_step *file = place_file(place);
     return file && text_equal(file->path, place->mount_point);
 }
 
-bool mount_has_option(const struct place_facts *place, const char *option)
+bool mount_has_option(const struct path_facts *place, const char *option)
 {
     return place->mount_options && text_list_has(place->mount_options, ",", option);
 }
 
-char *describe_mount(const struct place_facts *place)
+char *describe_mount(const struct path_facts *place)
 {
     if (!place->mount_point)
         return xstrdup("its filesystem");
@@ -113,7 +113,7 @@ bool blame_mode(const struct failed_call *failure, const struct path_step *step,
     return true;
 }
 
-bool blame_search(const struct failed_call *failure, const struct place_facts *place,
+bool blame_search(const struct failed_call *failure, const struct path_facts *place,
                   struct explanation *explanation)
 {
     VEC_FOREACH (step, &place->steps)
@@ -138,7 +138,7 @@ void blame_policy(const struct failed_call *failure, struct explanation *explana
                         "denial in the host's audit log, or a file server that maps the user.");
 }
 
-void blame_absence(const struct place_facts *place, struct explanation *explanation)
+void blame_absence(const struct path_facts *place, struct explanation *explanation)
 {
     const struct path_step *last = step_from_end(place, 0);
     const char *missing = place->missing ?: place->path ?: "?";
