@@ -43,6 +43,17 @@ trace_bpf() {
     assert_line --regexp "^$FINE, over "
 }
 
+@test "with many containers, which workers read, each keeps its own findings" {
+    local number
+    for number in {1..16}; do runc_start "ZOMBIES$number" -- zombies $((number + 4)); done
+    run_cgdbg why --no-trace 0.2 --json
+    for number in 1 9 16; do
+        # shellcheck disable=SC2016 # jq's variables
+        assert_json 'any(.[]; .name == $name and any(.findings[]; .summary | startswith("\($count) zombies")))' \
+            --arg name "$(printenv "ZOMBIES$number")" --arg count $((number + 4))
+    done
+}
+
 @test "--no-trace loads no BPF, still reads the counters, and says what it left out" {
     trace_bpf "$SLOW" why --no-trace 1 --json
     assert_found cpu_throttled 'warning|critical' '1 thread \(api\) is busy$'

@@ -1,6 +1,7 @@
 #include "evidence/evidence.h"
 
 #include "base/alloc.h"
+#include "base/error.h"
 
 DECLARE_REGISTRY(evidence, const struct evidence_kind);
 
@@ -36,6 +37,18 @@ void evidence_set_problem(const struct evidence_kind *kind, void *evidence, char
     if (field->key)
         string_replace(field_text(evidence, field), problem);
     free(problem);
+}
+
+void evidence_take_from_worker(const struct evidence_kind *kind, void *evidence, int result,
+                               struct reply_reader *reader)
+{
+    if (result == 0)
+        fields_take_from_reply(reader, kind->fields(), evidence);
+    if (result == -ETIME)
+        evidence_set_problem(kind, evidence, xstrdup("a read blocked for longer than --timeout"));
+    else if (result < 0 || reader->has_failed)
+        evidence_set_problem(kind, evidence,
+                             xasprintf("its worker failed: %s", strerror(-result ?: EBADMSG)));
 }
 
 const char *evidence_problem(const struct incident *incident, const struct evidence_kind *kind,

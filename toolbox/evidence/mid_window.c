@@ -2,7 +2,6 @@
 
 #include <sys/eventfd.h>
 
-#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/worker.h"
 
@@ -33,14 +32,7 @@ static void take_evidence(void *context, size_t job, int result, const struct bu
     const struct mid_window *work = context;
     const struct evidence_kind *kind = work->kinds.items[job];
     void *evidence = incident_add(work->incident, kind, AT_END);
-    struct reply_reader reader = {.reply = reply};
-    if (result == 0)
-        fields_take_from_reply(&reader, kind->fields(), evidence);
-    if (result == -ETIME)
-        evidence_set_problem(kind, evidence, xstrdup("a read blocked for longer than --timeout"));
-    else if (result < 0 || reader.has_failed)
-        evidence_set_problem(kind, evidence,
-                             xasprintf("its worker failed: %s", strerror(-result ?: EBADMSG)));
+    evidence_take_from_worker(kind, evidence, result, &(struct reply_reader){.reply = reply});
 }
 
 static void watch(void *context)

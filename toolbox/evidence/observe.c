@@ -1,7 +1,10 @@
 #include "evidence/observe.h"
 
+#include <sys/sysinfo.h>
+
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/worker.h"
 #include "evidence/gathering.h"
 #include "evidence/identity.h"
 #include "evidence/mid_window.h"
@@ -9,6 +12,20 @@
 
 /* The kernel's running averages say nothing that two samples do not say better. */
 static const unsigned ALL_PARTS = ~(unsigned)SAMPLE_PRESSURE_AVERAGES;
+
+enum {
+    CONTAINERS_PER_WORKER = 8,
+    WORKERS_MOST = 8,
+    TIMEOUTS_FOR_A_CONTAINER = 8, /* several of its reads may block, one after another */
+};
+
+enum stage {
+    STAGE_BEFORE,
+    STAGE_TICK,
+    STAGE_MID_WINDOW,
+    STAGE_TRACED, /* once the probes have stopped */
+    STAGE_AFTER,
+};
 
 struct watch {
     const struct observation *observation;
@@ -18,6 +35,7 @@ struct watch {
     struct survey survey;
     struct incident *incidents; /* for each subject */
     bool daemon_hangs;
+    enum stage stage;                 /* that is being gathered */
     const struct mid_window *workers; /* NULL unless there are any */
 };
 
@@ -56,14 +74,6 @@ static unsigned choose_kinds(struct watch *watch)
     return parts;
 }
 
-enum stage {
-    STAGE_BEFORE,
-    STAGE_TICK,
-    STAGE_MID_WINDOW,
-    STAGE_TRACED, /* once the probes have stopped */
-    STAGE_AFTER,
-};
-
 static bool is_gathered_in(const struct evidence_kind *kind, enum stage stage)
 {
     if (kind->outlives_process)
@@ -77,32 +87,76 @@ static bool is_gathered_in(const struct evidence_kind *kind, enum stage stage)
                                            : STAGE_AFTER);
 }
 
+static enum window_end end_of(enum stage stage)
+{
+    return stage == STAGE_BEFORE ? AT_START : AT_END;
+}
+
+static void gather_from(struct watch *watch, enum stage stage, size_t index)
+{
+    const struct subject *subject = &watch->survey.items[index];
+    const char *sandbox = subject->target->container.sandbox;
+    AUTO(gathering_free)
+    struct gathering gathering = {.target = subject->target,
+                                  .sampler = &subject->sampler,
+                                  .end = end_of(stage),
+                                  .daemon_hangs = &watch->daemon_hangs};
+    for (size_t k = 0; k < watch->kinds.count; k++) {
+        const struct evidence_kind *kind = watch->kinds.items[k];
+        if (!is_gathered_in(kind, stage))
+            continue;
+        void *evidence = incident_add(&watch->incidents[index], kind, gathering.end);
+        gathering.started = watch->started[k];
+        if (subject->is_gone || (kind->start && !gathering.started))
+            continue;
+        if (sandbox && kind->is_inside_sandbox)
+            evidence_set_problem(kind, evidence, xasprintf("the host cannot see into %s", sandbox));
+        else
+            (kind->tick ?: kind->gather)(&gathering, evidence);
+    }
+}
+
+static int gather_in_worker(void *context, size_t index, struct buffer *reply)
+{
+    struct watch *watch = context;
+    gather_from(watch, watch->stage, index);
+    VEC_FOREACH (kind, &watch->kinds)
+        if (is_gathered_in(*kind, watch->stage))
+            fields_add_to_reply(
+                reply, (*kind)->fields(),
+                incident_evidence(&watch->incidents[index], *kind, end_of(watch->stage)));
+    return 0;
+}
+
+static void take_from_worker(void *context, size_t index, int result, const struct buffer *reply)
+{
+    struct watch *watch = context;
+    struct reply_reader reader = {.reply = reply};
+    VEC_FOREACH (kind, &watch->kinds)
+        if (is_gathered_in(*kind, watch->stage))
+            evidence_take_from_worker(
+                *kind, incident_add(&watch->incidents[index], *kind, end_of(watch->stage)), result,
+                &reader);
+}
+
 static void gather(struct watch *watch, enum stage stage)
 {
-    enum window_end end = stage == STAGE_BEFORE ? AT_START : AT_END;
-    for (size_t i = 0; i < watch->survey.count; i++) {
-        const struct subject *subject = &watch->survey.items[i];
-        const char *sandbox = subject->target->container.sandbox;
-        AUTO(gathering_free)
-        struct gathering gathering = {.target = subject->target,
-                                      .sampler = &subject->sampler,
-                                      .end = end,
-                                      .daemon_hangs = &watch->daemon_hangs};
-        for (size_t k = 0; k < watch->kinds.count; k++) {
-            const struct evidence_kind *kind = watch->kinds.items[k];
-            if (!is_gathered_in(kind, stage))
-                continue;
-            void *evidence = incident_add(&watch->incidents[i], kind, end);
-            gathering.started = watch->started[k];
-            if (subject->is_gone || (kind->start && !gathering.started))
-                continue;
-            if (sandbox && kind->is_inside_sandbox)
-                evidence_set_problem(kind, evidence,
-                                     xasprintf("the host cannot see into %s", sandbox));
-            else
-                (kind->tick ?: kind->gather)(&gathering, evidence);
-        }
-    }
+    size_t workers =
+        MIN(watch->survey.count / CONTAINERS_PER_WORKER, MIN(WORKERS_MOST, (size_t)get_nprocs()));
+    watch->stage = stage;
+    /* Only the two ends add to the time, and only with all kinds of evidence are they slow. */
+    if (workers > 1 && (stage == STAGE_BEFORE || stage == STAGE_AFTER) &&
+        !watch->observation->kinds &&
+        worker_run_batch(&(struct worker_batch){
+            .job_count = watch->survey.count,
+            .parallelism = workers,
+            .timeout_usec = TIMEOUTS_FOR_A_CONTAINER * watch->observation->host->timeout_usec,
+            .context = watch,
+            .run = gather_in_worker,
+            .collect = take_from_worker}) == 0)
+        return;
+    for (size_t i = 0; i < watch->survey.count; i++)
+        gather_from(watch, stage, i);
 }
 
 /* Returns whether any probe runs. One that does not has its own problem to tell. */
@@ -133,10 +187,12 @@ static void watch_window(void *context)
     if (!watch->workers)
         gather(watch, STAGE_MID_WINDOW);
     for (uint64_t tick = 1; tick <= WINDOW_TICKS && !interrupted(); tick++) {
-        gather(watch, STAGE_TICK);
-        wait_until(watch, is_tracing,
-                   observation->window_usec / WINDOW_TICKS * tick +
-                       observation->window_usec % WINDOW_TICKS);
+        uint64_t next_usec = observation->window_usec / WINDOW_TICKS * tick +
+                             observation->window_usec % WINDOW_TICKS;
+        /* A reading that is overdue is left out, or many containers would stretch the window. */
+        if (tick == 1 || monotonic_usec() < watch->survey.read_at_usec + next_usec)
+            gather(watch, STAGE_TICK);
+        wait_until(watch, is_tracing, next_usec);
     }
     survey_read(&watch->survey);
     if (watch->workers)
