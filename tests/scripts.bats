@@ -75,7 +75,11 @@ chosen_for() {
     chosen_for applets/net/forward.c
     assert_output 'tests/every-applet.bats tests/forward.bats tests/interface.bats'
     chosen_for toolbox/kernel/net/packet_filter.h
-    assert_output 'tests/capture.bats tests/dnssnoop.bats tests/every-applet.bats tests/interface.bats tests/tcpconnect.bats unit'
+    # The rules on lookups use it too, and so does each applet that runs rules.
+    assert_output "$({
+        grep -lE '^# covers:.* (capture|dnssnoop|tcpconnect|why|check|bundle|compare|every-applet)( |$)' tests/*.bats
+        echo unit
+    } | sort | xargs)"
     chosen_for toolbox/kernel/net/socket_files.bpf.c
     assert_output --partial tests/ss.bats
     chosen_for toolbox/base/text.c

@@ -25,7 +25,7 @@ sources_including() {
 
 # sources_calling SOURCE...: these, and each source of the program that uses one of their symbols,
 # directly or through others. A source that nothing calls is gathered by the linker, like an applet;
-# unless it is one, main.c stands for whatever uses it.
+# unless it is one or a rule, main.c stands for whatever uses it.
 sources_calling() {
     find toolbox applets -name '*.c' ! -name '*.bpf.c' | sed 's|.*|build/obj/&|; s/\.c$/.o/' |
         xargs nm --print-file-name --extern-only | sed 's|^build/obj/||; s/\.o:[0-9a-f]* */.c /' |
@@ -43,7 +43,9 @@ sources_calling() {
                     for (j in callers)
                         visit(callers[j])
                 }
-                if (!is_called && source ~ /^toolbox\// && source !~ /\.bpf\.c$/)
+                if (!is_called && source ~ /^toolbox\/diagnose\/rules\//)
+                    visit("toolbox/diagnose/registry.c")
+                else if (!is_called && source ~ /^toolbox\// && source !~ /\.bpf\.c$/)
                     visit("toolbox/main.c")
             }
             END { split(changed, start); for (k in start) visit(start[k]) }'
