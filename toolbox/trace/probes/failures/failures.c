@@ -288,7 +288,10 @@ static void take_count(void *context, const void *map_key, const void *value)
     size_t place = place_of(failures, key, &exists);
     if (exists)
         failures->groups.items[place]->count = *count;
-    if (key->error == ENOENT && count->failures > 0 && (!exists || key->level == LEVEL_CALL) &&
+    /* No sample is sent while the ring is crowded. A file that was missed only once is no loss. */
+    bool is_unnamed =
+        key->level == LEVEL_CALL ? count->failures > 0 : !exists && count->failures > 1;
+    if (key->error == ENOENT && is_unnamed &&
         trace_names_want(names, trace_names_find(names, key->cgroup)->owner))
         failures->has_unnamed_files = true;
 }
