@@ -1,5 +1,6 @@
 #include "base/worker.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -16,6 +17,7 @@ enum {
     STALL_MSEC = 20,
     /* How long a killed worker may take to die before it is left behind. */
     REAP_MSEC = 100,
+    PARALLELISM_MAX = 8,
 };
 
 struct job_record {
@@ -310,6 +312,13 @@ static void pool_close(struct pool *pool)
     close_fd(&pool->replies_fd);
     close_fd(&pool->finished[0]);
     close_fd(&pool->finished[1]);
+}
+
+unsigned worker_parallelism(size_t job_count, size_t jobs_per_worker)
+{
+    cpu_set_t cpus;
+    size_t usable = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+    return MIN(MIN(usable, PARALLELISM_MAX), job_count / jobs_per_worker);
 }
 
 int worker_run_batch(const struct worker_batch *batch)

@@ -44,6 +44,9 @@ struct worker_batch {
     void (*meanwhile)(void *context);
 };
 
+/* For `parallelism`: a worker for each share of the jobs, as far as there are CPUs to run them. */
+unsigned worker_parallelism(size_t job_count, size_t jobs_per_worker);
+
 /* Fails, without calling collect(), only if no child could be started: -EUSERS at the cap. */
 int worker_run_batch(const struct worker_batch *batch);
 

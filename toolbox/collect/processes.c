@@ -1,7 +1,5 @@
 #include "collect/processes.h"
 
-#include <sched.h>
-
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/worker.h"
@@ -10,7 +8,6 @@
 #include "kernel/capabilities.h"
 
 enum {
-    WORKERS_MOST = 8,
     /* Fewer processes than this are read sooner than another worker is forked. */
     PROCESSES_PER_WORKER = 64,
     PSS_PROCESSES_PER_WORKER = 8,
@@ -171,14 +168,12 @@ static void load_accounts(void *context)
 
 static int read_batch(struct scan *scan, const struct pid_list *pids, struct error *err)
 {
-    cpu_set_t cpus;
-    size_t usable = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
     size_t share = scan->reads & PROCESS_PSS ? PSS_PROCESSES_PER_WORKER : PROCESSES_PER_WORKER;
     bool may_block = (scan->reads & PROCESS_BLOCKING_READS) && !scan->is_retry;
     scan->pids = pids;
     int result = worker_run_batch(&(struct worker_batch){
         .job_count = pids->count,
-        .parallelism = MIN(MIN(usable, WORKERS_MOST), pids->count / share),
+        .parallelism = worker_parallelism(pids->count, share),
         .timeout_usec = scan->target->host->timeout_usec,
         .context = scan,
         .subject = may_block ? target_subject(scan->target) : 0,

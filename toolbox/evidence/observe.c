@@ -1,7 +1,5 @@
 #include "evidence/observe.h"
 
-#include <sys/sysinfo.h>
-
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/worker.h"
@@ -15,7 +13,6 @@ static const unsigned ALL_PARTS = ~(unsigned)SAMPLE_PRESSURE_AVERAGES;
 
 enum {
     CONTAINERS_PER_WORKER = 8,
-    WORKERS_MOST = 8,
     TIMEOUTS_FOR_A_CONTAINER = 8, /* several of its reads may block, one after another */
 };
 
@@ -141,8 +138,7 @@ static void take_from_worker(void *context, size_t index, int result, const stru
 
 static void gather(struct watch *watch, enum stage stage)
 {
-    size_t workers =
-        MIN(watch->survey.count / CONTAINERS_PER_WORKER, MIN(WORKERS_MOST, (size_t)get_nprocs()));
+    unsigned workers = worker_parallelism(watch->survey.count, CONTAINERS_PER_WORKER);
     watch->stage = stage;
     /* Only the two ends add to the time, and only with all kinds of evidence are they slow. */
     if (workers > 1 && (stage == STAGE_BEFORE || stage == STAGE_AFTER) &&

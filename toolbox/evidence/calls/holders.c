@@ -1,4 +1,5 @@
 /* What lies outside the failing process: sysctls, and whoever has what it asked for. */
+#include <sys/sysmacros.h>
 #include <time.h>
 
 #include "base/alloc.h"
@@ -12,10 +13,6 @@
 /* A search of the host's processes ends after this much CPU time, and its count stays unknown. */
 #define SEARCH_USEC (150 * USEC_PER_MSEC)
 #define WATCH_LIST_MAX (64 * MIB)
-
-enum {
-    KERNEL_MINOR_BITS = 20
-};
 
 struct search {
     struct gathering *gathering;
@@ -49,10 +46,7 @@ static void read_sysctl(const struct search *search, const char *name, struct fa
 
 static const struct process *member_with(const struct search *search, pid_t host_pid)
 {
-    VEC_FOREACH (process, gathering_processes(search->gathering, &(const char *){NULL}))
-        if (process->host_pid == host_pid)
-            return process;
-    return NULL;
+    return process_find(gathering_processes(search->gathering, &(const char *){NULL}), host_pid);
 }
 
 static void name_holder(struct search *search, pid_t host_pid, struct holder_facts *holder)
@@ -169,9 +163,9 @@ static void read_inotify(struct search *search, const char *what, uint64_t own_l
 static void find_lock_holder(struct search *search, struct chosen_group *chosen)
 {
     const struct failure_caller *caller = &chosen->group->caller;
+    dev_t device = trace_disk_number(caller->device);
     struct short_text file =
-        short_text_of("%02x:%02x:%llu", caller->device >> KERNEL_MINOR_BITS,
-                      caller->device & ((1U << KERNEL_MINOR_BITS) - 1), caller->inode);
+        short_text_of("%02x:%02x:%llu", major(device), minor(device), caller->inode);
     AUTO_BUFFER struct buffer text = {0};
     if (file_read(search->host->proc_fd, "locks", PID_FILE_MAX, &text) < 0)
         return;
