@@ -216,3 +216,17 @@ has_opened() {
     ((BASH_REMATCH[2] > 1000))
     assert_between "$(($(grep -c /a/a/ <<<"$output") + BASH_REMATCH[2]))" 4000 4020
 }
+
+# While cgdbg is stopped it cannot learn that the newcomer is another container.
+@test "a container that starts during a trace does not crowd out the target's events" {
+    runc_start OPENER -- await + opens 100 "/$(printf 'b/%.0s' {1..1900})"
+    start_tracer "$OPENER" opensnoop -x
+    kill -STOP "$tracer"
+    runc_start NEWCOMER -- opens 4000 "/$(printf 'a/%.0s' {1..1900})"
+    container_resume "$OPENER"
+    kill -CONT "$tracer"
+    stop_tracer >/dev/null
+    assert_equal "$(grep -c /b/b/ <<<"$output")" 100
+    refute_output --partial /a/a/
+    assert_stderr --regexp ', 0 lost$'
+}

@@ -123,7 +123,7 @@ static int configure(struct bpf_object *object, const struct trace_program *prog
     if (result == 0 && program->settings_size)
         result = set_section(object, ".rodata.settings", program->settings, program->settings_size);
     if (result == 0 && first)
-        result = share_map(object, first, "records") ?: share_map(object, first, "muted");
+        result = share_map(object, first, "records") ?: share_map(object, first, "standings");
     return result;
 }
 

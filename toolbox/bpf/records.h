@@ -42,6 +42,7 @@ enum cgroup_source {
 struct scope_settings {
     __u32 probe; /* its place in the session */
     __u32 roles;
+    __u32 has_target;
     __u32 sources[ROLE_COUNT];
     __u32 tree_root;     /* the host PID whose descendants are KEY_PROCESS_TREE, or 0 */
     __u32 pid_namespace; /* the one that host PIDs are in, or 0 for the kernel's first */
@@ -55,6 +56,12 @@ enum {
     THREADS_TRACKED_MAX = 131072,
     PID_LEVELS_SENT = 4,
     TASK_COMM_SIZE = 16,
+};
+
+enum cgroup_standing {
+    CGROUP_PASSES,
+    CGROUP_IS_MUTED,
+    CGROUP_IS_NEWCOMER, /* it passes while there is room, since it may yet be the target's */
 };
 
 enum record_kind {

@@ -15,9 +15,12 @@ struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
 } records SEC(".maps");
 
-/* From a key to whether it is muted. One that is pushed out is simply announced again. */
-DEFINE_MAP(muted, BPF_MAP_TYPE_LRU_HASH, __u64, __u32, CGROUPS_TRACKED_MAX);
+/* From a key to its enum cgroup_standing. One that is pushed out is simply announced again. */
+DEFINE_MAP(standings, BPF_MAP_TYPE_LRU_HASH, __u64, __u32, CGROUPS_TRACKED_MAX);
 DEFINE_MAP(lost, BPF_MAP_TYPE_ARRAY, __u32, __u64, 1);
+/* The events of each newcomer that gave way. They are lost only if it turns out to be the target.
+ */
+DEFINE_MAP(yielded, BPF_MAP_TYPE_HASH, __u64, __u64, 256);
 
 enum {
     CGROUP_LEVELS_WALKED = 48,
@@ -46,8 +49,25 @@ static __always_inline void *find_or_add(void *map, const void *key, const void 
     return value;
 }
 
+/* Another container that is starting must not crowd the target's events out of the ring. */
+__noinline int gives_way(__u64 key)
+{
+    if (bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) <
+        bpf_ringbuf_query(&records, BPF_RB_RING_SIZE) / 4)
+        return false;
+    __u32 *standing = bpf_map_lookup_elem(&standings, &key);
+    if (!standing || *standing != CGROUP_IS_NEWCOMER)
+        return false;
+    __u64 none = 0, *count = find_or_add(&yielded, &key, &none);
+    if (count)
+        __sync_fetch_and_add(count, 1);
+    return true;
+}
+
 static __always_inline bool send_event(struct record_head *head, __u64 cgroup, __u64 size)
 {
+    if (scope.has_target && gives_way(cgroup))
+        return false;
     *head = (struct record_head){RECORD_EVENT, scope.probe, bpf_ktime_get_ns(), cgroup};
     if (bpf_ringbuf_output(&records, head, size, 0) == 0)
         return true;
@@ -65,8 +85,8 @@ __noinline int announce(__u64 address, __u64 key, __u64 kind)
         return 0;
     }
     /* Only now, so that no other CPU's event gets into the ring ahead of the record. */
-    __u32 no = 0;
-    bpf_map_update_elem(&muted, &key, &no, BPF_ANY);
+    __u32 standing = kind == RECORD_FRESH_CGROUP ? CGROUP_IS_NEWCOMER : CGROUP_PASSES;
+    bpf_map_update_elem(&standings, &key, &standing, BPF_ANY);
 
     __u64 levels = BPF_CORE_READ(cgroup, level);
     if (levels > CGROUP_LEVELS_NAMED && bpf_core_field_exists(cgroup->ancestors)) {
@@ -113,9 +133,9 @@ static __always_inline struct placement place(struct cgroup *cgroup, __u64 id,
     __u64 key = CGROUP_KEY(id, role);
     if (!id)
         return (struct placement){KEY_NONE, false};
-    __u32 *is_muted = bpf_map_lookup_elem(&muted, &key);
-    if (is_muted)
-        return (struct placement){key, !*is_muted};
+    __u32 *standing = bpf_map_lookup_elem(&standings, &key);
+    if (standing)
+        return (struct placement){key, *standing != CGROUP_IS_MUTED};
     announce(address_of(cgroup), key, RECORD_CGROUP);
     return (struct placement){key, true};
 }
@@ -128,8 +148,8 @@ static __always_inline struct placement place_cgroup(struct cgroup *cgroup, enum
 /* For a key that was taken earlier. */
 static __always_inline bool key_is_wanted(__u64 key)
 {
-    __u32 *is_muted = bpf_map_lookup_elem(&muted, &key);
-    return !is_muted || !*is_muted;
+    __u32 *standing = bpf_map_lookup_elem(&standings, &key);
+    return !standing || *standing != CGROUP_IS_MUTED;
 }
 
 #define SUBSYSTEM(name) bpf_core_enum_value(enum cgroup_subsys_id, name##_cgrp_id)

@@ -141,7 +141,7 @@ static const char *blind_spot(const struct failures *failures)
 {
     if (failures->has_foreign_calls)
         return "the calls of 32-bit programs are not decoded";
-    return program_lost(&failures->run.program) + failures->run.session->dropped > LOST_EVENTS_MAX
+    return probe_lost(&failures->run) + failures->run.session->dropped > LOST_EVENTS_MAX
                ? "BPF lost some of the failed calls"
                : NULL;
 }

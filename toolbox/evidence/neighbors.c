@@ -41,7 +41,7 @@ static void gather(struct gathering *gathering, void *into)
                                                  : "BPF could not tell its tasks from the host's");
         return;
     }
-    facts->lost_events = figure_of(program_lost(&measured->run.program));
+    facts->lost_events = figure_of(probe_lost(&measured->run));
     facts->waited_usec = figure_of(around->waited_usec);
     const struct cpu_cause *cpu = neighborhood_cpu_culprit(around, measured->window_usec);
     if (cpu) {

@@ -115,7 +115,7 @@ static void gather_connects(const struct probe_run *run, struct following *follo
     if (probe_check(run, &err) < 0 ||
         program_read_map(&run->program, "outcomes", take_destination, &reading, &err) < 0)
         evidence->connects_problem = xstrdup(err.message);
-    else if (program_lost(&run->program) > LOST_EVENTS_MAX)
+    else if (probe_lost(run) > LOST_EVENTS_MAX)
         evidence->connects_problem = xstrdup("BPF could not count all of its connections");
     VEC_SORT(&evidence->destinations, compare_destinations);
     evidence->destinations_left_out = figure_of(0);

@@ -212,6 +212,7 @@ void trace_names_open(struct trace_names *names, const struct trace_scope *scope
         names->settings.pid_namespace = namespace;
     if (!target)
         return;
+    names->settings.has_target = true;
     struct trace_owner *owner = owner_for(names, &target->container);
     adopt(names, owner, target);
     owner->is_target = true;
@@ -271,9 +272,10 @@ static void judge(struct trace_names *names, struct traced_cgroup *cgroup)
                           (cgroup->owner->is_target || text_equal(top, cgroup->path)));
     /* The quota of a cgroup that is nobody's, such as a pod's, holds the containers beneath it. */
     bool may_hold_others = KEY_ROLE(cgroup->key) == ROLE_CPU;
-    __u32 is_muted =
-        cgroup->is_settled && !may_hold_others && !trace_names_want(names, cgroup->owner);
-    bpf_map_update_elem(names->muted_fd, &cgroup->key, &is_muted, BPF_EXIST);
+    __u32 standing = may_hold_others || trace_names_want(names, cgroup->owner) ? CGROUP_PASSES
+                     : cgroup->is_settled                                      ? CGROUP_IS_MUTED
+                                                                               : CGROUP_IS_NEWCOMER;
+    bpf_map_update_elem(names->standings_fd, &cgroup->key, &standing, BPF_EXIST);
 }
 
 /* One that has not started yet, or has exited already, has only its record to go by. */

@@ -40,7 +40,7 @@ struct trace_names {
     struct scope_settings settings;
     enum cgroup_controller controllers[ROLE_COUNT];
     uint64_t mount_ids[ROLE_COUNT];
-    int muted_fd;
+    int standings_fd;
     struct roster roster;
     char *target_id; /* of the container that last had the target's name */
     struct {

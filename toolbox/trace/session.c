@@ -163,7 +163,7 @@ static void iterate(struct probe_run *run, const char *iterator)
 
 static void open_ring(struct trace_session *trace, const struct loaded_program *first)
 {
-    trace->names.muted_fd = program_map(first, "muted");
+    trace->names.standings_fd = program_map(first, "standings");
     trace->ring = ring_buffer__new(program_map(first, "records"), take_record, trace, NULL);
     int code = errno;
     VEC_FOREACH (run, &trace->runs) {
@@ -294,11 +294,34 @@ int trace_stop(struct trace_session *trace)
     return result;
 }
 
+struct losses {
+    const struct trace_names *names;
+    uint64_t count;
+};
+
+static void add_yielded(void *context, const void *key, const void *count)
+{
+    struct losses *losses = context;
+    const struct traced_cgroup *cgroup = trace_names_find(losses->names, *(const uint64_t *)key);
+    if (trace_names_want(losses->names, cgroup->owner))
+        losses->count += *(const uint64_t *)count;
+}
+
+uint64_t probe_lost(const struct probe_run *run)
+{
+    struct losses losses = {.count = program_lost(&run->program) + run->lost};
+    if (run->program.object) {
+        losses.names = &run->session->names;
+        program_read_map(&run->program, "yielded", add_yielded, &losses, NULL);
+    }
+    return losses.count;
+}
+
 uint64_t trace_lost(const struct trace_session *trace)
 {
     uint64_t lost = trace->dropped;
     VEC_FOREACH (run, &trace->runs)
-        lost += program_lost(&(*run)->program) + (*run)->lost;
+        lost += probe_lost(*run);
     return lost;
 }
 

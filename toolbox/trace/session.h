@@ -62,5 +62,7 @@ int trace_stop(struct trace_session *trace);
 
 /* Events of all probes that found the ring, the queue or a map full. */
 uint64_t trace_lost(const struct trace_session *trace);
+/* Those of one probe, without the queue's. */
+uint64_t probe_lost(const struct probe_run *run);
 /* Fails with the probe's problem, if it has one. */
 int probe_check(const struct probe_run *run, struct error *err);
