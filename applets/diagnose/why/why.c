@@ -1,6 +1,7 @@
 #include <sched.h>
 
 #include "applets/diagnose/common/report.h"
+#include "applets/diagnose/why/markdown.h"
 #include "applets/diagnose/why/text.h"
 #include "base/cleanup.h"
 #include "base/units.h"
@@ -12,6 +13,7 @@
 
 enum {
     OPTION_FROM = LONG_ONLY,
+    OPTION_MARKDOWN,
     OPTION_RULES,
     OPTION_NO_TRACE,
 };
@@ -49,6 +51,22 @@ static void record_verdict(struct output *out, const struct verdict *verdict)
     record_end(out);
 }
 
+static void print_text_or_json(struct invocation *call, const struct verdicts *verdicts,
+                               bool covers_all)
+{
+    if (covers_all)
+        record_begin_array(call->out, NULL);
+    VEC_FOREACH (verdict, verdicts) {
+        record_verdict(call->out, verdict);
+        if (!covers_all)
+            print_verdict(call->out, verdict, option_given(call, 'v'));
+    }
+    if (covers_all) {
+        record_end(call->out);
+        print_verdicts(call->out, verdicts, option_given(call, 'v'));
+    }
+}
+
 static int report(struct invocation *call, const struct incident_list *incidents, bool covers_all)
 {
     AUTO(verdicts_free) struct verdicts verdicts = {0};
@@ -62,17 +80,10 @@ static int report(struct invocation *call, const struct incident_list *incidents
         is_blind |= verdict->diagnosis.is_blind;
     }
     VEC_SORT(&verdicts, compare_verdicts);
-    if (covers_all)
-        record_begin_array(call->out, NULL);
-    VEC_FOREACH (verdict, &verdicts) {
-        record_verdict(call->out, verdict);
-        if (!covers_all)
-            print_verdict(call->out, verdict, option_given(call, 'v'));
-    }
-    if (covers_all) {
-        record_end(call->out);
-        print_verdicts(call->out, &verdicts, option_given(call, 'v'));
-    }
+    if (option_given(call, OPTION_MARKDOWN))
+        print_markdown(call->out, &verdicts, option_given(call, 'v'));
+    else
+        print_text_or_json(call, &verdicts, covers_all);
     if (has_warning)
         return STATUS_FAILED;
     return is_blind ? STATUS_CANNOT_MEASURE : STATUS_OK;
@@ -95,6 +106,9 @@ static int list_rules(struct output *out)
 
 static int run(struct invocation *call)
 {
+    if (option_given(call, OPTION_MARKDOWN) &&
+        (call->out->json || option_given(call, OPTION_RULES)))
+        return usage_error(call, "--markdown cannot be combined with --json or --rules");
     if (option_given(call, OPTION_RULES))
         return list_rules(call->out);
     AUTO(incident_list_free) struct incident_list incidents = {0};
@@ -144,6 +158,7 @@ DEFINE_APPLET(why) = {
             {OPTION_FROM, "from", "FILE", "read a bundle instead of a container; - is stdin"},
             {OPTION_NO_TRACE, "no-trace", NULL,
              "read counters only: load no BPF, and take no stacks"},
+            {OPTION_MARKDOWN, "markdown", NULL, "print the findings as Markdown, for a ticket"},
             {OPTION_RULES, "rules", NULL, "list what it can find, causes first"},
             {0},
         },
