@@ -118,8 +118,9 @@ $(BUILD)/generated/syscall_names.inc: GNUmakefile
 		sed -n 's/^#define __NR_\([a-z0-9_]*\) .*/[__NR_\1] = "\1",/p' >$@
 $(BUILD)/obj/toolbox/kernel/syscall_names.o: $(BUILD)/generated/syscall_names.inc
 
-# The assembler includes this file, so the compiler does not list it.
+# The assembler includes these files, so the compiler does not list them.
 $(BUILD)/obj/toolbox/output/flame_graph.o: toolbox/output/flame_graph.js
+$(BUILD)/obj/toolbox/output/html.o: toolbox/output/html.css
 
 # ASan replaces the calls that _FORTIFY_SOURCE checks, and cannot see through their checked forms.
 SANITIZED := BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' FORTIFY=-U_FORTIFY_SOURCE

@@ -104,7 +104,8 @@ UNIT_TEST(symbols_in_a_flame_graph_merge_and_never_become_markup)
         random_text(&seed, "<>&\"'/g \x1b\xef\xbf", 300, &name);
         const char *deep[] = {"main", buffer_text(&name)}, *shallow[] = {"main"};
         struct flame_stack stacks[] = {{deep, 2, .weight = 3}, {shallow, 1, .weight = 1}};
-        struct flame_graph graph = {"title", FLAME_SAMPLES, stacks, ARRAY_LENGTH(stacks)};
+        struct flame_graph graph = {
+            .title = "title", .stacks = stacks, .count = ARRAY_LENGTH(stacks)};
         AUTO_BUFFER struct buffer svg = {0};
         flame_graph_sort(&graph);
         flame_graph_render(&graph, &svg);

@@ -13,9 +13,10 @@ struct gathering {
     enum window_end end;
     /* For a kind that is gathered in a worker during the window: when that should be done. */
     uint64_t deadline_usec;
-    const int *stop_fd; /* readable once the window has ended */
-    void *started;      /* what the kind's start() gave */
-    bool *daemon_hangs; /* shared by all containers */
+    const int *stop_fd;    /* readable once the window has ended */
+    void *started;         /* what the kind's start() gave */
+    bool *daemon_hangs;    /* shared by all containers */
+    bool profiles_any_use; /* see struct observation */
 
     bool has_processes, has_descriptors;
     struct process_list processes;

@@ -20,6 +20,7 @@ static int gather_in_worker(void *context, size_t job, struct buffer *reply)
                                   .sampler = &work->subject->sampler,
                                   .end = AT_END,
                                   .deadline_usec = work->deadline_usec,
+                                  .profiles_any_use = work->profiles_any_use,
                                   .stop_fd = &work->stop_fd};
     void *evidence = incident_add(work->incident, kind, AT_END);
     kind->gather(&gathering, evidence);

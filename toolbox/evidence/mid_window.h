@@ -11,6 +11,7 @@ struct mid_window {
     struct evidence_kinds kinds;
     const struct subject *subject;
     struct incident *incident;
+    bool profiles_any_use;
     uint64_t window_usec;
     /* Watches the window in the caller, and calls mid_window_end() when that is over. */
     void (*meanwhile)(void *context);

@@ -206,6 +206,7 @@ static void watch_window_with_workers(struct watch *watch)
     struct mid_window work = {.subject = watch->survey.items,
                               .incident = watch->incidents,
                               .window_usec = watch->observation->window_usec,
+                              .profiles_any_use = watch->observation->profiles_any_use,
                               .meanwhile = watch_window,
                               .context = watch};
     VEC_FOREACH (kind, &watch->kinds)

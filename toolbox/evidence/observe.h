@@ -19,6 +19,7 @@ struct observation {
     const struct evidence_kinds *kinds; /* NULL for all but those that are on request */
     const struct evidence_kind *extra;  /* one of those, or NULL */
     bool skips_traces;                  /* and stacks */
+    bool profiles_any_use;              /* of the CPU, and not only a busy container */
 };
 
 /* Fills an empty list. Fails if some containers may be missing, and then still has those that were

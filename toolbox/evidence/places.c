@@ -269,6 +269,7 @@ static void gather(struct gathering *gathering, void *into)
             evidence->watched_usec = figure_of(began - first_usec);
             evidence->problem = evidence->problem ?: copy_of(problem) ?: describe_gap(&look.dump);
             keep_places(&look, evidence);
+            keep_thread_groups(&look.dump, &evidence->dump);
         }
         thread_dump_close(&look.dump);
         intern_free(&earlier);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "evidence/evidence.h"
+#include "evidence/whole_stacks.h"
 
 /* clang-format off */
 #define PLACE_FIELDS(F) \
@@ -27,7 +28,8 @@ DEFINE_STRUCT(place_facts, PLACE_FIELDS)
 #define PLACES_FIELDS(F) \
     F(PROBLEM, problem) \
     F(GAUGE, watched_usec, .is_incidental = true) /* from the first look to the last */ \
-    F(LIST, places, place_facts, .is_incidental = true) /* by host TID, and then goroutines */
+    F(LIST, places, place_facts, .is_incidental = true) /* by host TID, and then goroutines */ \
+    F(OBJECT, dump, thread_groups, .is_optional = true, .is_incidental = true)
 DEFINE_STRUCT(places_evidence, PLACES_FIELDS)
 /* clang-format on */
 

@@ -92,6 +92,8 @@ static void take_profile(struct gathering *gathering, struct stack_settings sett
     if (probe_check(&profile.run, &err) < 0)
         evidence->problem = xstrdup(err.message);
     keep_spots(&profile, evidence);
+    keep_folded_stacks(&profile, &evidence->folded);
+    evidence->folded.lost = figure_of(trace_lost(&trace) + profile.dropped);
     trace_close(&trace);
     stack_profile_close(&profile);
 }
@@ -117,10 +119,16 @@ static bool is_busy(const struct window *window)
            cpu_throttling_level(&window->moved.cpu)->throttled_periods.value > 0;
 }
 
+static bool has_run(const struct window *window)
+{
+    return window_share(window, window->moved.cpu.usage_usec) != 0;
+}
+
 static void gather_cpu(struct gathering *gathering, void *evidence)
 {
     AUTO(window_free) struct window window = {0};
-    if (!await(gathering, SAMPLE_THROTTLING | SAMPLE_CPU_TIME, is_busy, &window))
+    if (!await(gathering, SAMPLE_THROTTLING | SAMPLE_CPU_TIME,
+               gathering->profiles_any_use ? has_run : is_busy, &window))
         return;
     double cores = fmax(window_share(&window, window.moved.cpu.usage_usec), 1);
     unsigned hertz = (unsigned)fmax(HERTZ_MIN, fmin(HERTZ, SAMPLES_PER_SECOND_MAX / cores));

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "evidence/evidence.h"
+#include "evidence/whole_stacks.h"
 
 /* clang-format off */
 #define SPOT_FIELDS(F) \
@@ -20,7 +21,8 @@ DEFINE_STRUCT(code_spot, SPOT_FIELDS)
 
 #define PROFILE_FIELDS(F) \
     F(PROBLEM, problem) \
-    F(LIST, spots, code_spot, .is_incidental = true) /* the heaviest first */
+    F(LIST, spots, code_spot, .is_incidental = true) /* the heaviest first */ \
+    F(OBJECT, folded, folded_stacks, .is_optional = true, .is_incidental = true)
 DEFINE_STRUCT(cpu_profile_evidence, PROFILE_FIELDS)
 /* clang-format on */
 

@@ -1,5 +1,7 @@
 #include "output/escape.h"
 
+#include "base/text.h"
+
 #define INVALID_CHARACTER UINT32_MAX
 #define COLOUR_CODE_MAX 64U
 
@@ -99,6 +101,23 @@ void escape_json(struct buffer *out, const char *bytes, size_t length)
     buffer_add_char(out, '"');
     escape(out, bytes, length, true);
     buffer_add_char(out, '"');
+}
+
+void escape_markup(struct buffer *out, const char *bytes, size_t length)
+{
+    AUTO_BUFFER struct buffer safe = {0};
+    escape_text(&safe, bytes, length);
+    for (const char *next = buffer_text(&safe); *next; next++) {
+        /* U+FFFE and U+FFFF are valid UTF-8, and not valid XML. */
+        if (text_after(next, "\xef\xbf\xbe") || text_after(next, "\xef\xbf\xbf")) {
+            buffer_add_char(out, '?');
+            next += 2;
+        } else if (strchr("<>&\"'", *next)) {
+            buffer_printf(out, "&#%d;", *next);
+        } else {
+            buffer_add_char(out, *next);
+        }
+    }
 }
 
 /* Walks as far as fits in `columns`; returns the bytes walked and their width. */

@@ -13,6 +13,9 @@ void escape_text(struct buffer *out, const char *bytes, size_t length);
 /* Adds a quoted JSON string. Invalid UTF-8, which JSON cannot hold, becomes the text \xHH. */
 void escape_json(struct buffer *out, const char *bytes, size_t length);
 
+/* As escape_text(), and then so that no parser of HTML or XML takes any of it for markup. */
+void escape_markup(struct buffer *out, const char *bytes, size_t length);
+
 /* The terminal columns that escaped text takes. */
 size_t text_width(const char *escaped, size_t length);
 /* How many of its bytes fit in that many columns, ending on a whole character. */

@@ -64,18 +64,7 @@ static void add_text(struct buffer *svg, const char *text, size_t columns)
     escape_text(&safe, text, strlen(text));
     const char *next = buffer_text(&safe);
     bool is_cut = text_width(next, safe.length) > columns;
-    const char *end = next + (is_cut ? text_fit(next, safe.length, columns - 2) : safe.length);
-    for (; next < end; next++) {
-        /* U+FFFE and U+FFFF are valid UTF-8, and not valid XML. */
-        if (text_after(next, "\xef\xbf\xbe") || text_after(next, "\xef\xbf\xbf")) {
-            buffer_add_char(svg, '?');
-            next += 2;
-        } else if (strchr("<>&\"'", *next)) {
-            buffer_printf(svg, "&#%d;", *next);
-        } else {
-            buffer_add_char(svg, *next);
-        }
-    }
+    escape_markup(svg, next, is_cut ? text_fit(next, safe.length, columns - 2) : safe.length);
     buffer_add_text(svg, is_cut ? ".." : "");
 }
 
@@ -178,19 +167,28 @@ void flame_graph_render(const struct flame_graph *graph, struct buffer *svg)
         lay_out(&canvas, (struct box){.weight = canvas.total}, graph->stacks,
                 graph->stacks + graph->count);
     size_t height = height_of(&canvas);
-    buffer_printf(
-        svg,
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
-        "viewBox=\"0 0 %d %zu\" font-family=\"monospace\" font-size=\"%d\">\n"
-        "<style>rect{stroke:#fff;stroke-width:.5}[data-start]:hover rect{stroke:#000}</style>\n"
-        "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
-        "<text id=\"heading\" x=\"%d\" y=\"24\" font-size=\"16\" text-anchor=\"middle\">",
-        PAGE_WIDTH, height, PAGE_WIDTH, height, FONT_SIZE, PAGE_WIDTH / 2);
+    buffer_add_text(svg, graph->nonce ? "<svg class=\"flame\" "
+                                      : "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+                                        "<svg xmlns=\"http://www.w3.org/2000/svg\" ");
+    buffer_printf(svg,
+                  "width=\"%d\" height=\"%zu\" viewBox=\"0 0 %d %zu\" font-family=\"monospace\" "
+                  "font-size=\"%d\">\n",
+                  PAGE_WIDTH, height, PAGE_WIDTH, height, FONT_SIZE);
+    if (!graph->nonce)
+        buffer_add_text(
+            svg, "<style>rect{stroke:#fff;stroke-width:.5}[data-start]:hover rect{stroke:#000}"
+                 "</style>\n<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n");
+    buffer_printf(svg,
+                  "<text %sclass=\"heading\" x=\"%d\" y=\"24\" font-size=\"16\" "
+                  "text-anchor=\"middle\">",
+                  graph->nonce ? "" : "id=\"heading\" ", PAGE_WIDTH / 2);
     add_text(svg, graph->title, SIZE_MAX);
     buffer_printf(svg, "%s</text>\n", canvas.total ? "" : ": no stacks");
     VEC_FOREACH (box, &canvas)
         draw_box(&canvas, box, svg);
-    buffer_printf(svg, "<script><![CDATA[\n%s]]></script>\n</svg>\n", flame_graph_script);
+    buffer_add_text(svg, "<script");
+    if (graph->nonce)
+        buffer_printf(svg, " nonce=\"%s\"", graph->nonce);
+    buffer_printf(svg, "><![CDATA[\n%s]]></script>\n</svg>\n", flame_graph_script);
     VEC_FREE(&canvas);
 }

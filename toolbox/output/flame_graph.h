@@ -25,6 +25,7 @@ struct flame_graph {
     enum flame_unit unit;
     struct flame_stack *stacks;
     size_t count;
+    const char *nonce; /* makes it an element of a page from output/html.h, which has this nonce */
 };
 
 /* Sorts the stacks by their frames. */

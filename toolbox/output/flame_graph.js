@@ -14,13 +14,18 @@
         [data-start].hidden { display: none }
         .caller { opacity: .5 }
         .match rect { fill: #e879f9 }
-        #controls { display: flex; gap: 8px; align-items: center; height: 26px; padding: 0 2px }
-        #controls *, #details { font: 12px monospace; white-space: pre }
-        #search { width: 280px }
-        #details { margin: 3px 2px; overflow: hidden; text-overflow: ellipsis }`;
+        .controls { display: flex; gap: 8px; align-items: center; height: 26px; padding: 0 2px }
+        .controls *, .details { font: 12px monospace; white-space: pre }
+        .search { width: 280px }
+        .details { margin: 3px 2px; overflow: hidden; text-overflow: ellipsis }`;
+
+    // The graph is a document by itself, or one of several in a page of HTML.
+    const page = document.currentScript.parentNode;
+    const isAlone = page === document.documentElement;
+    const named = (name) => isAlone ? {id: name, class: name} : {class: name};
 
     // In the order drawn: the root first, and each frame before its callees.
-    const frames = Array.from(document.querySelectorAll('[data-start]'), (group) => {
+    const frames = Array.from(page.querySelectorAll('[data-start]'), (group) => {
         const title = group.querySelector('title').textContent;
         const rect = group.querySelector('rect');
         const start = Number(group.dataset.start);
@@ -37,7 +42,6 @@
     });
     if (frames.length === 0)
         return;
-    const page = document.documentElement;
     const root = frames[0];
     const left = Number(root.rect.getAttribute('x'));
     const fullWidth = Number(root.rect.getAttribute('width'));
@@ -54,17 +58,18 @@
     // The controls are made here so that a viewer which runs no scripts does not show them.
     add(page, SVG, 'style', {}, STYLE);
     const bar = add(page, SVG, 'g', {});
-    add(bar, SVG, 'rect', {width: '100%', height: BAR_HEIGHT, fill: '#fff'});
-    bar.append(document.getElementById('heading'));
+    add(bar, SVG, 'rect', {class: 'backdrop', width: '100%', height: BAR_HEIGHT, fill: '#fff'});
+    bar.append(page.querySelector('.heading'));
     const panel = add(bar, SVG, 'foreignObject',
         {x: left, y: CONTROLS_TOP, width: fullWidth, height: BAR_HEIGHT - CONTROLS_TOP});
-    const controls = add(panel, HTML, 'div', {id: 'controls'});
-    const reset = add(controls, HTML, 'button', {id: 'reset', disabled: ''}, 'Reset zoom');
+    const controls = add(panel, HTML, 'div', named('controls'));
+    const reset = add(controls, HTML, 'button', {...named('reset'), disabled: ''}, 'Reset zoom');
     const field = add(controls, HTML, 'input',
-        {id: 'search', type: 'search', placeholder: 'Search (/ or Ctrl-F)', 'aria-label': 'Search'});
-    const matched = add(controls, HTML, 'span', {id: 'matched', role: 'status'});
+        {...named('search'), type: 'search', placeholder: isAlone ? 'Search (/ or Ctrl-F)' : 'Search',
+            'aria-label': 'Search'});
+    const matched = add(controls, HTML, 'span', {...named('matched'), role: 'status'});
     const HINT = 'Click a frame to zoom in. Esc clears the search, and then the zoom.';
-    const details = add(panel, HTML, 'div', {id: 'details'}, HINT);
+    const details = add(panel, HTML, 'div', named('details'), HINT);
 
     // East Asian characters and emoji take two columns.
     function columnsOf(character) {
@@ -151,8 +156,8 @@
     reset.addEventListener('click', () => zoom(root));
     field.addEventListener('input', search);
     window.addEventListener('keydown', (event) => {
-        const isFind = event.key === 'f' && (event.ctrlKey || event.metaKey);
-        if (isFind || (event.key === '/' && event.target !== field)) {
+        const isFind = event.key === 'f' && isAlone && (event.ctrlKey || event.metaKey);
+        if (isFind || (event.key === '/' && isAlone && event.target !== field)) {
             field.focus({preventScroll: true});
             field.select();
         } else if (event.key === 'Escape' && field.value) {
@@ -165,6 +170,9 @@
         }
         event.preventDefault();
     });
+
+    if (!isAlone)
+        return;
 
     // A deep graph is taller than the window. It opens at its root, and the controls stay in view.
     function followScroll() {

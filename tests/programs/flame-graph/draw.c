@@ -19,7 +19,8 @@ int main(void)
             VEC_PUSH(&frames, name);
         VEC_PUSH(&stacks, {frames.items, frames.count, 1, frames.count, weight});
     }
-    struct flame_graph graph = {"Known stacks", FLAME_SAMPLES, stacks.items, stacks.count};
+    struct flame_graph graph = {
+        .title = "Known stacks", .stacks = stacks.items, .count = stacks.count};
     AUTO_BUFFER struct buffer svg = {0};
     flame_graph_sort(&graph);
     flame_graph_render(&graph, &svg);
