@@ -46,8 +46,7 @@ void output_log_text(struct output *out, const char *bytes, size_t length)
         output_style(out, STYLE_PLAIN);
 }
 
-/* The bytes at the end that begin a UTF-8 character and do not complete it. */
-static size_t unfinished_length(const char *bytes, size_t length)
+size_t unfinished_character_length(const char *bytes, size_t length)
 {
     for (size_t back = 1; back <= MIN(length, 3); back++) {
         uint8_t byte = bytes[length - back];
@@ -67,7 +66,7 @@ void content_stream_add(struct content_stream *stream, const char *bytes, size_t
         return;
     }
     buffer_add(held, bytes, length);
-    size_t kept = unfinished_length(held->data, held->length);
+    size_t kept = unfinished_character_length(held->data, held->length);
     output_content(stream->out, held->data, held->length - kept);
     memmove(held->data, held->data + held->length - kept, kept);
     buffer_set_length(held, kept);

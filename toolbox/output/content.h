@@ -11,6 +11,9 @@ void output_content(struct output *out, const char *bytes, size_t length);
  */
 void output_log_text(struct output *out, const char *bytes, size_t length);
 
+/* The bytes at the end that begin a UTF-8 character and do not complete it. */
+size_t unfinished_character_length(const char *bytes, size_t length);
+
 /* For bytes that come in pieces, which may part in the middle of a character. */
 struct content_stream {
     struct output *out;

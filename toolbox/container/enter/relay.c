@@ -27,6 +27,7 @@ static void connect_stream(struct relay *relay, int number, int our_end, int pro
     fcntl(our_end, F_SETFL, O_NONBLOCK);
     stream->from = number == STDIN_FILENO ? duplicate(number) : our_end;
     stream->to = number == STDIN_FILENO ? our_end : duplicate(number);
+    stream->ends_at_terminal = number != STDIN_FILENO && isatty(number);
     relay->program_fds[number] = program_end;
 }
 
@@ -40,7 +41,18 @@ static int open_pipe(struct relay *relay, int number)
     return 0;
 }
 
-static int open_terminal(struct relay *relay)
+static int open_keyboard(enum relay_keys keys)
+{
+    AUTO_CLOSE int fd = keys == RELAY_KEYS_NEVER    ? -1
+                        : isatty(STDIN_FILENO)      ? duplicate(STDIN_FILENO)
+                        : keys == RELAY_KEYS_ALWAYS ? file_open(AT_FDCWD, "/dev/tty", O_RDWR)
+                                                    : -1;
+    /* Only in the foreground is the keyboard ours to take. */
+    pid_t foreground = fd < 0 ? -1 : tcgetpgrp(fd);
+    return fd >= 0 && (foreground < 0 || foreground == getpgrp()) ? take_fd(&fd) : -1;
+}
+
+static int open_terminal(struct relay *relay, enum relay_keys keys)
 {
     relay->terminal_fd = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
     if (relay->terminal_fd < 0 || unlockpt(relay->terminal_fd) < 0 ||
@@ -50,29 +62,33 @@ static int open_terminal(struct relay *relay)
     if (slave < 0)
         return negative_errno();
 
-    /* Only in the foreground is the keyboard ours to take. */
-    pid_t foreground = tcgetpgrp(STDIN_FILENO);
-    relay->is_interactive = isatty(STDIN_FILENO) && (foreground < 0 || foreground == getpgrp());
+    relay->keyboard_fd = open_keyboard(keys);
     struct termios modes = relay->original;
-    if (!relay->is_interactive)
+    if (relay->keyboard_fd < 0)
         modes.c_oflag &= ~OPOST; /* the operator's terminal still does that */
     tcsetattr(slave, TCSANOW, &modes);
     relay_copy_window_size(relay);
 
     connect_stream(relay, STDOUT_FILENO, duplicate(relay->terminal_fd), slave);
-    if (relay->is_interactive)
-        connect_stream(relay, STDIN_FILENO, duplicate(relay->terminal_fd), duplicate(slave));
+    if (relay->keyboard_fd < 0)
+        return 0;
+    relay->streams[RELAY_KEYBOARD].from = duplicate(relay->keyboard_fd);
+    relay->streams[RELAY_KEYBOARD].to = duplicate(relay->terminal_fd);
+    if (isatty(STDIN_FILENO))
+        relay->program_fds[STDIN_FILENO] = duplicate(slave);
     return 0;
 }
 
-int relay_open(struct relay *relay, uid_t owner, struct error *err)
+int relay_open(struct relay *relay, uid_t owner, enum relay_keys keys, struct error *err)
 {
-    *relay = (struct relay){.is_open = true, .terminal_fd = -1};
+    *relay = (struct relay){.is_open = true, .terminal_fd = -1, .keyboard_fd = -1};
+    for (int i = 0; i < STANDARD_FDS; i++)
+        relay->program_fds[i] = -1;
     for (int i = 0; i < RELAY_STREAMS; i++)
-        relay->program_fds[i] = relay->streams[i].from = relay->streams[i].to = -1;
+        relay->streams[i].from = relay->streams[i].to = -1;
 
-    int result = isatty(STDOUT_FILENO) ? open_terminal(relay) : open_pipe(relay, STDOUT_FILENO);
-    if (result == 0 && !relay->is_interactive)
+    int result = isatty(STDOUT_FILENO) ? open_terminal(relay, keys) : open_pipe(relay, STDOUT_FILENO);
+    if (result == 0 && relay->program_fds[STDIN_FILENO] < 0)
         result = open_pipe(relay, STDIN_FILENO);
     /* Where the two meet, as under 2>&1, one channel keeps their order. */
     if (result == 0 && is_same_file(STDOUT_FILENO, STDERR_FILENO))
@@ -80,7 +96,7 @@ int relay_open(struct relay *relay, uid_t owner, struct error *err)
     else if (result == 0)
         result = open_pipe(relay, STDERR_FILENO);
 
-    for (int i = 0; i < RELAY_STREAMS && result == 0; i++)
+    for (int i = 0; i < STANDARD_FDS && result == 0; i++)
         if (fchown(relay->program_fds[i], owner, (gid_t)-1) < 0 && errno == EBADF)
             result = -EMFILE;
     return result < 0 ? error_system(err, result, "cannot make a terminal or pipes for the program")
@@ -89,20 +105,27 @@ int relay_open(struct relay *relay, uid_t owner, struct error *err)
 
 void relay_attach(const struct relay *relay)
 {
-    for (int i = 0; relay->is_open && i < RELAY_STREAMS; i++)
+    for (int i = 0; relay->is_open && i < STANDARD_FDS; i++)
         if (dup2(relay->program_fds[i], i) < 0)
             _exit(STATUS_FAILED);
 }
 
 void relay_start(struct relay *relay)
 {
-    for (int i = 0; relay->is_open && i < RELAY_STREAMS; i++)
+    for (int i = 0; relay->is_open && i < STANDARD_FDS; i++)
         close_fd(&relay->program_fds[i]);
-    if (!relay->is_interactive)
+    if (!relay->is_open || relay->keyboard_fd < 0)
         return;
     struct termios raw = relay->original;
     cfmakeraw(&raw);
-    relay->is_raw = tcsetattr(STDIN_FILENO, TCSADRAIN, &raw) == 0;
+    relay->is_raw = tcsetattr(relay->keyboard_fd, TCSADRAIN, &raw) == 0;
+}
+
+void relay_prepend_input(struct relay *relay, const char *text)
+{
+    struct relay_stream *input = &relay->streams[STDIN_FILENO];
+    input->length = strnlen(text, sizeof(input->bytes));
+    memcpy(input->bytes, text, input->length);
 }
 
 void relay_copy_window_size(const struct relay *relay)
@@ -119,7 +142,8 @@ static void end_stream(struct relay_stream *stream)
     stream->length = 0;
 }
 
-static void fill(struct relay *relay, int number)
+/* Returns how many bytes came. */
+static size_t fill(struct relay *relay, int number)
 {
     struct relay_stream *stream = &relay->streams[number];
     ssize_t length = read(stream->from, stream->bytes, sizeof(stream->bytes));
@@ -127,9 +151,16 @@ static void fill(struct relay *relay, int number)
         stream->length = (size_t)length;
     else if (length == 0 || (errno != EAGAIN && errno != EINTR))
         end_stream(stream);
-    if (number == STDIN_FILENO && relay->is_raw &&
-        memchr(stream->bytes, relay->original.c_cc[VINTR], stream->length))
-        relay->saw_interrupt_key = true;
+    size_t count = stream->length;
+    if (number == RELAY_KEYBOARD && relay->is_raw) {
+        relay->saw_interrupt_key |= !!memchr(stream->bytes, relay->original.c_cc[VINTR], count);
+        relay->saw_quit_key |= !!memchr(stream->bytes, relay->original.c_cc[VQUIT], count);
+    }
+    if (count && stream->ends_at_terminal && relay->show) {
+        relay->show(relay->context, number, stream->bytes, count);
+        stream->length = 0;
+    }
+    return count;
 }
 
 static void flush(struct relay *relay, int number)
@@ -141,7 +172,9 @@ static void flush(struct relay *relay, int number)
         memmove(stream->bytes, stream->bytes + written, stream->length);
     } else if (errno != EAGAIN && errno != EINTR) {
         /* With our end closed, the program gets the SIGPIPE that it would have got directly. */
-        if (number == STDOUT_FILENO && errno != EPIPE)
+        if (number == STDOUT_FILENO && errno == EPIPE)
+            relay->has_lost_reader = true;
+        else if (number == STDOUT_FILENO)
             relay->write_error = negative_errno();
         end_stream(stream);
     }
@@ -165,7 +198,7 @@ void relay_move(struct relay *relay, const struct pollfd fds[RELAY_STREAMS])
             continue;
         if (!relay->streams[i].length)
             fill(relay, i);
-        else if (fds[i].revents & POLLHUP && i == STDIN_FILENO)
+        else if (fds[i].revents & POLLHUP && (i == STDIN_FILENO || i == RELAY_KEYBOARD))
             end_stream(&relay->streams[i]);
         else
             flush(relay, i);
@@ -177,11 +210,10 @@ void relay_drain(struct relay *relay)
     for (int i = STDOUT_FILENO; relay->is_open && i <= STDERR_FILENO; i++) {
         struct relay_stream *stream = &relay->streams[i];
         for (size_t total = 0; stream->from >= 0 && total <= DRAIN_MAX;) {
-            if (!stream->length)
-                fill(relay, i);
-            if (!stream->length)
+            size_t count = stream->length ?: fill(relay, i);
+            if (!count)
                 break;
-            total += stream->length;
+            total += count;
             while (stream->length) {
                 poll(&(struct pollfd){.fd = stream->to, .events = POLLOUT}, 1, -1);
                 flush(relay, i);
@@ -195,11 +227,12 @@ void relay_close(struct relay *relay)
     if (!relay->is_open)
         return;
     if (relay->is_raw)
-        tcsetattr(STDIN_FILENO, TCSADRAIN, &relay->original);
-    for (int i = 0; i < RELAY_STREAMS; i++) {
+        tcsetattr(relay->keyboard_fd, TCSADRAIN, &relay->original);
+    for (int i = 0; i < STANDARD_FDS; i++)
         close_fd(&relay->program_fds[i]);
+    for (int i = 0; i < RELAY_STREAMS; i++)
         end_stream(&relay->streams[i]);
-    }
+    close_fd(&relay->keyboard_fd);
     close_fd(&relay->terminal_fd);
     relay->is_open = false;
 }

@@ -170,7 +170,7 @@ int entry_run(const struct target *target, struct entry_plan *plan, char *const 
         snprintf(plan->terminal_type, sizeof(plan->terminal_type), "%s", getenv("TERM") ?: "");
 
     uid_t owner = plan->is_confined ? plan->host_uid : (uid_t)-1;
-    int result = entry_is_inside(plan) ? relay_open(relay, owner, err) : 0;
+    int result = entry_is_inside(plan) ? relay_open(relay, owner, RELAY_KEYS_FROM_STDIN, err) : 0;
     supervisor.signal_fd = catch_signals(plan);
     if (result == 0)
         result = start(&supervisor, words, outcome, err);
