@@ -55,8 +55,8 @@ applet_names() {
 }
 
 @test "a familiar tool's name points to the applet that does its job" {
-    run_cgdbg "$API" sh
-    assert_error 2 'did you mean shell?'
+    run_cgdbg "$API" bash
+    assert_error 2 'did you mean sh?'
     run_cgdbg "$API" netstat -tlnp
     assert_error 2 'did you mean ss?'
 }

@@ -147,6 +147,7 @@ say_hello() {
     known copy "$(cat "$copy")"$'\n'
     expect_text 'exec uname -n' '. == $name + "\n"'
     expect_text 'exec -m /workload print-file /etc/hosts + exit 7' '. == $hosts' 7
+    expect_text 'sh -c cat</etc/hosts' '. == $hosts'
     expect_text 'shell -c hostname;pwd' '. == $name + "\n/\n"'
     verify
 }

@@ -27,6 +27,7 @@ arguments_of() {
     find | du) echo /etc ;;
     exec) echo true ;;
     shell) echo -c ps ;;
+    sh) echo -c 'cat</etc/hosts' ;;
     esac
 }
 
@@ -35,7 +36,7 @@ arguments_of() {
 usual_answer_of() {
     local -n regex=$1
     case $2 in
-    cat | head | tail | grep | cp) regex='127\.0\.0\.1 localhost' ;;
+    cat | head | tail | grep | cp | sh) regex='127\.0\.0\.1 localhost' ;;
     wc) regex='^ *1 +[0-9]+ +[0-9]+ /etc/hosts' ;;
     stat | find) regex=/etc/hosts ;;
     du | readlink) regex=/etc ;;
@@ -325,6 +326,7 @@ command_line_blocks() {
     defer rig_runc resume "$API"
     expect 4 '/etc.*(--timeout|blocked|in time)' ls cat head tail wc stat grep cp readlink find du nslookup
     expect 0 '\? +\? /etc' df
+    expect 1 '/etc did not answer' sh
     expect 1 'CRITICAL .*paused' why
     survives "$API"
 }
@@ -353,7 +355,7 @@ command_line_blocks() {
     local applet
     # shellcheck disable=SC2086 # several words
     expect 3 'is not running' $APPLETS
-    for applet in "${FILE_APPLETS[@]}" "${TRACERS[@]}" hostname env logs dmesg info list bundle compare; do
+    for applet in "${FILE_APPLETS[@]}" "${TRACERS[@]}" sh hostname env logs dmesg info list bundle compare; do
         unset "OUTCOMES[$applet]"
     done
     expect 0 '^' "${TRACERS[@]}"
@@ -390,6 +392,8 @@ stop_restarting() {
     allow 4 'UNKNOWN .*(not running|no process is alive)' why
     # For a moment after each start, runc's own process is PID 1 and nothing listens.
     allow 1 refused nc
+    # The runtime takes the mounts away as it stops.
+    allow 1 'has stopped' sh
     allow 0 '^State ' ss
     allow 0 'pid +1' caps
     # While that process execs the workload, the kernel shows no environment at all.
@@ -409,13 +413,13 @@ without() {
 # The kernel shows a process's root, environment and namespaces only to one that has this capability,
 # or every capability of that process. Only exec and shell keep enough for the second way.
 @test "without CAP_SYS_PTRACE" {
-    expect 4 CAP_SYS_PTRACE "${JOINING_APPLETS[@]}" "${FILE_APPLETS[@]}" ns env treetop
+    expect 4 CAP_SYS_PTRACE "${JOINING_APPLETS[@]}" "${FILE_APPLETS[@]}" ns env treetop sh
     expect 0 'unknown: .*CAP_SYS_PTRACE' pstree stack
     without sys_ptrace
 }
 
 @test "without CAP_SYS_ADMIN" {
-    expect 4 CAP_SYS_ADMIN "${JOINING_APPLETS[@]}"
+    expect 4 CAP_SYS_ADMIN "${JOINING_APPLETS[@]}" sh
     expect 125 CAP_SYS_ADMIN exec
     expect 0 'unknown: .*CAP_SYS_ADMIN' stack
     # At this setting, which is Debian's own, CAP_PERFMON is not enough.
@@ -435,7 +439,7 @@ without() {
 }
 
 @test "without CAP_DAC_READ_SEARCH" {
-    expect 4 CAP_DAC_READ_SEARCH ss nslookup
+    expect 4 CAP_DAC_READ_SEARCH ss nslookup sh
     without dac_read_search
 }
 
@@ -451,7 +455,8 @@ without() {
 
 @test "without any one of the other capabilities, every applet answers" {
     local missing
-    # The last are those that only exec can use.
+    # The last are those that only exec and sh can use.
+    allow 4 'sh needs CAP_SET' sh
     for missing in dac_override net_admin bpf perfmon kill sys_resource net_bind_service setpcap \
         setuid,setgid,sys_chroot; do
         without "$missing"

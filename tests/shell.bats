@@ -52,13 +52,14 @@ END
     assert_output "$(bash -c "$script" 2>/dev/null)"
 }
 
-@test "syntax that it lacks is an error that points to !, and nothing of the line runs" {
+@test "syntax that it lacks is an error that points to a way out, and nothing of the line runs" {
     local line
     for line in 'echo $(id)' 'echo `id`' 'echo "$(id)"' 'echo $((1))' 'ls &' '(ls)' 'cat <<E' 'cat <(ls)' \
         'echo ${X:-y}' 'echo $1' 'echo $$' 'echo a{b,c}' 'ls ~/x' 'if true; then ls; fi' \
         'for x in a; do ls; done' 'X=1 ls' 'ls 3>x' 'ls |& cat' '! grep x /etc/hosts' '!!'; do
         run_shell "echo ran; $line"
-        assert_error 2 '!'
+        assert_error 2
+        assert_stderr --regexp '`sh` is a full shell|no space after the !|recalls nothing'
     done
     for line in "echo 'open=before the closing '" 'ls |=a command must follow' "ls >=needs a file's name" \
         '| ls=a command is missing' 'ls ;; ls=a command is missing'; do
@@ -136,7 +137,7 @@ END
 @test "in a pod, a missing program is not blamed on the node" {
     local line
     for line in 'echo x | sort' 'exec sort'; do
-        run_command env CGDBG_EPHEMERAL=1 PATH=/absent "$CGDBG" "$API" shell -c "$line"
+        run_command env CGDBG_EPHEMERAL=1 PATH=/absent CGDBG_BUSYBOX=/absent "$CGDBG" "$API" shell -c "$line"
         assert_error 127 "cgdbg's pod has no program sort"
     done
 }
@@ -155,9 +156,10 @@ END
 
     local victim=$BATS_TEST_TMPDIR/victim
     echo untouched >"$victim"
-    assert_not_run "rm $victim" '!rm runs the host'
-    assert_not_run "echo $victim | xargs rm" '!xargs'
-    assert_not_run "sed -i d $victim" '!sed'
+    assert_not_run "unlink $victim" "no applet is named 'unlink'"
+    assert_not_run "echo $victim | xargs rm" '`sh` has it'
+    run_shell "sed -i d $victim"
+    assert_stderr --partial 'No such file'
     run_shell "echo | sed -i d $victim"
     assert_error 2 "would be the host's file"
     run_shell "echo x | sed -n 'w $victim'; echo x | awk '{ system(\"rm -f $victim\") }'"

@@ -21,6 +21,7 @@ static const struct option_spec options[] = {
     {'m', "mount", NULL, "run the container's own program, as the container; implies -a -c"},
     {'a', "all", NULL, "join every namespace; the same as -m"},
     {OPTION_UNSAFE, "unsafe", NULL, "allow -p though the container could take the program over"},
+    {'t', "tty", NULL, NULL}, /* Docker's -it, which is refused with advice */
     {0},
 };
 
@@ -80,6 +81,14 @@ static int explain_failure(struct invocation *call, int result)
 
 static int run(struct invocation *call)
 {
+    if (option_given(call, 't')) {
+        const char *name = call->target_spec ?: "CONTAINER";
+        return error_set(call->err, STATUS_FAILED,
+                         "exec has no -it, and without -m it runs the host's program on the host's "
+                         "files; `cgdbg %s sh` is a shell on the container's files, and `cgdbg %s "
+                         "exec -m PROGRAM` runs the container's own program",
+                         name, name);
+    }
     struct entry_request request = {
         .namespaces = chosen_namespaces(call),
         .join_cgroup = option_given(call, 'c'),

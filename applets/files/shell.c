@@ -2,14 +2,19 @@
 
 #include "cli/options.h"
 
+enum {
+    OPTION_WRITE = LONG_ONLY
+};
+
 static const struct option_spec options[] = {
     {'c', "command", "LINE", "run this line and leave"},
+    {OPTION_WRITE, "write", NULL, "let rm, touch, vi and the like change the container's files"},
     {0},
 };
 
 static int run(struct invocation *call)
 {
-    return shell_main(call, option_value(call, 'c'));
+    return shell_main(call, option_value(call, 'c'), option_given(call, OPTION_WRITE));
 }
 
 DEFINE_APPLET(shell) = {
@@ -18,8 +23,8 @@ DEFINE_APPLET(shell) = {
     .summary = "a shell on the container, with every applet as a command",
     .description =
         "Needs nothing from the image and puts nothing into the container, so it works when that "
-        "is read-only, frozen, out of PIDs or stopped. Applets and globs see the container's "
-        "files; "
+        "is read-only, frozen, out of PIDs or stopped. Applets, globs and busybox's tools, such "
+        "as less and awk, see the container's files; "
         "redirections name host files beneath the current folder; !LINE runs a host command in the "
         "container's network. `help` there lists the rest.\n"
         "With no terminal it reads commands from stdin. The status is the last command's. --json, "

@@ -9,7 +9,7 @@ ZSHDIR ?= $(DATADIR)/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-f
 STRIP ?= strip
 IMAGE ?= localhost/cgdbg:$(VERSION)
 
-.PHONY: static static-libraries install uninstall deb image
+.PHONY: static static-libraries install uninstall deb image image-source
 
 static: $(BUILD)/cgdbg-static
 
@@ -66,3 +66,6 @@ deb: $(BUILD)/cgdbg
 
 image: $(BUILD)/cgdbg-static
 	scripts/package/make-image $< $(IMAGE) $(patsubst x86,amd64,$(BPF_ARCH)) $(BUILD)/cgdbg-image.tar
+
+image-source: image
+	scripts/package/fetch-image-source $(BUILD)/cgdbg-image.tar $(BUILD)/cgdbg-image-source

@@ -19,7 +19,7 @@ static const struct {
     const char *applet;
     const char *tools;
 } counterparts[] = {
-    {"shell", "sh bash ash"}, {"ss", "netstat"},      {"ip", "ifconfig route arp"},
+    {"sh", "bash ash"},       {"ss", "netstat"},      {"ip", "ifconfig route arp"},
     {"nslookup", "dig host"}, {"capture", "tcpdump"}, {"nc", "telnet netcat"},
     {"findmnt", "mount"},     {"info", "inspect"},    {"top", "stats htop"},
 };

@@ -11,6 +11,7 @@
 #include "collect/files/browse.h"
 #include "output/content.h"
 #include "shell/filters.h"
+#include "shell/tool.h"
 
 static int run_cd(const struct builtin_call *self)
 {
@@ -87,6 +88,16 @@ static void print_builtin_help(struct output *out, const struct applet *about)
         output_line(out, "    -%c %-28s%s", option->key, option->argument ?: "", option->help);
 }
 
+static void print_names(struct output *out, const char *const *names)
+{
+    for (size_t i = 0; names[i]; i++) {
+        if (i % 11 == 0)
+            output_newline(out);
+        output_text(out, "%s %s", i % 11 ? "" : " ", names[i]);
+    }
+    output_newline(out);
+}
+
 static void print_overview(struct output *out, const struct applet_set *applets)
 {
     static const char *const syntax[] = {
@@ -106,13 +117,14 @@ static void print_overview(struct output *out, const struct applet_set *applets)
     for (size_t i = 0; i < ARRAY_LENGTH(syntax); i++)
         output_line(out, "%s", syntax[i]);
     output_newline(out);
-    output_text(out, "The host's filters that can follow a pipe:");
-    for (size_t i = 0; filter_names[i]; i++) {
-        if (i % 12 == 0)
-            output_newline(out);
-        output_text(out, "%s %s", i % 12 ? "" : " ", filter_names[i]);
-    }
+    AUTO(string_list_free) struct string_list tools = {0};
+    tool_list_names(&tools);
+    VEC_PUSH(&tools, NULL);
+    output_text(out, "busybox's tools, on the container's files (read-only without --write):");
+    print_names(out, (const char *const *)tools.items);
     output_newline(out);
+    output_text(out, "The host's filters that can follow a pipe:");
+    print_names(out, filter_names);
 }
 
 static int run_help(const struct builtin_call *self)
@@ -127,6 +139,8 @@ static int run_help(const struct builtin_call *self)
         print_builtin_help(call->out, &builtin->about);
     else if (applet)
         help_for_applet(call->out, applet);
+    else if (is_tool(name))
+        output_line(call->out, "%s is busybox's; `%s --help` describes it", name, name);
     else
         return applet_fail_unknown(self->shell->applets, name, call->err);
     return STATUS_OK;

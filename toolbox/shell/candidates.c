@@ -10,6 +10,8 @@
 #include "container/targets.h"
 #include "shell/builtins.h"
 #include "shell/filters.h"
+#include "shell/tool.h"
+#include "shell/view/busybox.h"
 
 /* Put at the cursor, so that the lexer always finds a word there. */
 #define CURSOR_MARK "%"
@@ -47,6 +49,11 @@ static void offer_commands(struct search *search)
         offer(search, "", (*builtin)->about.name, "");
     for (const char *const *filter = filter_names; search->follows_pipe && *filter; filter++)
         offer(search, "", *filter, "");
+    AUTO(string_list_free) struct string_list tools = {0};
+    if (busybox_check(NULL) == 0)
+        tool_list_names(&tools);
+    VEC_FOREACH (tool, &tools)
+        offer(search, "", *tool, "");
 }
 
 static void offer_options(struct search *search, const struct option_spec *options)
@@ -163,6 +170,8 @@ static void offer_for_command(struct search *search)
         offer_paths(search, true);
     else if (applet)
         offer_for_applet(search, applet, words[count - 1].text);
+    else if (is_tool(name) && !(search->follows_pipe && is_filter(name)))
+        offer_paths(search, false);
 }
 
 static int lex_to_cursor(const char *line, struct token_list *tokens, char *open_quote)

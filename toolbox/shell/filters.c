@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
+#include "base/cleanup.h"
 #include "base/ephemeral.h"
 #include "base/signals.h"
 #include "base/text.h"
@@ -27,6 +29,17 @@ bool is_filter(const char *name)
     return *filter;
 }
 
+bool filter_is_on_host(const char *name)
+{
+    AUTO_FREE char *directories = xstrdup(getenv("PATH") ?: "/bin:/usr/bin");
+    for (char *rest = directories, *directory; (directory = strsep(&rest, ":"));) {
+        AUTO_FREE char *path = xasprintf("%s/%s", *directory ? directory : ".", name);
+        if (access(path, X_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
 int filter_check(char *const *words, struct error *err)
 {
     if (text_equal(words[0], "tr"))
@@ -35,8 +48,8 @@ int filter_check(char *const *words, struct error *err)
     for (char *const *word = words + 1; *word; word++)
         if (stat(*word, &status) == 0 && !S_ISDIR(status.st_mode))
             return error_set(err, STATUS_USAGE,
-                             "%s is the host's program, so %s would be the host's file; pipe the "
-                             "container's in with cat, or write !%s if you mean the host's",
+                             "after a pipe, %s is the host's program, so %s would be the host's "
+                             "file; for the container's, start the line with %s, or use `sh`",
                              words[0], *word, words[0]);
     return 0;
 }
@@ -46,8 +59,7 @@ static int give_up_rights(struct error *err)
 {
     if (geteuid() == 0 &&
         (setgroups(0, NULL) < 0 || setgid(OVERFLOW_ID) < 0 || setuid(OVERFLOW_ID) < 0))
-        return error_system(err, errno,
-                            "cannot run a filter as nobody (a ! before it runs it as root)");
+        return error_system(err, errno, "cannot run a filter as nobody");
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     /* A change of user clears this. */
     prctl(PR_SET_PDEATHSIG, SIGTERM);

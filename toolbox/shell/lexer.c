@@ -44,9 +44,7 @@ size_t variable_name_length(const char *text)
 int syntax_fail_unsupported(struct error *err, const char *what)
 {
     return error_set(err, STATUS_USAGE,
-                     "this shell has no %s; start the line with ! to hand it to the host's shell, "
-                     "which sees the host's files",
-                     what);
+                     "this shell has no %s; `sh` is a full shell on the container's files", what);
 }
 
 static int fail_unfinished(struct lexer *lexer, const char *what)

@@ -46,6 +46,8 @@ static void print_banner(const struct shell *shell)
     if (shell->target.kind != TARGET_SELF)
         output_line(&out, "You see its files, processes and network from outside; nothing is put "
                           "into it.");
+    if (shell->may_write)
+        output_line(&out, "rm, vi and busybox's other tools can change its files.");
     if (!host_is_ephemeral())
         output_text(&out, "> FILE saves to %s on the host. !LINE runs a host command. ",
                     start ?: "the current folder");

@@ -52,7 +52,7 @@ int redirect_open(const char *path, enum redirect_mode mode, struct error *err)
                          "started, so give a relative path without ..; %s",
                          path,
                          mode == REDIRECT_READ ? "`cat FILE |` reads the container's"
-                                               : "the container's files are never written");
+                                               : "`sh --write` writes to the container's");
     int fd = open_beneath(path, flags_of(mode));
     if (fd == -EEXIST)
         return error_set(err, STATUS_FAILED,

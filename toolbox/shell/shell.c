@@ -49,13 +49,18 @@ static void run_lines(struct shell *shell, struct prompt *prompt)
     }
 }
 
-int shell_main(struct invocation *call, const char *text)
+int shell_main(struct invocation *call, const char *text, bool may_write)
 {
     int result = shell_check_target(call->target, call->err);
     if (result < 0)
         return result;
+    if (may_write && call->target->kind == TARGET_SELF)
+        return error_set(call->err, STATUS_USAGE,
+                         "--write needs a container, as in `cgdbg api shell --write`");
     AUTO(shell_close) struct shell shell = {0};
     shell_open(&shell, call);
+    shell.may_write = may_write;
+    shell.reads_stdin = !text;
     if (text) {
         AUTO_BUFFER struct buffer whole = {0};
         buffer_add_text(&whole, text);

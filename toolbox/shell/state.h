@@ -8,6 +8,8 @@ struct shell {
     const struct applet_set *applets;
     const struct host *host;
     struct settings settings;
+    bool may_write;   /* busybox's tools may change the container's files */
+    bool reads_stdin; /* its commands come from there */
 
     struct target target;
     char *target_spec; /* NULL with no target */

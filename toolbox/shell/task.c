@@ -1,12 +1,16 @@
 #include "shell/task.h"
 
 #include "base/alloc.h"
+#include "base/ephemeral.h"
 #include "base/signals.h"
 #include "base/text.h"
 #include "cli/dispatch.h"
 #include "collect/files/glob.h"
 #include "shell/filters.h"
 #include "shell/redirect.h"
+#include "shell/tool.h"
+#include "shell/view/busybox.h"
+#include "shell/view/tools.h"
 
 void task_close(struct task *task)
 {
@@ -30,16 +34,36 @@ static int expand(const struct shell *shell, const struct word *word, bool split
     return result;
 }
 
+/* Any other name may be that of a program that changes files, which after ! would be the host's. */
+static bool is_network_client(const char *name)
+{
+    return text_list_has("dig drill grpcurl host mtr mysql nmap openssl ping ping6 psql redis-cli "
+                         "telnet tracepath traceroute",
+                         " ", name);
+}
+
 static int fail_unknown(const struct shell *shell, const char *name, struct error *err)
 {
     AUTO_BUFFER struct buffer near = {0};
-    if (!is_filter(name))
-        applet_list_near(shell->applets, name, &near);
     error_record(err, (enum status)STATUS_NOT_FOUND, 0, "no applet is named '%s'", name);
+    if (is_filter(name)) {
+        error_append(err, "; it can follow a pipe, as in `cat FILE | %s`", name);
+        return -ENOENT;
+    }
+    if (tool_kind_of(name) == TOOL_FOR_SCRIPTS && !text_equal(name, "ash")) {
+        error_append(err, "; `sh` has it, on the container's files");
+        return -ENOENT;
+    }
+    if (text_list_has("vim nano emacs view", " ", name))
+        buffer_add_text(&near, "vi");
+    else
+        applet_list_near(shell->applets, name, &near);
     if (near.length > 0)
         error_append(err, " (did you mean %s?)", near.data);
-    error_append(err, "; %s!%s runs the host's program, on the host's files",
-                 is_filter(name) ? "it can follow a pipe, or " : "", name);
+    if (is_network_client(name) && !host_is_ephemeral())
+        error_append(err, "; !%s runs the host's, in the container's network", name);
+    else
+        error_append(err, "; `help` lists the commands, and `exec -m` runs the container's own");
     return -ENOENT;
 }
 
@@ -70,9 +94,18 @@ static int classify(const struct shell *shell, bool follows_pipe, struct task *t
     const char *name = task->fields.items->text;
     const struct applet *applet = applet_find(shell->applets, name);
     task->builtin = builtin_find(name);
-    if (!task->builtin && !applet && !(follows_pipe && is_filter(name)))
+    task->follows_pipe = follows_pipe;
+    task->kind = task->builtin                     ? TASK_BUILTIN
+                 : applet                          ? TASK_APPLET
+                 : follows_pipe && is_filter(name) ? TASK_FILTER
+                                                   : TASK_TOOL;
+    if (task->kind == TASK_TOOL && !is_tool(name))
         return fail_unknown(shell, name, err);
-    task->kind = task->builtin ? TASK_BUILTIN : applet ? TASK_APPLET : TASK_FILTER;
+    if (task->kind == TASK_TOOL && tool_check(shell, name, err) < 0) {
+        if (is_filter(name) && !host_is_ephemeral())
+            error_append(err, "; `cat FILE | %s` runs the host's", name);
+        return -EINVAL;
+    }
     if (task->builtin)
         applet = &task->builtin->about;
 
@@ -82,7 +115,8 @@ static int classify(const struct shell *shell, bool follows_pipe, struct task *t
                          "cp: %s would be the destination on the host, which takes no glob; add "
                          "one, such as .",
                          last->text);
-    bool sees_container = applet && !(applet->flags & APPLET_RUNS_PROGRAM);
+    bool sees_container =
+        task->kind == TASK_TOOL || (applet && !(applet->flags & APPLET_RUNS_PROGRAM));
     VEC_FOREACH (field, &task->fields) {
         if (!field->pattern || !sees_container)
             string_list_add(&task->words, field->text);
@@ -196,9 +230,26 @@ static int run_applet(struct shell *shell, char *const *words)
     });
 }
 
-int task_run(struct shell *shell, const struct task *task)
+static bool is_given_input(const struct task *task)
+{
+    VEC_FOREACH (redirect, &task->redirects)
+        if (redirect->fd == STDIN_FILENO)
+            return true;
+    return task->follows_pipe;
+}
+
+static int run_filter(const struct shell *shell, char *const *words)
 {
     struct error err = {0};
+    export_variables(shell);
+    if (!filter_is_on_host(words[0]) && is_tool(words[0]) && busybox_check(NULL) == 0)
+        return tool_run(shell, words, TOOL_INPUT_ONLY);
+    filter_execute(words, &err);
+    return report_failure(&err);
+}
+
+int task_run(struct shell *shell, const struct task *task)
+{
     VEC_FOREACH (redirect, &task->redirects)
         dup2(redirect->source_fd, redirect->fd);
     switch (task->kind) {
@@ -209,9 +260,10 @@ int task_run(struct shell *shell, const struct task *task)
     case TASK_APPLET:
         return run_applet(shell, task->words.items);
     case TASK_FILTER:
-        export_variables(shell);
-        filter_execute(task->words.items, &err);
-        return report_failure(&err);
+        return run_filter(shell, task->words.items);
+    case TASK_TOOL:
+        return tool_run(shell, task->words.items,
+                        is_given_input(task) ? TOOL_INPUT_GIVEN : TOOL_INPUT_INHERITED);
     default:
         return STATUS_OK;
     }

@@ -10,6 +10,7 @@ enum task_kind {
     TASK_BUILTIN,
     TASK_APPLET,
     TASK_FILTER,
+    TASK_TOOL,
 };
 
 struct open_redirect {
@@ -22,6 +23,7 @@ struct task {
     enum task_kind kind;
     const struct stage *stage; /* NULL for one that was made from fields */
     const struct builtin *builtin;
+    bool follows_pipe;
     struct field_list fields;
     struct string_list words; /* items[count] is NULL */
     struct {

@@ -87,7 +87,8 @@ int relay_open(struct relay *relay, uid_t owner, enum relay_keys keys, struct er
     for (int i = 0; i < RELAY_STREAMS; i++)
         relay->streams[i].from = relay->streams[i].to = -1;
 
-    int result = isatty(STDOUT_FILENO) ? open_terminal(relay, keys) : open_pipe(relay, STDOUT_FILENO);
+    int result =
+        isatty(STDOUT_FILENO) ? open_terminal(relay, keys) : open_pipe(relay, STDOUT_FILENO);
     if (result == 0 && relay->program_fds[STDIN_FILENO] < 0)
         result = open_pipe(relay, STDIN_FILENO);
     /* Where the two meet, as under 2>&1, one channel keeps their order. */

@@ -64,11 +64,13 @@ static int give_up_rights(const struct view_plan *plan, int self_fd, int report_
 
 static _Noreturn void become_busybox(const struct view_request *request, int report_fd)
 {
-    const char *name = request->target_spec ?: request->target ? request->target->container.name : "";
+    const char *name = request->target_spec
+                           ?: request->target ? request->target->container.name
+                                              : "";
     const char *const *environment =
         STRINGS("PATH=" VIEW_OWN "/bin", "HOME=" VIEW_OWN "/home", "TMPDIR=" VIEW_OWN "/home",
                 "SHELL=" VIEW_OWN "/bin/sh", "ENV=" VIEW_PROFILE, "LANG=C.UTF-8", "TERM=vt100",
-                "PS1=$CGDBG_TARGET:\\w \\$ ", xasprintf("CGDBG_TARGET=%s", name));
+                "PS1=$CGDBG_TARGET:$PWD \\$ ", xasprintf("CGDBG_TARGET=%s", name));
     setsid();
     if (isatty(STDOUT_FILENO))
         ioctl(STDOUT_FILENO, TIOCSCTTY, 0);
@@ -118,7 +120,8 @@ void view_init(const struct view_plan *plan, int report_fd)
     if (self_fd < 0)
         error_record(err, STATUS_CANNOT_MEASURE, -self_fd, "cannot open /proc/self");
     if (self_fd < 0 || enter_other_namespaces(plan, err) < 0 ||
-        view_enter_root(plan, self_fd, err) < 0 || give_up_rights(plan, self_fd, report_fd, err) < 0)
+        view_enter_root(plan, self_fd, err) < 0 ||
+        give_up_rights(plan, self_fd, report_fd, err) < 0)
         report(report_fd, failure);
     /* This also ends us if the caller died while no signal was asked for. */
     report(report_fd, (struct view_report){.event = VIEW_READY});

@@ -4,6 +4,9 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/text.h"
+#include "collect/files/files.h"
+#include "collect/files/mounts.h"
 #include "shell/view/busybox.h"
 
 /* What --write keeps of the container's own capabilities. */
@@ -40,6 +43,30 @@ static int read_identity(const struct target *target, struct view_plan *plan)
                ?: credentials_translate(plan->credentials, buffer_text(&uids), buffer_text(&gids));
 }
 
+/* busybox has no deadline, and even `ls -l /` would wait for these. */
+static int find_stuck_mounts(const struct target *target, struct view_plan *plan, struct error *err)
+{
+    AUTO(mount_table_free) struct mount_table table = {0};
+    AUTO(string_list_free) struct string_list remote = {0};
+    AUTO(mount_usage_list_free) struct mount_usage_list usages = {0};
+    int result = target_read_mounts(target, &table, err);
+    VEC_FOREACH (mount, &table)
+        if (file_storage_of_type(mount->type) == STORAGE_REMOTE)
+            string_list_add(&remote, mount->point);
+    if (result == 0 && remote.count > 0)
+        result = target_measure_mounts(target, &remote, &usages, err);
+    VEC_FOREACH (usage, &usages) {
+        if (usage->problem != -ETIME)
+            continue;
+        if (text_equal(usage->mount->point, "/"))
+            return error_system(err, ETIME, "the root of %s", target->container.name);
+        output_warn("the mount on %s did not answer within --timeout, so busybox cannot open it",
+                    usage->mount->point);
+        string_list_add(&plan->stuck_mounts, usage->mount->point);
+    }
+    return result;
+}
+
 static int open_live(const struct target *target, struct view_plan *plan, struct error *err)
 {
     int result = target_check_alive(target, err);
@@ -52,7 +79,7 @@ static int open_live(const struct target *target, struct view_plan *plan, struct
         return target_check_alive(target, err)
                    ?: error_system(err, result, "cannot tell the user of %s",
                                    target->container.name);
-    return 0;
+    return find_stuck_mounts(target, plan, err);
 }
 
 static int open_stopped(const struct target *target, struct view_plan *plan, struct error *err)
@@ -110,6 +137,7 @@ void view_plan_close(struct view_plan *plan)
     close_fd(&plan->uts_fd);
     close_fd(&plan->user_fd);
     stopped_files_close(&plan->stopped);
+    string_list_free(&plan->stuck_mounts);
     free(plan->credentials);
     *plan = (struct view_plan){0};
 }

@@ -12,6 +12,7 @@ struct view_plan {
     int root_fd, mounts_fd; /* the container's root, and the namespace that it is mounted in */
     int uts_fd, user_fd;    /* its namespaces of those types, where they are not ours */
     struct stopped_files stopped;
+    struct string_list stuck_mounts; /* their paths in the container */
     struct credentials *credentials;
 };
 

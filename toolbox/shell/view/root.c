@@ -109,11 +109,17 @@ static int open_top_directory(int root_fd, const char *name)
     return file_open(root_fd, name, O_PATH | O_DIRECTORY | O_NOFOLLOW);
 }
 
-/* Also where nothing is mounted on them: an empty /proc would pass for one with no processes. */
-static int close_proc_and_sys(int root_fd)
+/* Even a /proc with nothing mounted on it: it would pass for one with no processes. */
+static int close_directories(const struct view_plan *plan, int root_fd)
 {
     for (const char *const *name = STRINGS("proc", "sys"); *name; name++) {
         int fd = open_top_directory(root_fd, *name);
+        int result = fd < 0 ? 0 : view_close_path(fd);
+        if (result < 0)
+            return result;
+    }
+    VEC_FOREACH (point, &plan->stuck_mounts) {
+        AUTO_CLOSE int fd = inroot_locate(root_fd, *point, O_NOFOLLOW);
         int result = fd < 0 ? 0 : view_close_path(fd);
         if (result < 0)
             return result;
@@ -140,9 +146,9 @@ int view_enter_root(const struct view_plan *plan, int self_fd, struct error *err
     int root_fd = make_scratch(self_fd) ?: attach_root(tree_fd);
     if (root_fd < 0)
         return error_system(err, root_fd, "cannot make a mount namespace");
-    int result = close_proc_and_sys(root_fd);
+    int result = close_directories(plan, root_fd);
     if (result < 0)
-        return error_system(err, result, "cannot close /proc and /sys");
+        return error_system(err, result, "cannot close /proc, /sys or a mount that is stuck");
     result = view_seal_mounts(root_fd, self_fd, plan->request->is_writable, err);
     if (result < 0)
         return result;

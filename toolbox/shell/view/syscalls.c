@@ -30,10 +30,22 @@ static const char allowed_calls[] =
 
 /* Those of a terminal, without TIOCSTI. A filesystem's own can act through a read-only mount. */
 static const unsigned allowed_ioctls[] = {
-    TCGETS,     TCSETS,     TCSETSW,   TCSETSF,   TCFLSH,    FIONREAD,
-    TIOCGWINSZ, TIOCSWINSZ, TIOCGPGRP, TIOCSPGRP, TIOCSCTTY,
+    TCGETS,
+    TCSETS,
+    TCSETSW,
+    TCSETSF,
+    TCFLSH,
+    FIONREAD,
+    TIOCGWINSZ,
+    TIOCSWINSZ,
+    TIOCGPGRP,
+    TIOCSPGRP,
+    TIOCSCTTY,
     /* TCGETS2 and its three setters, which glibc 2.42 uses and its headers do not define. */
-    0x802c542a, 0x402c542b, 0x402c542c, 0x402c542d,
+    0x802c542a,
+    0x402c542b,
+    0x402c542c,
+    0x402c542d,
 };
 static const unsigned allowed_fcntls[] = {F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD,
                                           F_SETFD, F_GETFL,         F_SETFL};

@@ -55,14 +55,6 @@ void tools_list(enum tool_kind kind, struct string_list *names)
     add_words(names_of_kind[kind], names);
 }
 
-const char *tool_replacement(const char *name)
-{
-    for (size_t i = 0; i < ARRAY_LENGTH(replacements); i++)
-        if (text_list_has(replacements[i].tools, " ", name))
-            return replacements[i].applet;
-    return NULL;
-}
-
 /*
  * Functions, since Debian's ash prefers its own tools to those in PATH. They only explain. Whoever
  * goes round them, as `xargs ps` does, finds /proc closed and the system calls refused.

@@ -15,8 +15,5 @@ enum tool_kind {
 enum tool_kind tool_kind_of(const char *name);
 void tools_list(enum tool_kind kind, struct string_list *names);
 
-/* The applet that answers for the container what this standard tool would, or NULL. */
-const char *tool_replacement(const char *name);
-
 /* The script that ash reads first. */
 void tools_write_profile(const struct applet_set *applets, struct buffer *profile);
