@@ -2,7 +2,7 @@
 # Every test aims only at marker files, sockets and processes that it has made.
 # covers: sh
 # bats file_tags=long
-# shellcheck disable=SC2016,SC2154 # busybox expands these; bats' `run` sets stderr
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # busybox expands these; a test may have its own API; `run` sets stderr
 load lib/rig
 load lib/view
 
