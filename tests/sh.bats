@@ -52,7 +52,7 @@ setup() {
     for tool in ps 'pidof api' 'netstat -t' ifconfig 'ip address' free df nproc dmesg 'ls /proc/' 'ls /sys/'; do
         run_sh "busybox $tool; true"
         assert_stderr --regexp 'not permitted|Bad system call'
-        refute_line --regexp '(^| )[0-9]+( |$)'
+        refute_output --regexp '(^|[[:space:]])[0-9]+([[:space:]]|$)'
     done
     run_sh 'busybox id -un; sleep 100 & kill $!; wait $!; echo $?; env A=b sh -c "echo \$A"'
     assert_output $'app\n143\nb'
