@@ -169,17 +169,15 @@ static void add_io(struct sheet *sheet, const struct window *window)
 }
 
 /* Each process has a limit of its own, so this is the one that is nearest to it. */
-static void add_open_files(struct sheet *sheet, const struct target *target)
+static void add_open_files(struct sheet *sheet, const struct process_list *list)
 {
-    AUTO_PROCESSES struct process_list list = {0};
     struct row row = {"open files", "open_files", "", UNKNOWN_VALUE, UNKNOWN_VALUE, NULL, NULL};
     const struct process *nearest = NULL;
     double nearest_share = -1;
     AUTO_BUFFER struct buffer problem = {0};
-    if (processes_collect(target, PROCESS_STATUS | PROCESS_OPEN_FILES, &list, NULL) == 0 &&
-        processes_describe_problem(&list, &problem) < 0)
+    if (processes_describe_problem(list, &problem) < 0)
         output_explain_unknown(sheet->out, "%s", buffer_text(&problem));
-    VEC_FOREACH (process, &list) {
+    VEC_FOREACH (process, list) {
         double share = figure_ratio(process->open_files, process->open_files_limit);
         if (share > nearest_share) {
             nearest = process;
@@ -194,6 +192,101 @@ static void add_open_files(struct sheet *sheet, const struct target *target)
         row.set_by = set_by;
     }
     add_row(sheet, row);
+}
+
+struct rlimit_kind {
+    const char *line; /* in /proc/PID/limits */
+    const char *label;
+    const char *name;
+    const char *unit;
+    uint64_t scale; /* from the kernel's unit */
+};
+
+static const struct rlimit_kind RLIMITS[] = {
+    {"Max address space", "address space", "AS", "_bytes", 1},
+    {"Max data size", "data size", "DATA", "_bytes", 1},
+    {"Max stack size", "stack size", "STACK", "_bytes", 1},
+    {"Max resident set", "resident size", "RSS", "_bytes", 1},
+    {"Max locked memory", "locked memory", "MEMLOCK", "_bytes", 1},
+    {"Max file size", "file size", "FSIZE", "_bytes", 1},
+    {"Max core file size", "core size", "CORE", "_bytes", 1},
+    {"Max cpu time", "cpu time", "CPU", "_usec", USEC_PER_SEC},
+    {"Max processes", "user's threads", "NPROC", "", 1},
+    {"Max file locks", "file locks", "LOCKS", "", 1},
+    {"Max pending signals", "queued signals", "SIGPENDING", "", 1},
+    {"Max msgqueue size", "message queues", "MSGQUEUE", "_bytes", 1},
+    {"Max nice priority", "nice ceiling", "NICE", "", 1},
+    {"Max realtime priority", "rt priority", "RTPRIO", "", 1},
+    {"Max realtime timeout", "rt time", "RTTIME", "_usec", 1},
+};
+
+struct lowest_rlimit {
+    const struct process *process; /* NULL if no process has it set */
+    struct figure soft, hard;
+};
+
+static void find_lowest_rlimits(const char *text, const struct process *process,
+                                struct lowest_rlimit *lowest)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(RLIMITS); i++) {
+        const char *value = text_find_key(text, RLIMITS[i].line) ?: "";
+        struct figure soft = figure_scale(figure_parse(value), RLIMITS[i].scale, 1);
+        if (!figure_is_known(soft) || (lowest[i].process && lowest[i].soft.value <= soft.value))
+            continue;
+        value += strcspn(value, " ");
+        value += strspn(value, " ");
+        struct figure hard = text_after(value, "unlimited")
+                                 ? UNLIMITED_FIGURE
+                                 : figure_scale(figure_parse(value), RLIMITS[i].scale, 1);
+        lowest[i] = (struct lowest_rlimit){process, soft, hard};
+    }
+}
+
+static void add_rlimit(struct sheet *sheet, const struct rlimit_kind *kind,
+                       const struct lowest_rlimit *lowest)
+{
+    const struct process *process = lowest->process;
+    struct value used = text_equal(kind->name, "AS")    ? value_figure(process->virtual_bytes)
+                        : text_equal(kind->name, "CPU") ? value_uint(process->cpu_usec)
+                                                        : NO_VALUE;
+    struct short_text name = short_text_of("RLIMIT_%s", kind->name);
+    AUTO_FREE char *set_by =
+        xasprintf("%s of PID %d (%s)", name.text, process->pid, process->stat.comm);
+    add_row(sheet, (struct row){kind->label, NULL, kind->unit, value_figure(lowest->soft), used,
+                                set_by, NULL});
+    record_begin_object(sheet->out, NULL);
+    record_field(sheet->out, "name", value_text(name.text));
+    record_field(sheet->out, "unit", value_text(*kind->unit ? kind->unit + 1 : "count"));
+    record_field(sheet->out, "soft", value_figure(lowest->soft));
+    record_field(sheet->out, "hard", value_figure(lowest->hard));
+    record_field(sheet->out, "used", used);
+    record_field(sheet->out, "pid", value_int(process->pid));
+    record_end(sheet->out);
+}
+
+/* A start script may lower one for a single program, so each is the lowest of any process. */
+static void add_rlimits(struct sheet *sheet, const struct target *target,
+                        const struct process_list *list)
+{
+    struct lowest_rlimit lowest[ARRAY_LENGTH(RLIMITS)] = {0};
+    AUTO_BUFFER struct buffer text = {0};
+    bool is_whole = list->count > 0 && list->unread_count == 0;
+    VEC_FOREACH (process, list) {
+        AUTO_CLOSE int pid_fd = process_reopen(target->host->proc_fd, process);
+        int result = pid_fd < 0 ? pid_fd : file_read_record(pid_fd, "limits", &text);
+        if (result == 0)
+            find_lowest_rlimits(buffer_text(&text), process, lowest);
+        is_whole &= result == 0 || errno_is_gone(result);
+    }
+    if (!is_whole) {
+        add_setting(sheet, "other rlimits", "rlimits", UNKNOWN_VALUE, NULL);
+        return;
+    }
+    record_begin_array(sheet->out, "rlimits");
+    for (size_t i = 0; i < ARRAY_LENGTH(RLIMITS); i++)
+        if (lowest[i].process)
+            add_rlimit(sheet, &RLIMITS[i], &lowest[i]);
+    record_end(sheet->out);
 }
 
 /* Before Go 1.25 it ignores the CPU quota, and more threads than that get the program throttled. */
@@ -242,7 +335,10 @@ static int run(struct invocation *call)
                  (struct row){"pids", "pids", "", .used = value_figure(window->after.pids.current)},
                  &window->after.pids.tightest);
     add_io(&sheet, window);
-    add_open_files(&sheet, call->target);
+    AUTO_PROCESSES struct process_list processes = {0};
+    processes_collect(call->target, PROCESS_STATUS | PROCESS_OPEN_FILES, &processes, NULL);
+    add_open_files(&sheet, &processes);
+    add_rlimits(&sheet, call->target, &processes);
     add_go(&sheet, call->target);
     if (call->out->json)
         record_end(call->out);
@@ -256,9 +352,11 @@ DEFINE_APPLET(limits) = {
     .group = GROUP_LIMITS,
     .summary = "its true limits, each beside its usage and the cgroup that sets it",
     .operands = "[DURATION]",
-    .description = "cpu is the lesser of the quota and the cpuset. pids counts threads. open files "
-                   "is for the process that is nearest to its own limit. Each Go program adds the "
-                   "GOMAXPROCS that it is using.",
+    .description =
+        "cpu is the lesser of the quota and the cpuset. pids counts threads. open files "
+        "is for the process that is nearest to its own limit. Every other rlimit that is set has a "
+        "row, for the process with the lowest soft limit. Each Go program adds the "
+        "GOMAXPROCS that it is using.",
     .examples = EXAMPLES({"api limits", "what it may use"},
                          {"api limits 2", "with its CPU and I/O rates too"}),
     .columns = columns,

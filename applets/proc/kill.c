@@ -23,17 +23,70 @@ static int list_signals(struct output *out)
     return STATUS_OK;
 }
 
-static int signal_one(const struct invocation *call, pid_t pid, int number, struct error *err)
+static int signal_process(const struct invocation *call, const struct process *process, int number,
+                          struct error *err)
 {
-    struct process process = {0};
-    int result = target_find_process(call->target, pid, &process, err);
-    if (result < 0)
-        return result;
-    result = process_send_signal(call->host, &process, number);
+    int result = process_send_signal(call->host, process, number);
     if (result < 0)
         return error_system_as(err, errno_is_gone(result) ? STATUS_FAILED : STATUS_CANNOT_MEASURE,
-                               result, "cannot signal PID %d", pid);
+                               result, "cannot signal PID %d", process->pid);
     return 0;
+}
+
+/* One that has exited since it was listed, as a server's workers do, is not a failure. */
+static int signal_named(const struct invocation *call, const struct process_list *processes,
+                        const char *name, int number, struct error *err)
+{
+    int result = 0;
+    bool is_found = false;
+    VEC_FOREACH (process, processes) {
+        if (!text_equal(process->stat.comm, name) || process->host_pid == getpid())
+            continue;
+        is_found = true;
+        struct error own = {0};
+        int sent = signal_process(call, process, number, &own);
+        if (sent < 0 && !errno_is_gone(sent)) {
+            result = sent;
+            *err = own;
+        }
+    }
+    if (processes->unread_count > 0)
+        return error_system(err, processes->unread_reason, "cannot read the name of host PID %d",
+                            processes->unread_host_pid);
+    return is_found ? result
+                    : error_set(err, STATUS_FAILED,
+                                "%s has no process named '%s'; `pgrep -l .` lists the names",
+                                call->target->container.name, name);
+}
+
+static int signal_one(const struct invocation *call, const struct process_list *processes,
+                      const char *word, int number, struct error *err)
+{
+    pid_t pid;
+    struct process process = {0};
+    if (parse_pid(word, &pid) < 0)
+        return signal_named(call, processes, word, number, err);
+    return target_find_process(call->target, pid, &process, err)
+               ?: signal_process(call, &process, number, err);
+}
+
+/* Returns how many of the operands are names. */
+static int check_operands(struct invocation *call, size_t first)
+{
+    int names = 0;
+    for (size_t i = first; i < call->operands.count; i++) {
+        const char *word = operand_at(call, i);
+        if (parse_pid(word, &(pid_t){0}) == 0)
+            continue;
+        if (!*word || *word == '-' || text_is_number(word))
+            return usage_error(call, "'%s' is no PID; process groups and -1 are not taken", word);
+        /* `cgdbg kill api`, in Docker's order, must not signal a host process of that name. */
+        if (call->target->kind == TARGET_SELF)
+            return usage_error(call, "'%s' is no PID, and a name is taken only with a container",
+                               word);
+        names++;
+    }
+    return first < call->operands.count ? names : usage_error(call, "it needs a PID or a name");
 }
 
 static int run(struct invocation *call)
@@ -46,20 +99,17 @@ static int run(struct invocation *call)
         name = operand_at(call, first++) + 1;
     int number = SIGTERM;
     int result = name ? argument_signal(call, name, &number) : 0;
-    AUTO(pid_list_free) struct pid_list pids = {0};
-    for (size_t i = first; result == 0 && i < call->operands.count; i++)
-        if (parse_pid(operand_at(call, i), VEC_ADD(&pids)) < 0)
-            result = usage_error(call, "'%s' is no PID; process groups and -1 are not taken",
-                                 operand_at(call, i));
-    if (result == 0 && pids.count == 0)
-        result = usage_error(call, "it needs a PID");
+    AUTO_PROCESSES struct process_list processes = {0};
+    result = result ?: check_operands(call, first);
+    if (result > 0)
+        result = processes_collect(call->target, PROCESS_STATUS, &processes, call->err);
     if (result < 0)
         return result;
 
     int status = STATUS_OK;
-    VEC_FOREACH (pid, &pids) {
+    for (size_t i = first; i < call->operands.count; i++) {
         struct error err = {0};
-        if (signal_one(call, *pid, number, &err) == 0)
+        if (signal_one(call, &processes, operand_at(call, i), number, &err) == 0)
             continue;
         capabilities_explain_refusal(CAPABILITY(CAP_KILL), &err);
         output_warn("%s", err.message);
@@ -74,12 +124,14 @@ static int run(struct invocation *call)
 DEFINE_APPLET(kill) = {
     .name = "kill",
     .group = GROUP_PROC,
-    .summary = "signal its processes, by its own PIDs",
-    .operands = "[-SIGNAL] PID...",
-    .description = "Reaches only the target's members, even if it shares the host's PID namespace. "
+    .summary = "signal its processes, by its own PIDs or by name",
+    .operands = "[-SIGNAL] PID|NAME...",
+    .description = "A NAME means every process with exactly that name, as `pgrep -l` shows it. "
+                   "Reaches only the target's members, even if it shares the host's PID namespace. "
                    "The kernel gives a container's PID 1 only KILL, STOP and the signals that it "
                    "handles.",
-    .examples = EXAMPLES({"api kill -QUIT 1", "ask a JVM or a Go program for its stacks"}),
+    .examples = EXAMPLES({"api kill -QUIT 1", "ask a JVM or a Go program for its stacks"},
+                         {"api kill -HUP nginx", "signal each process named nginx"}),
     .options =
         (const struct option_spec[]){
             {'s', "signal", "SIGNAL", "send this instead of TERM"},

@@ -125,8 +125,8 @@ int container_read_layers(const struct host *host, const struct container *conta
         runtime_named(container->runtime)->read_layers(&reading.store, container, details);
     if (!is_known_driver)
         return error_set(err, STATUS_CANNOT_MEASURE,
-                         "%s is stopped, and cgdbg cannot read the layers of the storage driver "
-                         "'%s'; use the runtime's cp",
+                         "cgdbg cannot read the layers of %s, which has the storage driver '%s'; "
+                         "use the runtime's cp or diff",
                          container->name, details->storage_driver ?: "?");
     return details->layers.count && !first_failure(&reading)
                ? 0

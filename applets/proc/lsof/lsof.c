@@ -4,6 +4,7 @@
 
 #include "applets/common/account_names.h"
 #include "applets/common/processes.h"
+#include "applets/proc/lsof/internet.h"
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -17,12 +18,18 @@ struct context {
     struct socket_table sockets; /* by inode */
     uint64_t links_below;        /* from +L; 0 for every file */
     bool shows_links;
+    struct pid_list pids;
+    struct internet_selection internet;
+    bool needs_both;      /* -a: a file must match -p and -i, not either */
+    bool shows_only_pids; /* -t */
 };
 
 static void context_free(struct context *context)
 {
     accounts_free(&context->accounts);
     socket_table_free(&context->sockets);
+    pid_list_free(&context->pids);
+    VEC_FREE(&context->internet);
 }
 
 static void as_raw(struct buffer *cell, struct value value)
@@ -89,17 +96,14 @@ static void add_endpoint(struct buffer *name, const struct endpoint *endpoint)
 static void describe_socket(struct buffer *name, const struct socket_table *table,
                             const struct socket_entry *socket)
 {
-    static const char *const states[SOCKET_STATE_COUNT] = {
-        "UNKNOWN",   "ESTABLISHED", "SYN_SENT",   "SYN_RECV", "FIN_WAIT1", "FIN_WAIT2",
-        "TIME_WAIT", "CLOSE",       "CLOSE_WAIT", "LAST_ACK", "LISTEN",    "CLOSING"};
     if (socket_is_inet(socket)) {
         add_endpoint(name, &socket->local);
         if (socket->peer.port) {
             buffer_add_text(name, "->");
             add_endpoint(name, &socket->peer);
         }
-        if (socket->kind == SOCKET_TCP && socket->state < SOCKET_STATE_COUNT)
-            buffer_printf(name, " (%s)", states[socket->state]);
+        if (socket->kind == SOCKET_TCP && tcp_state_label(socket->state))
+            buffer_printf(name, " (%s)", tcp_state_label(socket->state));
     } else if (socket->family == AF_UNIX) {
         buffer_add_text(name, socket_path(table, socket) ?: "");
         buffer_join(name, " ",
@@ -120,14 +124,31 @@ static struct short_text use_of(const struct descriptor *file, const char *blank
     return short_text_of("%d%c", file->fd, file->access ?: *blank);
 }
 
+static const struct socket_entry *socket_of(const struct context *context,
+                                            const struct descriptor *file)
+{
+    struct socket_entry wanted = {.inode = (uint32_t)file->inode};
+    return file->has_stat && S_ISSOCK(file->mode)
+               ? VEC_SEARCH(&context->sockets, &wanted, compare_inodes)
+               : NULL;
+}
+
+static bool is_selected(const struct context *context, const struct descriptor *file)
+{
+    if (context->links_below)
+        return file->has_stat && file->name[0] == '/' && file->links < context->links_below;
+    if (context->internet.count == 0 ||
+        (!context->needs_both && pid_list_contains(&context->pids, file->process->pid)))
+        return true;
+    const struct socket_entry *socket = socket_of(context, file);
+    return socket && internet_selects(&context->internet, socket);
+}
+
 static void add_row(struct table *table, const struct context *context,
                     const struct descriptor *file)
 {
     const struct process *process = file->process;
-    const struct socket_entry *socket = NULL;
-    struct socket_entry wanted = {.inode = (uint32_t)file->inode};
-    if (file->has_stat && S_ISSOCK(file->mode))
-        socket = VEC_SEARCH(&context->sockets, &wanted, compare_inodes);
+    const struct socket_entry *socket = socket_of(context, file);
     AUTO_BUFFER struct buffer name = {0};
     if (socket)
         describe_socket(&name, &context->sockets, socket);
@@ -184,24 +205,45 @@ static void print_counts(struct output *out, const struct process_list *processe
     table_end(&table);
 }
 
-static void read_sockets(struct invocation *call, struct context *context)
+static int read_sockets(struct invocation *call, struct context *context)
 {
     struct error err = {0};
     struct socket_query query = {.kinds = ALL_SOCKETS, .states = ALL_SOCKET_STATES};
-    if (target_read_sockets(call->target, &query, &context->sockets, &err) < 0)
+    bool is_needed = context->internet.count > 0;
+    int result =
+        target_read_sockets(call->target, &query, &context->sockets, is_needed ? call->err : &err);
+    if (result < 0 && !is_needed)
         output_explain_unknown(call->out, "sockets have no addresses: %s", err.message);
     VEC_SORT(&context->sockets, compare_inodes);
+    return is_needed ? result : 0;
 }
 
-static int parse_selection(struct invocation *call, struct context *context, struct pid_list *pids)
+/* The address of -i is optional, and may be part of the word: -i, -iTCP, -nPi:80. */
+static bool has_internet_option(const char *word)
 {
-    int result = 0;
-    VEC_FOREACH (option, &call->options)
-        if (option->key == 'p')
-            result = result ?: argument_pids(call, "-p", option->value, pids);
-    const char *operand = operand_at(call, 0);
-    if (result < 0 || !operand)
-        return result;
+    return word[0] == '-' && word[1 + strspn(word + 1, "nPat")] == 'i';
+}
+
+static int parse_internet(struct invocation *call, struct context *context, size_t *index)
+{
+    const char *word = operand_at(call, *index);
+    const char *address = strchr(word, 'i') + 1;
+    const char *next = operand_at(call, *index + 1);
+    context->needs_both |= memchr(word, 'a', address - word) != NULL;
+    context->shows_only_pids |= memchr(word, 't', address - word) != NULL;
+    if (!*address && next && !strchr("+-", *next))
+        address = operand_at(call, ++*index);
+    AUTO(port_names_free) struct port_names names = {0};
+    if (strchr(address, ':'))
+        port_names_load(call->host->root_fd, &names);
+    if (internet_add_address(&context->internet, &names, address) < 0)
+        return usage_error(call, "-i takes [46][TCP|UDP][@ADDRESS][:PORTS], such as :80, not '%s'",
+                           address);
+    return 0;
+}
+
+static int parse_links(struct invocation *call, struct context *context, const char *operand)
+{
     const char *count = text_after(operand, "+L");
     if (!count || (*count && parse_u64(count, &context->links_below) < 0))
         return usage_error(call, "'%s' is not supported; +L1 lists deleted files", operand);
@@ -209,17 +251,76 @@ static int parse_selection(struct invocation *call, struct context *context, str
     return 0;
 }
 
+static int parse_selection(struct invocation *call, struct context *context)
+{
+    int result = 0;
+    context->needs_both = option_given(call, 'a');
+    context->shows_only_pids = option_given(call, 't');
+    VEC_FOREACH (option, &call->options) {
+        if (option->key == 'p')
+            result = result ?: argument_pids(call, "-p", option->value, &context->pids);
+        if (option->key == 's' && internet_set_states(&context->internet, option->value) < 0)
+            return usage_error(call, "-s takes TCP states, such as TCP:LISTEN, not '%s'",
+                               option->value);
+    }
+    for (size_t i = 0; result == 0 && i < call->operands.count; i++)
+        result = has_internet_option(operand_at(call, i))
+                     ? parse_internet(call, context, &i)
+                     : parse_links(call, context, operand_at(call, i));
+    if (result == 0 && option_given(call, 's') && context->internet.count == 0)
+        return usage_error(call, "-s goes with -i");
+    if (result == 0 && context->links_below && context->internet.count > 0)
+        return usage_error(call, "-i and +L1 do not go together");
+    return result;
+}
+
+/* These two return how many they listed. */
+static size_t print_pids(struct output *out, const struct context *context,
+                         const struct descriptor_list *files)
+{
+    AUTO(pid_list_free) struct pid_list pids = {0};
+    VEC_FOREACH (file, files)
+        if (is_selected(context, file))
+            VEC_PUSH(&pids, file->process->pid);
+    pid_list_normalize(&pids);
+    VEC_FOREACH (pid, &pids)
+        output_line(out, "%d", *pid);
+    return pids.count;
+}
+
+static size_t print_files(struct output *out, const struct context *context,
+                          const struct descriptor_list *files)
+{
+    size_t count = 0;
+    VEC_FOREACH (file, files)
+        count += is_selected(context, file);
+    struct column shown[ARRAY_LENGTH(columns)];
+    memcpy(shown, columns, sizeof(columns));
+    if (!context->shows_links)
+        shown[LINKS_COLUMN].header = NULL;
+    struct table table;
+    table_begin(&table, out, NULL, shown);
+    table.gap = 1;
+    table.never_cut = true;
+    table.hide_header = count == 0 && context->internet.count > 0;
+    VEC_FOREACH (file, files)
+        if (is_selected(context, file))
+            add_row(&table, context, file);
+    table_end(&table);
+    return count;
+}
+
 static int run(struct invocation *call)
 {
     AUTO(context_free) struct context context = {0};
-    AUTO(pid_list_free) struct pid_list pids = {0};
     AUTO_PROCESSES struct process_list processes = {0};
     AUTO(descriptor_list_free) struct descriptor_list files = {0};
-    int result = parse_selection(call, &context, &pids)
+    int result = parse_selection(call, &context)
                      ?: processes_collect(call->target, PROCESS_STATUS | PROCESS_OPEN_FILES,
                                           &processes, call->err);
-    if (pids.count > 0)
-        processes_keep_only(&processes, &pids);
+    bool wants_sockets = context.internet.count > 0;
+    if (context.pids.count > 0 && (!wants_sockets || context.needs_both))
+        processes_keep_only(&processes, &context.pids);
     if (result == 0 && processes.count == 0)
         return error_set(call->err, STATUS_FAILED, "%s has no such live process; `ps` lists them",
                          call->target->container.name);
@@ -233,46 +334,48 @@ static int run(struct invocation *call)
         output_explain_unknown(call->out, "cannot read all of PID %d's files: %s",
                                files.unread->pid, strerror(-files.unread_reason));
     accounts_load_or_warn(call->target, &context.accounts);
-    if (!context.links_below)
-        read_sockets(call, &context);
+    result = context.links_below ? 0 : read_sockets(call, &context);
+    if (result < 0)
+        return result;
 
-    struct column shown[ARRAY_LENGTH(columns)];
-    memcpy(shown, columns, sizeof(columns));
-    if (!context.shows_links)
-        shown[LINKS_COLUMN].header = NULL;
-    struct table table;
-    table_begin(&table, call->out, NULL, shown);
-    table.gap = 1;
-    table.never_cut = true;
-    VEC_FOREACH (file, &files)
-        if (!context.links_below ||
-            (file->has_stat && file->name[0] == '/' && file->links < context.links_below))
-            add_row(&table, &context, file);
-    table_end(&table);
-    if (!call->out->json && !context.links_below)
+    bool is_terse = context.shows_only_pids && !call->out->json;
+    size_t count = is_terse ? print_pids(call->out, &context, &files)
+                            : print_files(call->out, &context, &files);
+    if (!call->out->json && !context.links_below && !wants_sockets && !is_terse)
         print_counts(call->out, &processes);
-    return target_check_alive(call->target, call->err);
+    int status_if_none = files.unread ? STATUS_CANNOT_MEASURE : STATUS_FAILED;
+    return target_check_alive(call->target, call->err)
+               ?: wants_sockets && count == 0 ? status_if_none
+                                              : STATUS_OK;
 }
 
 DEFINE_APPLET(lsof) = {
     .name = "lsof",
     .group = GROUP_PROC,
     .summary = "its open files, sockets and pipes",
-    .operands = "[+L1]",
-    .description = "+L1 lists only the files that were deleted and still take space. Otherwise a "
-                   "second table gives each process's count beside its limit. Files that are only "
-                   "mapped into memory are not listed.",
+    .operands = "[+L1 | -i [ADDRESS]]",
+    .description = "+L1 lists only the files that were deleted and still take space. -i lists only "
+                   "TCP and UDP sockets, and its status is 1 if there is none. ADDRESS is "
+                   "[46][TCP|UDP][@IP][:PORTS].\n"
+                   "Otherwise a second table gives each process's count beside its limit. Files "
+                   "that are only mapped into memory are not listed.",
     .examples = EXAMPLES({"api lsof -p 1", "what PID 1 holds"},
+                         {"api lsof -i :8080", "who uses that port"},
                          {"api lsof +L1", "who holds a deleted file"}),
     .options =
         (const struct option_spec[]){
             {'p', NULL, "PIDS", "only these processes"},
+            {'i', NULL, NULL, "only TCP and UDP sockets, or those that match an ADDRESS"},
+            {'s', NULL, "TCP:STATES", "with -i, only these states, such as TCP:LISTEN"},
+            {'a', NULL, NULL, "a file must match both -p and -i, not either"},
+            {'t', NULL, NULL, "print only the PIDs"},
             {'n', NULL, NULL, "no host names, as always"},
             {'P', NULL, NULL, "no port names, as always"},
             {0},
         },
     .columns = columns,
-    .max_operands = 1,
+    .max_operands = ANY_NUMBER,
+    .is_operand = has_internet_option,
     .namespaces = CLONE_NEWNET,
     .uses = INSPECT_CAPABILITIES,
     .run = run,
