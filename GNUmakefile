@@ -20,12 +20,14 @@ CLANG_TIDY ?= clang-tidy
 
 # Each library by its pkg-config name, with the oldest version that the build accepts.
 LIBRARIES := libcap-ng>=0.8 readline>=7.0 libnl-3.0>=3.2.27 jansson>=2.13 libcares>=1.11 \
-	libbpf>=1.0 libelf>=0.170 libdw>=0.170 liblzma>=5.2 libseccomp>=2.4 zlib>=1.2.11 sqlite3>=3.36
+	libbpf>=1.0 libelf>=0.170 libdw>=0.170 liblzma>=5.2 libseccomp>=2.4 zlib>=1.2.11 sqlite3>=3.36 \
+	wolfssl>=5.5
 PACKAGES := $(foreach library,$(LIBRARIES),$(firstword $(subst >=, ,$(library))))
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --silence-errors --cflags $(PACKAGES))))
-# libiberty has no pkg-config file.
-OTHER_LIBS := -liberty -lm -pthread
-LIBS := $(shell $(PKG_CONFIG) --silence-errors --libs $(PACKAGES)) $(OTHER_LIBS)
+# libiberty and http-parser have no pkg-config file.
+OTHER_LIBS := -liberty -lhttp_parser -lm -pthread
+# Loading libwolfssl.so binds 1,500 symbols, which made every start a quarter slower. So its archive is used.
+LIBS := $(patsubst -lwolfssl,-l:libwolfssl.a,$(shell $(PKG_CONFIG) --silence-errors --libs $(PACKAGES))) $(OTHER_LIBS)
 
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCGDBG_VERSION='"$(VERSION)"' \
 	-iquote toolbox -iquote . -iquote $(BUILD)/generated $(PACKAGE_CFLAGS)

@@ -38,7 +38,8 @@ setup() {
     expect 'ns' '.[] | select(.type == "net") | .ns == $net, .pid == 1'
     expect 'caps' '.effective == ["net_bind_service"], .seccomp == "disabled"'
 
-    expect 'limits' '.cpu_cores == 0.5, .memory_bytes == 48 * $MiB, .pids == 50, .open_files == 200'
+    expect 'limits' '.cpu_cores == 0.5, .memory_bytes == 48 * $MiB, .pids == 50, .open_files == 200,
+        any(.rlimits[]; .name == "RLIMIT_STACK" and .pid == 1)'
     expect 'nproc' '.nproc == 1'
     expect 'free' '.total_bytes == 48 * $MiB, (.shared_bytes | near(2 * $MiB; $MiB / 2))'
     expect 'mem' '.limit_bytes == 48 * $MiB, (.anon_bytes | near(17 * $MiB; 2 * $MiB)), .events.oom_kill == 1'
@@ -76,6 +77,7 @@ setup() {
     WRAPPER=(env "CGDBG_HOST_ROOT=$root" unshare --mount sh -c 'mount --rbind /proc "$0/proc" && exec "$@"' "$root")
     expect 'logs' '. == {time: "2026-01-02T03:04:05.500000000Z", stream: "stderr", line: "bye"}'
     expect 'ls --timeout 10 /' 'map(.path) == ["/kept"]'
+    expect 'changes --timeout 10' 'map([.kind, .path]) == [["deleted", "/deleted"]]'
     verify
 }
 
@@ -100,6 +102,9 @@ setup() {
     expect 'lsof -p 1' 'any(.use == "txt" and .name == "/workload"), .[0].open_files_limit == 200'
     expect 'stack 1' 'any(.syscall == "accept" and (.stack | index("inet_csk_accept")) and
         (.frames | length > 1) and (.is_cut | not))'
+    expect 'pgrep -nx worker' 'map(.host_pid) == [$host_pid]'
+    expect "pmap $worker" 'any(.[0].mappings[]; .name == null and .dirty_bytes >= 8 * $MiB), .[0].mappings[0].name == "/workload"'
+    expect 'id' '.uid == 0, .user == "admin"'
     expect 'env --values' 'from_entries.COLOUR == "blue"'
 
     expect 'ss -tlnp' '(map(.local_port) | sort) == [7, 53], (.[].processes | map(.host_pid) == [$pid])'
@@ -110,6 +115,7 @@ setup() {
     expect_stream 'capture --port 7' '.[0] | .flags == "S", .interface == "lo", .destination_port == 7'
     expect_stream 'forward 0 7' '.[0] | .local_address == "127.0.0.1", .peer_port == 7, $echoed == "hello"'
     known echoed "$(say_hello "$RESULT.out")"
+    expect_text 'curl -m 60 localhost:7/echoed' '$stderr | contains("its reply begins \u0027GET /echoed HTTP/1.1")' 8
 
     defer kill -CONT "$host_pid"
     expect_text "kill -STOP $worker" '. == "", $stopped'

@@ -18,6 +18,8 @@ arguments_of() {
     ss) echo -tanp ;;
     nc) echo -z 127.0.0.1 80 ;;
     nslookup) echo localhost ;;
+    curl) echo localhost:81 ;;
+    pgrep) echo -P 0 ;;
     forward) echo 127.0.0.1:0 80 ;;
     cat | head | tail | wc | stat) echo /etc/hosts ;;
     grep) echo localhost /etc/hosts ;;
@@ -49,6 +51,10 @@ usual_answer_of() {
     nslookup) regex='Address: +127\.0\.0\.1' ;;
     forward) regex='^Forwarding from' ;;
     env) regex=PATH ;;
+    id) regex='^uid=0' ;;
+    pgrep) regex='^1' ;;
+    pmap) regex='\[ stack \]' ;;
+    changes) regex='^(A /|$)' ;;
     caps) regex=net_bind_service ;;
     check) regex='^PASS 1 ' ;;
     why) regex=$'\nOK ' ;;
@@ -148,6 +154,8 @@ forget_outcomes() {
 setup() {
     forget_outcomes
     expect 4 'runc keeps no log' logs
+    expect 4 'no image on record' changes
+    expect 7 refused curl
     # cgroup v1 has no pressure files, and counts I/O only after someone on the host has set a limit.
     [[ $(cgroup_layout) != v1 ]] || expect 4 'pressure|v1' psi
     [[ $(cgroup_layout) == v2 ]] || allow 4 'only once some cgroup has a limit' io
@@ -296,6 +304,7 @@ command_line_blocks() {
     pid=$(container_pid "$API")
     wait_until command_line_blocks "$pid"
     expect 4 'environ blocked' env
+    expect 4 'cannot read /proc/[0-9]+/maps' pmap
     allow 1 'uninterruptible sleep' why
     survives "$API"
     assert grep -q 'the read blocked' "$RESULTS/pstree.err"
@@ -342,7 +351,7 @@ command_line_blocks() {
     FIRST_PID=$(container_pid "$API")
     kill -STOP "$(dockerd_pid)"
     defer kill -CONT "$(dockerd_pid)"
-    unset 'OUTCOMES[logs]'
+    unset 'OUTCOMES[logs]' 'OUTCOMES[changes]'
     survives "$API"
 }
 
@@ -355,7 +364,7 @@ command_line_blocks() {
     local applet
     # shellcheck disable=SC2086 # several words
     expect 3 'is not running' $APPLETS
-    for applet in "${FILE_APPLETS[@]}" "${TRACERS[@]}" sh hostname env logs dmesg info list bundle compare; do
+    for applet in "${FILE_APPLETS[@]}" "${TRACERS[@]}" sh hostname env logs changes dmesg info list bundle compare; do
         unset "OUTCOMES[$applet]"
     done
     expect 0 '^' "${TRACERS[@]}"
@@ -392,6 +401,7 @@ stop_restarting() {
     allow 4 'UNKNOWN .*(not running|no process is alive)' why
     # For a moment after each start, runc's own process is PID 1 and nothing listens.
     allow 1 refused nc
+    allow 1 'No such process|zombie' pmap
     # The runtime takes the mounts away as it stops.
     allow 1 'has stopped' sh
     allow 0 '^State ' ss

@@ -38,6 +38,25 @@ setup() {
     assert_error 2 'name the container once'
 }
 
+# bats test_tags=long
+@test "curl -o writes on the operator's machine, or is refused" {
+    runc_exec "$API" http 8124 $'HTTP/1.0 200 OK\r\n\r\nhello'
+    run_command kubectl-cgdbg web curl -sSo page -d -oops localhost:8124
+    assert_success
+    run_command kubectl-cgdbg web curl --output=again localhost:8124
+    assert_equal "$(cat page again)" hellohello
+    refute [ -e ops ]
+    run_command kubectl-cgdbg web curl -o /dev/null -w '%{http_code} %{size_upload}' -d @- localhost:8124 <<<four
+    assert_output '200 4'
+    run_command kubectl-cgdbg web curl -o page localhost:1
+    assert_error 7 refused
+    assert_equal "$(<page)" hello
+    run_command kubectl-cgdbg web curl -o page -w '%{http_code}' localhost:8124
+    assert_error 2 'does not go with -w'
+    run_command kubectl-cgdbg web shell -c 'curl -o lost localhost:8124' </dev/null
+    assert_error 2 'would vanish'
+}
+
 @test "cp replaces a file only with -f" {
     echo mine >workload
     run_command kubectl-cgdbg web cp /workload .

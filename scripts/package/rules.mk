@@ -21,9 +21,12 @@ static-libraries:
 		awk '$$NF == "eu_search_tree_init" { seen[$$(NF - 1)] = 1 } END { exit !seen["U"] || seen["T"] }' || \
 		{ echo "this system's libelf.a is incomplete; make the static file on Debian 12" >&2; exit 1; }
 
+# This saves 420 KiB. Debian 12's linker cannot do it for arm64.
+PACKED_RELOCATIONS := $(if $(filter x86,$(BPF_ARCH)),-Wl$(comma)-z$(comma)pack-relative-relocs)
+
 # The linker warns of the NSS calls that the libraries hold.
 $(BUILD)/cgdbg-static: $(PROGRAM_OBJECTS) $(TOOLBOX_OBJECTS) | static-libraries
-	$(CC) $(CFLAGS) -static-pie -s -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections $(LDFLAGS) \
+	$(CC) $(CFLAGS) -static-pie -s -Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections $(PACKED_RELOCATIONS) $(LDFLAGS) \
 		-o $@ $^ $(STATIC_LIBS) $(LDLIBS)
 
 $(BUILD)/cgdbg.1: $(BUILD)/cgdbg

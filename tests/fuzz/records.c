@@ -7,11 +7,12 @@
 
 #include "applets/diagnose/common/report.h"
 #include "applets/diagnose/why/text.h"
+#include "applets/net/curl/url.h"
 #include "base/file.h"
+#include "base/http.h"
 #include "container/match.h"
 #include "container/targets.h"
 #include "output/record.h"
-#include "runtime/docker/api.h"
 #include "runtime/json_select.h"
 #include "store/bundle.h"
 
@@ -120,12 +121,27 @@ FUZZ_TARGET(json)
     require_same_members(whole, part, members);
 }
 
+static void count_body(void *total, const char *bytes, size_t length)
+{
+    (void)bytes;
+    *(size_t *)total += length;
+}
+
 FUZZ_TARGET(http)
 {
-    AUTO_BUFFER struct buffer version = {0};
-    AUTO_BUFFER struct buffer body = {0};
-    int status = http_reply_parse(input, &version, &body);
-    REQUIRE(status == -EBADMSG || (status >= 100 && status <= 599 && body.length < input->length));
+    size_t total = 0;
+    AUTO(http_reply_free) struct http_reply reply = {.on_body = count_body, .context = &total};
+    int result = http_reply_add(&reply, input->data, input->length) ?: http_reply_end(&reply);
+    REQUIRE(result == -EBADMSG ||
+            (reply.is_complete && reply.status >= 100 && total < input->length));
+    const char *location = http_reply_header(&reply, "Location");
+    AUTO(url_free) struct url base = {0};
+    AUTO(url_free) struct url next = {0};
+    REQUIRE(url_parse("http://db/a/b?c", &base) == 0);
+    AUTO_FREE char *joined = url_join(&base, location ?: buffer_text(input));
+    if (url_parse(joined, &next) == 0)
+        REQUIRE(next.path[0] == '/' && !strpbrk(next.path, " \r\n") &&
+                !strpbrk(next.authority, " \r\n/"));
 }
 
 FUZZ_TARGET(bundle)

@@ -3,14 +3,11 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "container/match.h"
-#include "runtime/docker/api.h"
 #include "runtime/docker/docker.h"
 #include "runtime/top_cgroup.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 
-static const char REPLY[] = "HTTP/1.1 200 OK\r\nApi-Version: 1.52\r\nTransfer-Encoding: chunked\r\n"
-                            "\r\n3\r\nabc\r\n2\r\nde\r\n0\r\n\r\n";
 static const char CONFIG[] =
     "{\"Name\":\"/api\",\"Path\":\"/app\",\"Args\":[\"-v\"],\"RestartCount\":2,\"State\":{"
     "\"Running\":true,\"Restarting\":true,\"ExitCode\":3,\"StartedAt\":\"0001-01-01T00:00:00Z\","
@@ -63,25 +60,11 @@ UNIT_TEST(a_docker_record_gives_its_history)
     assert_figure(container.exit_status, 3);
 }
 
-UNIT_TEST(damaged_replies_and_records_stay_within_bounds)
+UNIT_TEST(damaged_records_stay_within_bounds)
 {
     uint64_t seed = 4;
     AUTO_BUFFER struct buffer text = {0};
     for (int round = 0; round < PROPERTY_ROUNDS; round++) {
-        AUTO_BUFFER struct buffer version = {0};
-        AUTO_BUFFER struct buffer body = {0};
-        if (round == 0)
-            buffer_add_text(&text, REPLY);
-        else
-            random_damage(&seed, REPLY, &text);
-        int status = http_reply_parse(&text, &version, &body);
-        assert_true(body.length <= text.length);
-        assert_true(status == -EBADMSG || (status >= 100 && status < 600));
-        if (round == 0) {
-            assert_string_equal(buffer_text(&body), "abcde");
-            assert_string_equal(buffer_text(&version), "1.52");
-        }
-
         random_damage(&seed, CONFIG, &text);
         json_auto_t *config = state_json_parse(&text);
         AUTO(container_free) struct container container = {0};

@@ -1,12 +1,12 @@
 #include "runtime/docker/api.h"
 
-#include <strings.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/http.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/worker.h"
@@ -24,46 +24,6 @@ const char *docker_remote_host(void)
     return address && *address && !text_after(address, "unix://") ? address : NULL;
 }
 
-static int join_chunks(const char *at, const char *end, struct buffer *body)
-{
-    for (;;) {
-        char *digits_end;
-        unsigned long long size = strtoull(at, &digits_end, 16);
-        const char *data = strstr(digits_end, "\r\n");
-        if (digits_end == at || !data || size > (size_t)(end - data - 2))
-            return -EBADMSG;
-        if (size == 0)
-            return 0;
-        buffer_add(body, data + 2, size);
-        at = MIN(data + 2 + size + 2, end);
-    }
-}
-
-int http_reply_parse(const struct buffer *reply, struct buffer *version, struct buffer *body)
-{
-    const char *text = buffer_text(reply);
-    const char *head_end = strstr(text, "\r\n\r\n");
-    if (!head_end || !text_after(text, "HTTP/1."))
-        return -EBADMSG;
-    AUTO_FREE char *head = xstrndup(text, (size_t)(head_end - text));
-    struct figure status = figure_parse(strchr(head, ' ') ? strchr(head, ' ') + 1 : NULL);
-    if (status.value < 100 || status.value > 599)
-        return -EBADMSG;
-
-    const char *header = strcasestr(head, "\r\nApi-Version:");
-    if (header) {
-        header += strlen("\r\nApi-Version:");
-        header += strspn(header, " ");
-        buffer_add(version, header, MIN(strspn(header, "0123456789."), 8));
-    }
-    const char *content = head_end + 4;
-    const char *end = text + reply->length;
-    if (strcasestr(head, "\r\nTransfer-Encoding: chunked"))
-        return join_chunks(content, end, body) ?: (int)status.value;
-    buffer_add(body, content, (size_t)(end - content));
-    return (int)status.value;
-}
-
 struct daemon {
     int path_fd;
     uint64_t deadline_usec;
@@ -72,18 +32,34 @@ struct daemon {
     struct buffer version;
 };
 
-static int receive(int fd, uint64_t deadline_usec, struct buffer *reply)
+static void keep_body(void *body, const char *bytes, size_t length)
 {
-    while (reply->length < REPLY_MAX) {
-        if (poll_until(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, deadline_usec) <= 0 ||
-            monotonic_usec() > deadline_usec)
+    buffer_add(body, bytes, length);
+}
+
+/* Returns the reply's status. */
+static int receive(int fd, struct daemon *daemon, struct buffer *body)
+{
+    AUTO(http_reply_free) struct http_reply reply = {.on_body = keep_body, .context = body};
+    char bytes[16 * KIB];
+    for (size_t total = 0; !reply.is_complete;) {
+        if (poll_until(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, daemon->deadline_usec) <=
+                0 ||
+            monotonic_usec() > daemon->deadline_usec)
             return -ETIME;
-        ssize_t count = recv(fd, buffer_reserve(reply, 64 * KIB), 64 * KIB, 0);
-        if (count <= 0)
-            return count < 0 && reply->length == 0 ? negative_errno() : 0;
-        buffer_set_length(reply, reply->length + (size_t)count);
+        ssize_t count = recv(fd, bytes, sizeof(bytes), 0);
+        if (count < 0 && total == 0)
+            return negative_errno();
+        total += MAX(count, 0);
+        if (total > REPLY_MAX)
+            return -EFBIG;
+        int result = count > 0 ? http_reply_add(&reply, bytes, count) : http_reply_end(&reply);
+        if (result < 0)
+            return result;
     }
-    return -EFBIG;
+    const char *version = http_reply_header(&reply, "Api-Version") ?: "";
+    buffer_add(&daemon->version, version, MIN(strspn(version, "0123456789."), 8));
+    return reply.status;
 }
 
 static int get(struct daemon *daemon, const char *path, struct buffer *body)
@@ -103,11 +79,9 @@ static int get(struct daemon *daemon, const char *path, struct buffer *body)
     if (send(fd, request, strlen(request), MSG_NOSIGNAL) < 0)
         return errno == EAGAIN ? -ETIME : negative_errno();
     daemon->uid = peer.uid;
-    AUTO_BUFFER struct buffer reply = {0};
     buffer_set_length(&daemon->version, 0);
     buffer_set_length(body, 0);
-    return receive(fd, daemon->deadline_usec, &reply)
-               ?: http_reply_parse(&reply, &daemon->version, body);
+    return receive(fd, daemon, body);
 }
 
 static int inspect(struct daemon *daemon, const char *name, struct buffer *body)
