@@ -21,7 +21,7 @@ CLANG_TIDY ?= clang-tidy
 # Each library by its pkg-config name, with the oldest version that the build accepts.
 LIBRARIES := libcap-ng>=0.8 readline>=7.0 libnl-3.0>=3.2.27 jansson>=2.13 libcares>=1.11 \
 	libbpf>=1.0 libelf>=0.170 libdw>=0.170 liblzma>=5.2 libseccomp>=2.4 zlib>=1.2.11 sqlite3>=3.36 \
-	wolfssl>=5.5
+	wolfssl>=5.5 libzstd>=1.4.4
 PACKAGES := $(foreach library,$(LIBRARIES),$(firstword $(subst >=, ,$(library))))
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --silence-errors --cflags $(PACKAGES))))
 # libiberty and http-parser have no pkg-config file.

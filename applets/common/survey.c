@@ -1,7 +1,39 @@
 #include "applets/common/survey.h"
 
+void survey_take_past(const struct invocation *call, struct survey *survey)
+{
+    const struct past *past = &call->replayed->past;
+    survey_close(survey);
+    VEC_FOREACH (each, past) {
+        const struct past_run *run = *each;
+        struct subject *subject = VEC_ADD(survey);
+        subject->target = &run->target;
+        subject->is_gone = sample_is_empty(&run->window.after);
+        fields_copy(sample_fields(), &run->window.before, &subject->window.before);
+        fields_copy(sample_fields(), &run->window.after, &subject->window.after);
+        window_subtract(&subject->window);
+        survey->window_usec = MAX(survey->window_usec, window_usec(&subject->window));
+    }
+}
+
+/* The first window ends at the time that was asked for, and each later one follows the last. */
+static int advance_in_past(struct invocation *call, struct survey *survey, uint64_t window_usec)
+{
+    const struct replayed_call *replayed = call->replayed;
+    uint64_t step = survey->read_at_usec ? MAX(window_usec, replayed->past.interval_usec) : 0;
+    int result = invocation_load_past(call, replayed->at_usec + step, window_usec);
+    if (result == 0)
+        survey_take_past(call, survey);
+    survey->read_at_usec = replayed->at_usec;
+    return result;
+}
+
 int survey_begin(struct invocation *call, unsigned parts, struct survey *survey)
 {
+    if (call->replayed) {
+        survey_take_past(call, survey);
+        return 0;
+    }
     survey_open(survey, call->host, call->target, parts);
     survey_read(survey);
     if (call->target)
@@ -11,6 +43,8 @@ int survey_begin(struct invocation *call, unsigned parts, struct survey *survey)
 
 int survey_advance(struct invocation *call, struct survey *survey, uint64_t window_usec)
 {
+    if (call->replayed)
+        return advance_in_past(call, survey, window_usec);
     survey_wait(survey, window_usec);
     survey_read(survey);
     return call->target ? target_check_alive(call->target, call->err) : 0;

@@ -1,7 +1,8 @@
-/* A survey for an applet: of its target, or of every container. */
+/* A survey for an applet: of its target, or of every container; live, or with --at recorded. */
 #pragma once
 
 #include "cli/options.h"
+#include "cli/past.h"
 #include "sample/figures.h"
 #include "sample/survey.h"
 
@@ -11,6 +12,9 @@ int survey_begin(struct invocation *call, unsigned parts, struct survey *survey)
 int survey_advance(struct invocation *call, struct survey *survey, uint64_t window_usec);
 /* Begins, and advances if the first operand gives a DURATION. */
 int survey_take(struct invocation *call, unsigned parts, struct survey *survey);
+
+/* Replaces the subjects with those of the moment that call->replayed has loaded. */
+void survey_take_past(const struct invocation *call, struct survey *survey);
 
 /* Yields `status`, or the error that says that some containers may be missing. */
 int survey_status(struct invocation *call, const struct survey *survey, int status);

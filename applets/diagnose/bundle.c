@@ -1,8 +1,7 @@
-#include "store/bundle.h"
-
 #include <ctype.h>
 #include <sched.h>
 
+#include "applets/diagnose/common/incidents.h"
 #include "applets/diagnose/common/report.h"
 #include "base/alloc.h"
 #include "base/cleanup.h"
@@ -21,23 +20,11 @@ enum {
     OPTION_NO_TRACE,
 };
 
-static int write_bundle(FILE *stream, const struct incident *incident, struct error *err)
+static char *default_path(const struct invocation *call)
 {
-    AUTO(output_free) struct output out = {0};
-    AUTO(diagnosis_free) struct diagnosis diagnosis = {0};
-    output_init(&out, stream, true, COLOR_NEVER);
-    diagnose(incident, NULL, &diagnosis);
-    record_begin_object(&out, NULL);
-    bundle_record(&out, incident);
-    record_diagnosis(&out, &diagnosis);
-    record_end(&out);
-    return output_flush(&out, err);
-}
-
-static char *default_path(const struct target *target)
-{
-    AUTO_FREE char *stamp =
-        xasprintf("%.100s-%s", target->container.name, format_timestamp(realtime_usec()).text);
+    const char *name = call->death ? call->death->identity.name : call->target->container.name;
+    uint64_t time = call->replayed ? call->replayed->at_usec : realtime_usec();
+    AUTO_FREE char *stamp = xasprintf("%.100s-%s", name, format_timestamp(time).text);
     for (char *at = stamp; *at; at++)
         if (!isalnum((unsigned char)*at) && !strchr("._", *at))
             *at = '-';
@@ -50,20 +37,23 @@ static int run(struct invocation *call)
     bool to_stdout = text_equal(named, "-");
     if (!to_stdout && host_is_ephemeral())
         return usage_error(call, "a file would be lost with this pod; use -o -");
+    if (call->replayed && option_given(call, OPTION_LOGS))
+        return usage_error(call,
+                           "the recording has no logs; leave out --logs, and try `logs --until`");
     struct observation observation = {.host = call->host,
                                       .target = call->target,
-                                      .window_usec = OBSERVED_BY_DEFAULT_USEC,
+                                      .window_usec = default_window_usec(call),
                                       .skips_traces = option_given(call, OPTION_NO_TRACE),
                                       .extra =
                                           option_given(call, OPTION_LOGS) ? &evidence_log : NULL};
-    AUTO_FREE char *path = named ? xstrdup(named) : default_path(call->target);
+    AUTO_FREE char *path = named ? xstrdup(named) : default_path(call);
     AUTO_NEW_FILE struct new_file file = {0};
     AUTO(incident_list_free) struct incident_list incidents = {0};
     /* The file is opened first, so that a bad path does not cost the evidence. */
     int result = argument_window(call, "DURATION", operand_at(call, 0), &observation.window_usec)
                      ?: to_stdout ? 0
                                   : new_file_open(path, 0600, &file, call->err);
-    result = result ?: incidents_observe(&observation, &incidents, call->err)
+    result = result ?: incidents_take(call, &observation, &incidents, call->err)
         ?: write_bundle(to_stdout ? stdout : file.stream, incidents.items, call->err);
     if (result == 0 && EVIDENCE_AT(incidents.items, log, AT_END)->problem)
         output_warn("the bundle has no log: %s",
@@ -101,10 +91,13 @@ DEFINE_APPLET(bundle) = {
             {OPTION_LOGS, "logs", NULL, "add the last 1,000 lines of its log"},
             {OPTION_NO_TRACE, "no-trace", NULL,
              "read counters only: load no BPF, and take no stacks"},
+            AT_OPTION,
+            DIR_OPTION,
             {0},
         },
     .max_operands = 1,
-    .flags = APPLET_ACCEPTS_STOPPED | APPLET_MEASURES_SANDBOX | APPLET_COPES_WITHOUT_NAMESPACES,
+    .flags = APPLET_ACCEPTS_STOPPED | APPLET_MEASURES_SANDBOX | APPLET_COPES_WITHOUT_NAMESPACES |
+             APPLET_READS_RECORDING | APPLET_FINDS_DEATHS,
     .namespaces = CLONE_NEWNET,
     /* Under sudo, the folder is usually another user's. */
     .uses = OBSERVE_CAPABILITIES | CAPABILITY(CAP_DAC_OVERRIDE),

@@ -1,3 +1,4 @@
+#include "applets/diagnose/common/incidents.h"
 #include "applets/diagnose/common/report.h"
 #include "base/clock.h"
 #include "cli/options.h"
@@ -147,16 +148,18 @@ static int run(struct invocation *call)
     AUTO(incident_list_free) struct incident_list incidents = {0};
     struct error incomplete = {0};
     diagnosis_list_needs(&criteria, &needs);
-    result = incidents_observe(&observation, &incidents, &incomplete);
+    result = incidents_take(call, &observation, &incidents, &incomplete);
     VEC_FREE(&needs);
     if (incidents.count == 0 && result < 0) {
         *call->err = incomplete;
-        return error_context(call->err, result, "some containers may be missing");
+        return call->replayed ? result
+                              : error_context(call->err, result, "some containers may be missing");
     }
     if (incidents.count == 0 && !option_given(call, OPTION_ALLOW_EMPTY))
         return error_set(
             call->err, STATUS_NO_TARGET,
-            "no container is running, so nothing was checked; --allow-empty accepts that");
+            "no container %s running, so nothing was checked; --allow-empty accepts that",
+            call->replayed ? "was" : "is");
     if (call->target && (result = target_check_alive(call->target, call->err)) < 0)
         return result;
 
@@ -199,9 +202,11 @@ DEFINE_APPLET(check) = {
             {OPTION_WINDOW, "window", "DURATION",
              "count only the throttling and kills in this time"},
             {OPTION_ALLOW_EMPTY, "allow-empty", NULL, "pass when no container is running"},
+            AT_OPTION,
+            DIR_OPTION,
             {0},
         },
-    .flags = APPLET_COVERS_ALL | APPLET_MEASURES_SANDBOX,
+    .flags = APPLET_COVERS_ALL | APPLET_MEASURES_SANDBOX | APPLET_READS_RECORDING,
     .uses = INSPECT_CAPABILITIES,
     .run = run,
 };

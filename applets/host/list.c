@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "cli/options.h"
+#include "cli/past.h"
 #include "container/targets.h"
 
 /* The list is in order of name. */
@@ -31,8 +32,38 @@ static void add_row(struct table *table, struct identity_reader *reader,
     table_add(table, values);
 }
 
+static void begin_table(struct invocation *call, struct table *table)
+{
+    static const struct column names_only[] = {{.key = "name", .header = "NAME"}, {0}};
+    bool is_quiet = option_given(call, 'q');
+    table_begin(table, call->out, NULL, is_quiet ? names_only : identity_columns);
+    table->hide_header = table->never_cut = is_quiet;
+}
+
+static int list_recorded(struct invocation *call)
+{
+    struct table table;
+    begin_table(call, &table);
+    VEC_FOREACH (each, &call->replayed->past) {
+        const struct past_run *run = *each;
+        bool is_left_out = run->name.is_pause.value ||
+                           (run->has_ended && text_equal(run->run.state, "exited")) ||
+                           (option_given(call, 'q') && recorded_is_down(&run->run));
+        struct value values[IDENTITY_COLUMN_COUNT];
+        identity_recorded_values(run, values);
+        if (run->run.health.problem)
+            output_explain_unknown(call->out, "%s", run->run.health.problem);
+        if (!is_left_out || option_given(call, 'a') || call->target)
+            table_add(&table, values);
+    }
+    table_end(&table);
+    return STATUS_OK;
+}
+
 static int run(struct invocation *call)
 {
+    if (call->replayed)
+        return list_recorded(call);
     AUTO(target_list_close) struct target_list all = {0};
     bool lists_all = option_given(call, 'a');
     bool is_quiet = option_given(call, 'q');
@@ -42,10 +73,8 @@ static int run(struct invocation *call)
         return result;
 
     struct table table;
-    static const struct column names_only[] = {{.key = "name", .header = "NAME"}, {0}};
     AUTO(identity_reader_free) struct identity_reader reader = {.out = call->out};
-    table_begin(&table, call->out, NULL, is_quiet ? names_only : identity_columns);
-    table.hide_header = table.never_cut = is_quiet;
+    begin_table(call, &table);
     if (call->target)
         add_row(&table, &reader, call->target, false);
     VEC_FOREACH (target, &all)
@@ -68,10 +97,13 @@ DEFINE_APPLET(list) = {
         (const struct option_spec[]){
             {'a', "all", NULL, "also stopped containers, and the pause containers of pods"},
             {'q', "quiet", NULL, "only the names, and without -a only of live containers"},
+            AT_OPTION,
+            DIR_OPTION,
             {0},
         },
     .columns = identity_columns,
-    .flags = APPLET_COVERS_ALL | APPLET_ACCEPTS_STOPPED | APPLET_ACCEPTS_SANDBOX,
+    .flags = APPLET_COVERS_ALL | APPLET_ACCEPTS_STOPPED | APPLET_ACCEPTS_SANDBOX |
+             APPLET_READS_RECORDING,
     .uses = INSPECT_CAPABILITIES,
     .run = run,
 };

@@ -113,8 +113,9 @@ DEFINE_APPLET(io) = {
     .examples = EXAMPLES({"api io", "totals over its life"},
                          {"api io 5", "rates beside the limits"}),
     .columns = columns,
+    .options = (const struct option_spec[]){AT_OPTION, DIR_OPTION, {0}},
     .max_operands = 1,
-    .flags = APPLET_MEASURES_SANDBOX,
+    .flags = APPLET_MEASURES_SANDBOX | APPLET_READS_RECORDING,
     .uses = INSPECT_CAPABILITIES,
     .run = run,
 };

@@ -263,7 +263,10 @@ static void record_memory(struct output *out, const struct window *window,
         record_window(out, window);
     else
         record_field(out, "window", NO_VALUE);
-    write_jvms(out, jvms);
+    if (jvms)
+        write_jvms(out, jvms);
+    else
+        record_field(out, "jvms", NO_VALUE);
     record_end(out);
 }
 
@@ -282,10 +285,11 @@ static int run(struct invocation *call)
         return result;
     window_explain(window, call->out);
     AUTO_LANGUAGES struct language_list jvms = {0};
-    languages_measure(call->target, "java", &jvms);
+    if (!call->replayed)
+        languages_measure(call->target, "java", &jvms);
 
     if (call->out->json) {
-        record_memory(call->out, window, &jvms);
+        record_memory(call->out, window, call->replayed ? NULL : &jvms);
         return STATUS_OK;
     }
     print_sizes(call->out, window);
@@ -308,8 +312,9 @@ DEFINE_APPLET(mem) = {
     .examples = EXAMPLES({"api mem", "is it heap, cache or tmpfs?"},
                          {"api mem 10", "how fast each part grows"}),
     .columns = event_columns,
+    .options = (const struct option_spec[]){AT_OPTION, DIR_OPTION, {0}},
     .max_operands = 1,
-    .flags = APPLET_MEASURES_SANDBOX,
+    .flags = APPLET_MEASURES_SANDBOX | APPLET_READS_RECORDING,
     .uses = INSPECT_CAPABILITIES,
     .run = run,
 };

@@ -81,8 +81,9 @@ DEFINE_APPLET(psi) = {
                    "host has too. CPU stall includes the time that it was throttled.",
     .examples = EXAMPLES({"api psi 5", "what it waited for in the next five seconds"}),
     .columns = columns,
+    .options = (const struct option_spec[]){AT_OPTION, DIR_OPTION, {0}},
     .max_operands = 1,
-    .flags = APPLET_MEASURES_SANDBOX,
+    .flags = APPLET_MEASURES_SANDBOX | APPLET_READS_RECORDING,
     .uses = INSPECT_CAPABILITIES,
     .run = run,
 };

@@ -224,7 +224,7 @@ static int run(struct invocation *call)
         result = fail_if_problem(call, survey.items->window.after.cpu.problem);
 
     for (uint64_t round = 0; result == 0 && round < count && !interrupted(); round++) {
-        if (round > 0 && !call->target) {
+        if (round > 0 && !call->target && !call->replayed) {
             roster_refresh(&survey.roster);
             survey_follow_roster(&survey);
         }
@@ -248,8 +248,9 @@ DEFINE_APPLET(throttle) = {
                          {"api throttle 1 60", "a report each second, for a minute"},
                          {"throttle 2", "which containers are throttled most"}),
     .columns = span_columns,
+    .options = (const struct option_spec[]){AT_OPTION, DIR_OPTION, {0}},
     .max_operands = 2,
-    .flags = APPLET_COVERS_ALL | APPLET_MEASURES_SANDBOX,
+    .flags = APPLET_COVERS_ALL | APPLET_MEASURES_SANDBOX | APPLET_READS_RECORDING,
     .uses = INSPECT_CAPABILITIES,
     .run = run,
 };

@@ -33,7 +33,7 @@ session_begin() {
     RIG_CGROUP=cgdbg-rig-${RIG_DIR##*.}
     # runc reads a relative path from the caller's cgroup on v1, but from its parent on v2.
     [[ $(cgroup_layout) != v2 ]] || RIG_CGROUP=/$RIG_CGROUP
-    export RIG_DIR RIG_CGROUP CGDBG_RUNC_ROOT=$RIG_DIR/runc
+    export RIG_DIR RIG_CGROUP CGDBG_RUNC_ROOT=$RIG_DIR/runc CGDBG_RECORDING=$RIG_DIR/no-recording
 
     # No trap runs after SIGKILL, so a janitor waits for this shell to go.
     # shellcheck disable=SC2016 # expanded by the janitor

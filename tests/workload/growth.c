@@ -74,6 +74,14 @@ static void run_grow_memory(int argc, char **argv)
 WORKLOAD_COMMAND(run_grow_memory, "grow-memory", "MIB_PER_SECOND [MSEC]",
                  "in remember_session; give it all back after each MSEC");
 
+static void run_grow_slowly(int argc, char **argv)
+{
+    start_growth(
+        (struct growth){.step = remember_session, .bytes = bytes_in_step(argc, argv, 1) >> 10});
+}
+
+WORKLOAD_COMMAND(run_grow_slowly, "grow-slowly", "KIB_PER_SECOND", "the same, for ever");
+
 static void run_spike(int argc, char **argv)
 {
     size_t bytes = (size_t)workload_number(argc, argv, 1, WORKLOAD_REQUIRED) << 20;

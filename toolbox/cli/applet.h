@@ -13,9 +13,11 @@
 #include "kernel/capabilities.h"
 #include "output/table.h"
 
-/* Keys from here up are for options that have only a long name. */
 enum {
-    LONG_ONLY = 256
+    /* Keys from here up are for options that have only a long name. */
+    LONG_ONLY = 256,
+    /* These were added to a released applet: an abbreviation that fits an older one means that. */
+    LONG_ONLY_LATER = 1024,
 };
 
 /* A list of options ends with a zeroed one. */
@@ -71,6 +73,14 @@ enum applet_flag {
     /* Its operand is a duration, so a container's name can stand before that: `cgdbg why api 10`.
      */
     APPLET_TAKES_TARGET_FIRST = 1 << 13,
+    /*
+     * With --at, --since or --until it answers from the recording, where the target need not exist
+     * any more. See cli/past.h. With the second flag it always does.
+     */
+    APPLET_READS_RECORDING = 1 << 20,
+    APPLET_ONLY_READS_RECORDING = 1 << 21,
+    /* For a container that has been removed, it takes the bundle that the recorder saved. */
+    APPLET_FINDS_DEATHS = 1 << 22,
 };
 
 /* What the shell completes after the applet's name. */
@@ -167,6 +177,8 @@ struct invocation {
     const char *target_spec; /* as typed, to resolve it again after a restart; NULL for none */
     const char *directory;   /* the shell's folder in the container; NULL outside the shell */
     const struct applet_set *applets;
+    struct replayed_call *replayed; /* with --at; the target is then a recorded one */
+    struct incident *death;         /* in place of a target that has been removed */
 
     struct output *out;
     struct error *err;

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "cli/help.h"
 #include "cli/options.h"
+#include "cli/past.h"
 #include "container/namespaces.h"
 #include "container/resolve.h"
 
@@ -43,11 +44,21 @@ static int take_target_operand(struct invocation *call)
     return 0;
 }
 
+static bool has_died(struct invocation *call, const char *name)
+{
+    AUTO(incident_free) struct incident death = {0};
+    struct invocation asked = *call;
+    asked.err = NULL;
+    return (call->applet->flags & APPLET_FINDS_DEATHS) &&
+           invocation_find_death(&asked, name, &death) == 0;
+}
+
 static int take_leading_target(struct invocation *call)
 {
     const char *first = operand_at(call, 0);
     if (first && !call->target_spec && !call->target && parse_duration(first, &(uint64_t){0}) < 0 &&
-        (strpbrk(first, ":/") || container_name_exists(call->host, first))) {
+        (strpbrk(first, ":/") || invocation_is_about_past(call) ||
+         container_name_exists(call->host, first) || has_died(call, first))) {
         call->target_spec = first;
         /* This is a copy of the invocation that owns the list. */
         call->operands.items++;
@@ -59,7 +70,7 @@ static int take_leading_target(struct invocation *call)
     return 0;
 }
 
-static int open_target(struct invocation *call, struct target *storage)
+static int open_target(struct invocation *call, struct target *storage, struct incident *death)
 {
     const struct applet *applet = call->applet;
     const char *spec = call->target_spec;
@@ -77,6 +88,9 @@ static int open_target(struct invocation *call, struct target *storage)
                            spec);
     int result = spec ? target_resolve(call->host, spec, storage, call->err)
                       : target_open_self(call->host, storage, call->err);
+    if (result == -ENOENT && spec && call->err->status == STATUS_NO_TARGET &&
+        (applet->flags & APPLET_FINDS_DEATHS) && invocation_find_death(call, spec, death) == 0)
+        return 0;
     if (result < 0 && spec && call->err->status == STATUS_NO_TARGET) {
         suggest_applets(call);
         const char *advice = host_pid_namespace_advice(call->host);
@@ -155,7 +169,14 @@ static int open_and_run(struct invocation *call)
     int result = call->applet->flags & APPLET_NEEDS_TARGET ? take_target_operand(&opened) : 0;
     if (call->applet->flags & APPLET_TAKES_TARGET_FIRST)
         result = take_leading_target(&opened);
-    result = result ?: open_target(&opened, &own_target) ?: run_confined(&opened);
+    AUTO(replayed_call_close) struct replayed_call replayed = {0};
+    AUTO(incident_free) struct incident death = {0};
+    AUTO_FREE char *live_name = NULL;
+    if (result == 0)
+        result = invocation_is_about_past(&opened)
+                     ? invocation_enter_past(&opened, &replayed, &live_name)
+                     : open_target(&opened, &own_target, &death);
+    result = result ?: run_confined(&opened);
     if (call->target)
         call->target->host = call->host;
     return result;

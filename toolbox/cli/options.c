@@ -66,6 +66,11 @@ static bool requires_value(const struct option_spec *spec)
     return spec->argument && spec->argument[0] != '[';
 }
 
+static bool is_later(const struct option_spec *spec)
+{
+    return spec->key >= LONG_ONLY_LATER;
+}
+
 static int find_long(struct invocation *call, const char *name, int length,
                      const struct option_spec **found)
 {
@@ -80,10 +85,12 @@ static int find_long(struct invocation *call, const char *name, int length,
                 *found = spec;
                 return 0;
             }
-            if (!match)
+            if (!match || (is_later(match) && !is_later(spec))) {
                 match = spec;
-            else if (match->key != spec->key)
+                rival = NULL;
+            } else if (match->key != spec->key && is_later(match) == is_later(spec)) {
                 rival = spec;
+            }
         }
     }
     if (!match)

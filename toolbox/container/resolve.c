@@ -146,12 +146,11 @@ static int fail_unknown(const struct target_list *all, const struct query *query
             count++ < SUGGESTIONS_MAX)
             buffer_join(&near, ", ", container->name);
     }
-    int result =
-        count > 0
-            ? error_set(err, STATUS_NO_TARGET, "no container is named '%s'; did you mean %s?", spec,
-                        near.data)
-            : error_set(err, STATUS_NO_TARGET,
-                        "no container is named '%s'; `cgdbg list` shows those on this host", spec);
+    error_record(err, STATUS_NO_TARGET, 0, "no container is named '%s'; ", spec);
+    if (count > 0)
+        error_append(err, "did you mean %s?", near.data);
+    else
+        error_append(err, "`cgdbg list` shows those on this host");
     if (docker_remote_host())
         error_append(err,
                      " (DOCKER_HOST is %s, which is not asked: run cgdbg on the container's host)",
@@ -160,7 +159,7 @@ static int fail_unknown(const struct target_list *all, const struct query *query
         error_append(err, " (the Docker daemon did not answer within 1s)");
     if (all->damage)
         error_append(err, " (its record may be the damaged one: %s)", all->damage);
-    return result;
+    return -ENOENT;
 }
 
 /* What the runtimes' files do not have: a container that none claims, or that only a daemon knows.

@@ -142,6 +142,8 @@ static bool has_exited(const struct target *target)
 int target_check_alive(const struct target *target, struct error *err)
 {
     const struct container *container = &target->container;
+    if (target->kind == TARGET_RECORDED)
+        return 0;
     if (!container_is_live(container))
         return error_set(err, STATUS_NO_TARGET,
                          "%s is not running: it %s; `cgdbg %s why` shows what is known",

@@ -9,9 +9,10 @@
 
 enum target_kind {
     TARGET_CONTAINER,
-    TARGET_PROCESS, /* a process in no container, with its descendants */
-    TARGET_CGROUP,  /* a systemd unit or a plain cgroup; its first process is its oldest */
-    TARGET_SELF,    /* no target was named: cgdbg's own namespaces and cgroup */
+    TARGET_PROCESS,  /* a process in no container, with its descendants */
+    TARGET_CGROUP,   /* a systemd unit or a plain cgroup; its first process is its oldest */
+    TARGET_SELF,     /* no target was named: cgdbg's own namespaces and cgroup */
+    TARGET_RECORDED, /* as a recording has it: only `container` is set, and nothing is pinned */
 };
 
 /* A zeroed one is closed. */

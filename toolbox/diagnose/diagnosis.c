@@ -1,3 +1,4 @@
+#include "diagnose/beginnings.h"
 #include "diagnose/inquiry.h"
 
 /* Just under 0.1 s, which is the usual CPU period and the shortest window that people ask for. */
@@ -123,8 +124,8 @@ static int compare_findings(const void *left, const void *right)
     return COMPARE(a->severity, b->severity) ?: COMPARE(a->rank, b->rank) ?: strcmp(a->summary, b->summary);
 }
 
-void diagnose(const struct incident *incident, const struct criteria *criteria,
-              struct diagnosis *diagnosis)
+static void run_rules(const struct incident *incident, const struct criteria *criteria,
+                      const struct rule *const *rules, size_t count, struct diagnosis *diagnosis)
 {
     const struct window *window = &incident->window;
     bool has_exited = sample_is_empty(&window->after) && !sample_is_empty(&window->before);
@@ -144,8 +145,6 @@ void diagnose(const struct incident *incident, const struct criteria *criteria,
         inquiry.now = &window->after;
         inquiry.now_end = AT_END;
     }
-    size_t count;
-    const struct rule *const *rules = rules_in_order(&count);
     for (size_t i = 0; i < count; i++) {
         if (!is_asked(rules[i], criteria))
             continue;
@@ -159,6 +158,21 @@ void diagnose(const struct incident *incident, const struct criteria *criteria,
     promote_causes(&diagnosis->findings);
     VEC_SORT(&diagnosis->findings, compare_findings);
     link_symptoms(&diagnosis->findings);
+}
+
+void diagnose(const struct incident *incident, const struct criteria *criteria,
+              struct diagnosis *diagnosis)
+{
+    size_t count;
+    const struct rule *const *rules = rules_in_order(&count);
+    run_rules(incident, criteria, rules, count, diagnosis);
+    findings_note_beginnings(incident, &diagnosis->findings);
+}
+
+void diagnose_with(const struct incident *incident, const struct rule_list *rules,
+                   struct diagnosis *diagnosis)
+{
+    run_rules(incident, NULL, rules->items, rules->count, diagnosis);
 }
 
 void diagnosis_free(struct diagnosis *diagnosis)

@@ -29,6 +29,14 @@ struct diagnosis {
 /* The criteria are NULL for `why`. */
 void diagnose(const struct incident *incident, const struct criteria *criteria,
               struct diagnosis *diagnosis);
+
+struct rule_list {
+    VEC_OF(const struct rule *);
+};
+
+/* As for `why`, with only these rules, which are in the order of rules_in_order(). */
+void diagnose_with(const struct incident *incident, const struct rule_list *rules,
+                   struct diagnosis *diagnosis);
 void diagnosis_free(struct diagnosis *diagnosis);
 
 /* Adds the evidence that diagnose() needs with these criteria. */
@@ -36,3 +44,4 @@ void diagnosis_list_needs(const struct criteria *criteria, struct evidence_kinds
 
 /* Whether some finding is a warning or worse. */
 bool diagnosis_has_warning(const struct diagnosis *diagnosis);
+bool diagnosis_warns_of(const struct diagnosis *diagnosis, const char *code);

@@ -2,11 +2,30 @@
 
 #include "base/alloc.h"
 #include "base/buffer.h"
+#include "base/units.h"
 
 const char *severity_name(enum severity severity)
 {
     static const char *const names[] = {"critical", "warning", "info"};
     return names[severity];
+}
+
+const struct finding *finding_root_cause(const struct finding *finding)
+{
+    while (finding->cause)
+        finding = finding->cause;
+    return finding;
+}
+
+char *finding_describe_beginning(const struct finding *finding)
+{
+    if (!figure_is_known(finding->began_usec))
+        return NULL;
+    struct short_text time = format_timestamp(finding->began_usec.value);
+    uint64_t ago = finding->began_ago_usec.value / USEC_PER_SEC * USEC_PER_SEC;
+    if (finding->may_be_older)
+        return xasprintf("%s or before; nothing was recorded just before that", time.text);
+    return xasprintf("%s, %s earlier", time.text, format_duration(MAX(ago, USEC_PER_SEC)).text);
 }
 
 void finding_list_free(struct finding_list *findings)
@@ -17,6 +36,7 @@ void finding_list_free(struct finding_list *findings)
         free(finding->advice);
         free(finding->next);
         string_list_free(&finding->quotes);
+        string_list_free(&finding->changes);
     }
     VEC_FREE(findings);
 }

@@ -26,6 +26,12 @@ struct finding {
     char *advice;                /* what to change, or NULL */
     char *next;                  /* the command to run next */
     struct string_list quotes;   /* lines of its log, or of a check's output */
+
+    /* These come from the recording, and only for a warning that has no cause. */
+    struct figure began_usec, began_ago_usec; /* since the epoch; before the end of the window */
+    bool may_be_older;                        /* nothing was recorded just before */
+    /* Each is a time and what happened: around its beginning, or else in the last hour. */
+    struct string_list changes;
 };
 
 struct finding_list {
@@ -34,6 +40,10 @@ struct finding_list {
 
 /* "critical", "warning" or "info" */
 const char *severity_name(enum severity severity);
+/* The finding itself if nothing explains it. */
+const struct finding *finding_root_cause(const struct finding *finding);
+/* "2026-01-31T03:12:05Z, 14m05s earlier", or NULL if that is not known. The caller frees it. */
+char *finding_describe_beginning(const struct finding *finding);
 void finding_list_free(struct finding_list *findings);
 
 /* "cgdbg NAME ARGUMENTS", with the name quoted if a shell would misread it. The caller frees it. */

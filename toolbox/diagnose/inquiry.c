@@ -1,6 +1,20 @@
 /* What rules call. */
 #include "diagnose/inquiry.h"
 
+/* A command about the present would say nothing of a recorded moment. */
+static char *next_step(const struct inquiry *inquiry, const char *next)
+{
+    const char *time = inquiry->incident->time;
+    if (!inquiry->identity->is_recorded.value || !time)
+        return next_command(inquiry->identity->name, next);
+    AUTO_FREE char *applet = xstrndup(next, strcspn(next, " "));
+    AUTO_FREE char *option = text_list_has("throttle mem io psi top", " ", applet)
+                                 ? xasprintf("%s --at", next)
+                                 : xstrdup("timeline --until");
+    AUTO_FREE char *arguments = with_quoted_word(option, time);
+    return next_command(inquiry->identity->name, arguments);
+}
+
 void raise_finding(const struct inquiry *inquiry, enum severity severity, char *summary,
                    char *evidence, const char *next)
 {
@@ -18,7 +32,7 @@ void raise_finding(const struct inquiry *inquiry, enum severity severity, char *
               .summary = summary,
               .evidence = evidence,
               .advice = severity == SEVERITY_INFO ? NULL : copy_of(inquiry->rule->advice),
-              .next = next_command(inquiry->identity->name, next)});
+              .next = next_step(inquiry, next)});
 }
 
 static struct finding *last_finding(const struct inquiry *inquiry)

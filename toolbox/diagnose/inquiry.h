@@ -8,5 +8,3 @@
 struct process_index {
     VEC_OF(struct process_facts);
 };
-
-bool diagnosis_warns_of(const struct diagnosis *diagnosis, const char *code);

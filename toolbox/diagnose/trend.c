@@ -1,7 +1,11 @@
 #include "diagnose/trend.h"
 
+#include "evidence/hindsight.h"
+
 enum {
     READINGS_MIN = 4,
+    RECORDED_READINGS_MIN = 12,
+    SPANS_AHEAD = 4,
     WARM_UP_USED_PCT = 33,
 };
 
@@ -54,9 +58,76 @@ struct trend trend_of(const struct course *course, uint64_t least_rise)
     return trend;
 }
 
+static const struct course *recorded_course(const struct inquiry *inquiry, const char *of)
+{
+    static const struct course none;
+    VEC_FOREACH (course, &EVIDENCE_AT(inquiry->incident, hindsight, AT_END)->courses)
+        if (text_equal(course->of, of))
+            return course;
+    return &none;
+}
+
+/* The recording may have ended a while ago, so the window's last reading is added to it. */
+struct trend longest_trend(const struct inquiry *inquiry, const char *of, uint64_t least_rise)
+{
+    const struct course *recent = usage_course_of(NOW(inquiry, usage_courses), of);
+    struct trend best = trend_of(recent, least_rise);
+    if (recent->points.count == 0)
+        return best;
+    const struct course_point *now = &recent->points.items[recent->points.count - 1];
+    struct course whole = {0};
+    VEC_FOREACH (point, &recorded_course(inquiry, of)->points)
+        if (point->at_usec.value < now->at_usec.value)
+            VEC_PUSH(&whole.points, *point);
+    VEC_PUSH(&whole.points, *now);
+    for (size_t count = whole.points.count; count >= RECORDED_READINGS_MIN; count = count * 3 / 4) {
+        struct course tail = {
+            .points = {whole.points.items + whole.points.count - count, count, 0}};
+        struct trend trend = trend_of(&tail, least_rise);
+        /* Growth that has become much faster runs out sooner than the longer trend says. */
+        if (trend.is_steady && trend.span_usec > best.span_usec &&
+            !(best.is_steady && best.rate > 2 * trend.rate)) {
+            best = trend;
+            best.is_recorded = true;
+            break;
+        }
+    }
+    uint64_t halfway = best.first.value / 2 + best.last.value / 2;
+    VEC_FOREACH (point, &whole.points)
+        best.has_fallen_before |= figure_delta(point->at_usec, now->at_usec).value > best.span_usec &&
+                                  point->value.value > halfway;
+    VEC_FREE(&whole.points);
+    return best;
+}
+
+uint64_t rise_during(const struct inquiry *inquiry, const struct trend *trend, const char *of)
+{
+    const struct course *recent = usage_course_of(NOW(inquiry, usage_courses), of);
+    if (!trend->is_recorded || recent->points.count == 0)
+        return course_rise(recent);
+    const struct course_point *now = &recent->points.items[recent->points.count - 1];
+    VEC_FOREACH (point, &recorded_course(inquiry, of)->points)
+        if (figure_delta(point->at_usec, now->at_usec).value <= trend->span_usec)
+            return figure_delta(point->value, now->value).value;
+    return 0;
+}
+
+uint64_t trend_reach_usec(const struct trend *trend)
+{
+    return MAX(RUNS_OUT_SOON_USEC, SPANS_AHEAD * MIN(trend->span_usec, HINDSIGHT_SPAN_USEC));
+}
+
+struct rate_unit rate_unit_of(const struct trend *trend, double least_amount)
+{
+    if (!trend->is_recorded || trend->rate >= least_amount)
+        return (struct rate_unit){"a second", 1};
+    return 60 * trend->rate >= least_amount ? (struct rate_unit){"a minute", 60}
+                                            : (struct rate_unit){"an hour", 3600};
+}
+
 bool can_see_trend(const struct inquiry *inquiry, struct figure readings)
 {
-    if (window_usec(inquiry->window) < USEC_PER_SEC)
+    if (window_usec(inquiry->window) < USEC_PER_SEC && !inquiry->identity->is_recorded.value)
         return !cannot_check(inquiry, "growth needs a window of 1 s or more");
     return !cannot_check(inquiry,
                          readings.value < READINGS_MIN

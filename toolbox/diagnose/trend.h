@@ -16,9 +16,27 @@ struct trend {
     double rate;    /* for each second */
     struct figure first, last;
     uint64_t span_usec;
+    bool has_fallen_before; /* the recording shows that it was about as high before the span */
+    bool is_recorded; /* it reaches back beyond the window */
 };
 
 struct trend trend_of(const struct course *course, uint64_t least_rise);
+/*
+ * For one of the container's own COURSE_ figures: the longest steady trend that the recording shows
+ * up to now, or else that of the window.
+ */
+struct trend longest_trend(const struct inquiry *inquiry, const char *of, uint64_t least_rise);
+/* What one of those figures rose by over the trend's span. */
+uint64_t rise_during(const struct inquiry *inquiry, const struct trend *trend, const char *of);
+/* How soon running out is a warning. A trend that has held for long can be trusted further. */
+uint64_t trend_reach_usec(const struct trend *trend);
+/* The shortest in which it rises by that amount: "a second", "a minute" or "an hour". */
+struct rate_unit {
+    const char *name;
+    double seconds;
+};
+
+struct rate_unit rate_unit_of(const struct trend *trend, double least_amount);
 /* Marks the rule unchecked, and returns false, if these are too few for a trend. */
 bool can_see_trend(const struct inquiry *inquiry, struct figure readings);
 

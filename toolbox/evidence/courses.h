@@ -44,6 +44,9 @@ extern const struct evidence_kind evidence_usage_courses;
 #define COURSE_FILE "file_bytes" /* of a file that is open for writing */
 extern const struct evidence_kind evidence_file_courses;
 
+/* Adds a point to each of them. */
+void usage_courses_add(struct usage_courses_evidence *evidence, const struct sample *sample);
+
 /* A course with no points if there is none. */
 const struct course *usage_course_of(const struct usage_courses_evidence *evidence, const char *of);
 

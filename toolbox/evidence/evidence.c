@@ -22,6 +22,8 @@ void evidence_list_add(struct evidence_kinds *kinds, const struct evidence_kind 
 
 const char *evidence_why_left_out(const struct evidence_kind *kind, const struct identity *identity)
 {
+    if (identity->is_recorded.value)
+        return NOT_RECORDED;
     if (identity->skipped_traces.value && (kind->start || kind->is_deep))
         return NOT_WITHOUT_TRACES;
     if (identity->is_one_of_many.value && (kind->is_for_one_container || kind->is_deep))

@@ -12,6 +12,7 @@
 #define NO_PROCESS_ALIVE "no process is alive"
 #define ONLY_WITH_A_TARGET                                                                         \
     "calls, stacks, files and logs are watched only if you name one container"
+#define NOT_RECORDED "the recording has no calls, stacks, sockets, files or logs"
 #define NOT_WITHOUT_TRACES "--no-trace leaves out traces and stacks"
 
 enum {

@@ -18,6 +18,9 @@ DEFINE_STRUCT(exposed_port, PORT_FIELDS)
     F(TEXT, image) \
     F(TEXT, pod) \
     F(TEXT, namespace) \
+    F(TEXT, short_name, .is_incidental = true) \
+    F(TEXT, project, .is_incidental = true) \
+    F(GAUGE, owner_uid, .is_incidental = true) \
     F(TEXT, state) /* at the end of the window */ \
     F(TEXT, earlier_state) /* at its start, if that was another */ \
     F(TEXT, cgroup_layout) \
@@ -33,6 +36,7 @@ DEFINE_STRUCT(exposed_port, PORT_FIELDS)
     F(FLAG, was_interrupted, .is_incidental = true) /* so the window is shorter than was asked */ \
     F(FLAG, skipped_traces, .is_incidental = true) \
     F(FLAG, is_one_of_many, .is_incidental = true) /* no target was named */ \
+    F(FLAG, is_recorded, .is_incidental = true) /* by the recorder, and not observed on request */ \
     F(FLAG, records_ports) \
     F(LIST, ports, exposed_port, .counted_by = "port")
 DEFINE_STRUCT(identity, IDENTITY_FIELDS)

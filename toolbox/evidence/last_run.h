@@ -18,6 +18,7 @@ DEFINE_STRUCT(quoted_line, QUOTED_LINE_FIELDS)
     F(FLAG, outlived_oom_kill) /* so that was of another process, whatever the exit status */ \
     F(GAUGE, ran_usec) \
     F(GAUGE, ended_ago_usec, .is_incidental = true) \
+    F(TEXT, sender) /* of the signal that ended it, which only the recorder sees */ \
     F(TEXT, start_error) \
     F(TEXT, termination_message) \
     F(PROBLEM, log_problem) \

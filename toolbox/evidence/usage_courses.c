@@ -20,12 +20,9 @@ static struct figure kernel_held(const struct memory_sample *memory)
     return figure_add(figure_or_zero(held), figure_or_zero(memory->sock_bytes));
 }
 
-static void tick(struct gathering *gathering, void *into)
+void usage_courses_add(struct usage_courses_evidence *evidence, const struct sample *sample)
 {
-    struct usage_courses_evidence *evidence = into;
-    AUTO(sample_free) struct sample sample = {0};
-    sampler_glance(gathering->sampler, SAMPLE_MEMORY | SAMPLE_PIDS, &sample);
-    const struct memory_sample *memory = &sample.memory;
+    const struct memory_sample *memory = &sample->memory;
     const struct {
         const char *of;
         struct figure value;
@@ -35,15 +32,23 @@ static void tick(struct gathering *gathering, void *into)
         {COURSE_ANON, memory->anon_bytes},
         {COURSE_SHMEM, memory->shmem_bytes},
         {COURSE_KERNEL, kernel_held(memory)},
-        {COURSE_TASKS, sample.pids.current},
+        {COURSE_TASKS, sample->pids.current},
     };
-    if (evidence->courses.count == 0)
-        evidence->host_available_bytes = host_memory_read(gathering->target->host).available;
     for (size_t i = 0; i < ARRAY_LENGTH(values); i++) {
         if (i == evidence->courses.count)
             VEC_PUSH(&evidence->courses, {.of = xstrdup(values[i].of)});
-        course_add(&evidence->courses.items[i], sample.monotonic_usec.value, values[i].value);
+        course_add(&evidence->courses.items[i], sample->monotonic_usec.value, values[i].value);
     }
+}
+
+static void tick(struct gathering *gathering, void *into)
+{
+    struct usage_courses_evidence *evidence = into;
+    AUTO(sample_free) struct sample sample = {0};
+    sampler_glance(gathering->sampler, SAMPLE_MEMORY | SAMPLE_PIDS, &sample);
+    if (evidence->courses.count == 0)
+        evidence->host_available_bytes = host_memory_read(gathering->target->host).available;
+    usage_courses_add(evidence, &sample);
 }
 
 DEFINE_EVIDENCE(usage_courses, .tick = tick);

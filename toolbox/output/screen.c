@@ -127,6 +127,9 @@ int screen_wait(uint64_t deadline_usec)
     ssize_t count = read(STDIN_FILENO, keys, sizeof(keys));
     if (count <= 0)
         return SCREEN_QUIT;
-    /* An arrow key's sequence ends in a letter, which must not pass for that key. */
+    if (count >= 3 && keys[0] == '\033' && (keys[1] == '[' || keys[1] == 'O') && keys[2] >= 'A' &&
+        keys[2] <= 'D')
+        return SCREEN_UP + keys[2] - 'A';
+    /* Another key's sequence may end in a letter, which must not pass for that key. */
     return keys[0] == '\033' ? SCREEN_REDRAW : keys[0];
 }

@@ -7,6 +7,11 @@ enum screen_event {
     SCREEN_DEADLINE = -1,
     SCREEN_REDRAW = -2, /* it was resized, or came back from the background */
     SCREEN_QUIT = -3,
+    /* In the order of the letters that end their sequences. */
+    SCREEN_UP = 256,
+    SCREEN_DOWN,
+    SCREEN_RIGHT,
+    SCREEN_LEFT,
 };
 
 /* Whether there is a terminal both to draw on and to read keys from. */

@@ -54,6 +54,8 @@ struct container {
     char *start_error;
     bool never_started;
     bool was_stopped; /* by a user, through its engine */
+    bool
+        is_seen_ending; /* its end is known from watching it, and its record may be a later run's */
     bool has_health_check;
     pid_t last_host_pid; /* of a stopped one's first process, or 0 */
 

@@ -191,6 +191,10 @@ void details_take_run_beginning(const struct store *store, const struct containe
     /* Copying the engine's directory makes its files newer than the run. */
     bool is_too_new = figure_is_known(container->started_usec) && !container->start_error &&
                       written.value > container->started_usec.value + USEC_PER_SEC;
+    if (container->is_seen_ending && written.value > container->finished_usec.value) {
+        details->next_run_began_usec = written;
+        is_too_new = true;
+    }
     details->run_began_usec =
         figure_is_known(written) && !is_too_new
             ? written

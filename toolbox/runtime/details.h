@@ -32,6 +32,7 @@ struct container_details {
     struct log_source log;
     /* Where all runs share one log: a moment after the run before and ahead of the latest. */
     struct figure run_began_usec;
+    struct figure next_run_began_usec; /* if the run was seen to end, and another has begun */
     char *termination_message;
 
     struct string_list arguments, environment;

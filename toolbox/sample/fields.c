@@ -52,6 +52,25 @@ void fields_free_difference(const struct field *fields, void *moved)
     free_members(fields, moved, false);
 }
 
+void fields_copy(const struct field *fields, const void *object, void *copy)
+{
+    for (const struct field *field = fields; field->key; field++) {
+        if (field_is_figure(field)) {
+            *field_figure(copy, field) = *field_figure(object, field);
+        } else if (field->kind == FIELD_LIST) {
+            struct any_list from = field_list(object, field);
+            struct any_list to = field_make_list(copy, field, from.count);
+            for (size_t i = 0; i < from.count; i++)
+                fields_copy(field->members(), from.items + i * field->item_size,
+                            to.items + i * field->item_size);
+        } else if (field->members) {
+            fields_copy(field->members(), field_in(object, field), field_in(copy, field));
+        } else {
+            *field_text(copy, field) = copy_of(*field_text(object, field));
+        }
+    }
+}
+
 void fields_add_to_reply(struct buffer *reply, const struct field *fields, const void *object)
 {
     for (const struct field *field = fields; field->key; field++) {

@@ -148,6 +148,9 @@ const struct field *field_named(const struct field *fields, const char *key);
 /* Frees what the object owns, and leaves its members dangling. */
 void fields_free(const struct field *fields, void *object);
 
+/* Fills in a zeroed copy, which owns its strings. */
+void fields_copy(const struct field *fields, const void *object, void *copy);
+
 /* For sending an object from a worker. The one that is taken must be zeroed before. */
 void fields_add_to_reply(struct buffer *reply, const struct field *fields, const void *object);
 void fields_take_from_reply(struct reply_reader *reader, const struct field *fields, void *object);

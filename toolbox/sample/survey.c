@@ -17,7 +17,7 @@ static void read_subject(struct subject *subject)
     window_advance(&subject->window, &sample);
 }
 
-static bool is_worth_watching(const struct container *container)
+bool survey_takes_in(const struct container *container)
 {
     /* Under a sandbox, the pause container's cgroup is where the whole pod's use is counted. */
     if (container->is_pause)
@@ -32,7 +32,7 @@ static size_t add_newcomers(struct survey *survey)
     VEC_FOREACH (each, &survey->roster) {
         const struct roster_entry *entry = *each;
         if ((entry->change != ROSTER_CAME && entry->change != ROSTER_RESTARTED) ||
-            (!survey->only && !is_worth_watching(&entry->target->container)))
+            (!survey->only && !survey_takes_in(&entry->target->container)))
             continue;
         struct subject *subject = VEC_ADD(survey);
         subject->entry = entry;

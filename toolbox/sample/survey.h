@@ -28,6 +28,9 @@ struct survey {
 
 #define AUTO_SURVEY AUTO(survey_close)
 
+/* Whether a survey of every container has this one. */
+bool survey_takes_in(const struct container *container);
+
 /* Finds the subjects, and takes no sample yet. `parts` is a mask of enum sample_part. */
 void survey_open(struct survey *survey, const struct host *host, struct target *only,
                  unsigned parts);

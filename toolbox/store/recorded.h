@@ -42,6 +42,7 @@ DEFINE_STRUCT(recorded_process, RECORDED_PROCESS_FIELDS)
     F(GAUGE, exit_status) /* of the last run that ended */ \
     F(FLAG, oom_killed) \
     F(FLAG, never_started) \
+    F(FLAG, has_ended) /* just now, so that this is the run's last record */ \
     F(OBJECT, health, health_evidence) \
     F(OBJECT, sample, sample) /* empty unless it is alive, or has just exited */ \
     F(GAUGE, processes_read_usec) /* on the sample's clock */ \
@@ -64,6 +65,8 @@ DEFINE_STRUCT(recorded, RECORDED_FIELDS)
 DEFINE_STRUCT(recorded_event, EVENT_FIELDS)
 /* clang-format on */
 
+#define HOST_NAME "(host)"
+
 #define EVENT_START "start"
 #define EVENT_EXIT "exit"
 #define EVENT_OOM_KILL "oom_kill"
@@ -80,6 +83,15 @@ DEFINE_STRUCT(recorded_event, EVENT_FIELDS)
 struct recorded_events {
     VEC_OF(struct recorded_event);
 };
+
+/* Whether two recorded moments are of one run. */
+static inline bool recorded_is_same_run(const struct recorded *a, const struct recorded *b)
+{
+    return a->host_pid.value == b->host_pid.value && a->start_ticks.value == b->start_ticks.value;
+}
+
+/* For the last figures of a run, or the record of a container that is down. */
+bool recorded_is_down(const struct recorded *run);
 
 /* Borrows the strings. */
 struct recorded_name recorded_name_of(const struct container *container);

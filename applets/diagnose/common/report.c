@@ -1,6 +1,8 @@
 #include "applets/diagnose/common/report.h"
 
+#include "base/units.h"
 #include "output/record.h"
+#include "store/bundle.h"
 
 void record_findings(struct output *out, const struct finding_list *findings)
 {
@@ -16,9 +18,27 @@ void record_findings(struct output *out, const struct finding_list *findings)
         record_field(out, "caused_by",
                      value_optional_text(finding->cause ? finding->cause->code : NULL));
         record_field(out, "quotes", value_list(&finding->quotes));
+        struct short_text began = format_timestamp(finding->began_usec.value);
+        bool has_begun = figure_is_known(finding->began_usec);
+        record_field(out, "began", has_begun ? value_text(began.text) : NO_VALUE);
+        record_field(out, "may_be_older", has_begun ? value_bool(finding->may_be_older) : NO_VALUE);
+        record_field(out, "changes", value_list(&finding->changes));
         record_end(out);
     }
     record_end(out);
+}
+
+int write_bundle(FILE *stream, const struct incident *incident, struct error *err)
+{
+    AUTO(output_free) struct output out = {0};
+    AUTO(diagnosis_free) struct diagnosis diagnosis = {0};
+    output_init(&out, stream, true, COLOR_NEVER);
+    diagnose(incident, NULL, &diagnosis);
+    record_begin_object(&out, NULL);
+    bundle_record(&out, incident);
+    record_diagnosis(&out, &diagnosis);
+    record_end(&out);
+    return output_flush(&out, err);
 }
 
 void record_diagnosis(struct output *out, const struct diagnosis *diagnosis)

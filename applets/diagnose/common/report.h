@@ -8,3 +8,6 @@
 void record_findings(struct output *out, const struct finding_list *findings);
 /* "findings", "checked" and "unchecked", in the open record. */
 void record_diagnosis(struct output *out, const struct diagnosis *diagnosis);
+
+/* The evidence, and what the rules make of it. */
+int write_bundle(FILE *stream, const struct incident *incident, struct error *err);

@@ -4,6 +4,7 @@
 #include "base/intern.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "evidence/hindsight.h"
 
 enum {
     INDENT = 10,
@@ -45,13 +46,6 @@ static void print_quotes(struct output *out, const struct finding *finding)
     }
 }
 
-static const struct finding *root_cause_of(const struct finding *finding)
-{
-    while (finding->cause)
-        finding = finding->cause;
-    return finding;
-}
-
 static void print_finding(struct output *out, const struct finding_list *findings,
                           const struct finding *finding, bool is_verbose)
 {
@@ -61,12 +55,16 @@ static void print_finding(struct output *out, const struct finding_list *finding
     output_line(out, "%s", finding->summary);
     print_quotes(out, finding);
     VEC_FOREACH (symptom, findings) {
-        if (!symptom->cause || root_cause_of(symptom) != finding)
+        if (!symptom->cause || finding_root_cause(symptom) != finding)
             continue;
         print_detail(out, "Symptom:", STYLE_PLAIN, symptom->summary);
         print_quotes(out, symptom);
         print_detail(out, "", STYLE_DIM, is_verbose ? symptom->evidence : NULL);
     }
+    AUTO_FREE char *began = finding_describe_beginning(finding);
+    print_detail(out, "Began:", STYLE_PLAIN, began);
+    VEC_FOREACH (change, &finding->changes)
+        print_detail(out, change == finding->changes.items ? "Changed:" : "", STYLE_PLAIN, *change);
     print_detail(out, "Evidence:", STYLE_DIM, finding->evidence);
     print_detail(out, "Fix:", STYLE_PLAIN, finding->advice);
     print_detail(out, "Next:", STYLE_PLAIN, finding->next);
@@ -159,6 +157,9 @@ void print_verdict(struct output *out, const struct verdict *verdict, bool is_ve
 {
     print_findings(out, verdict, is_verbose);
     output_newline(out);
+    const char *saved = EVIDENCE_AT(verdict->incident, hindsight, AT_END)->death_bundle;
+    if (saved)
+        output_line(out, "The recorder saved its last death in %s", saved);
     print_rules(out, &verdict->diagnosis, NULL, is_verbose);
     output_newline(out);
     print_unchecked(out, &verdict->diagnosis, is_verbose, false);

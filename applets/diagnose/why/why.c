@@ -1,5 +1,6 @@
 #include <sched.h>
 
+#include "applets/diagnose/common/incidents.h"
 #include "applets/diagnose/common/report.h"
 #include "applets/diagnose/why/markdown.h"
 #include "applets/diagnose/why/text.h"
@@ -7,7 +8,7 @@
 #include "base/units.h"
 #include "cli/options.h"
 #include "diagnose/rule.h"
-#include "evidence/observe.h"
+#include "evidence/hindsight.h"
 #include "output/record.h"
 #include "store/bundle.h"
 
@@ -47,6 +48,8 @@ static void record_verdict(struct output *out, const struct verdict *verdict)
     record_field(out, "time", value_optional_text(incident->time));
     record_field(out, "window_usec",
                  value_optional(value_figure(incident->window.moved.monotonic_usec)));
+    record_field(out, "death_bundle",
+                 value_optional_text(EVIDENCE_AT(incident, hindsight, AT_END)->death_bundle));
     record_diagnosis(out, &verdict->diagnosis);
     record_end(out);
 }
@@ -113,24 +116,27 @@ static int run(struct invocation *call)
         return list_rules(call->out);
     AUTO(incident_list_free) struct incident_list incidents = {0};
     const char *path = option_value(call, OPTION_FROM);
-    if (path && (call->target_spec || call->operands.count > 0))
-        return usage_error(call, "--from takes no target and no DURATION: the bundle has both");
+    if (path && (call->target_spec || call->replayed || call->operands.count > 0))
+        return usage_error(call, "--from takes no target, DURATION or --at: the bundle has those");
     if (path)
         return bundle_load(path, VEC_ADD(&incidents), call->err) ?: report(call, &incidents, false);
 
     struct observation observation = {.host = call->host,
                                       .target = call->target,
-                                      .window_usec = OBSERVED_BY_DEFAULT_USEC,
+                                      .window_usec = default_window_usec(call),
                                       .skips_traces = option_given(call, OPTION_NO_TRACE)};
     int result = argument_window(call, "DURATION", operand_at(call, 0), &observation.window_usec);
     if (result < 0)
         return result;
-    output_progress("Watching for %s...", format_duration(observation.window_usec).text);
-    result = incidents_observe(&observation, &incidents, call->err);
+    if (!call->replayed && !call->death)
+        output_progress("Watching for %s...", format_duration(observation.window_usec).text);
+    result = incidents_take(call, &observation, &incidents, call->err);
     output_progress_clear();
     if (incidents.count == 0)
-        return result ?: error_set(call->err, STATUS_NO_TARGET, "no container is running");
-    int status = report(call, &incidents, !call->target);
+        return result
+                   ?: error_set(call->err, STATUS_NO_TARGET, "no container %s running",
+                                call->replayed ? "was" : "is");
+    int status = report(call, &incidents, !call->target && !call->death);
     if (result == 0)
         return status;
     output_warn("some containers may be missing: %s", call->err->message);
@@ -150,7 +156,9 @@ DEFINE_APPLET(why) = {
         "without tracing calls or taking stacks. "
         "The status is 1 on a warning or worse. It is 4 if there is none, but CPU or memory could "
         "not be checked.",
-    .examples = EXAMPLES({"api why", "start here"}, {"why 10", "every container, over ten seconds"},
+    .examples = EXAMPLES({"api why", "start here"},
+                         {"api why --at 03:12", "what the recording shows of that moment"},
+                         {"why 10", "every container, over ten seconds"},
                          {"why --from api.json", "a bundle from another machine; needs no root"}),
     .options =
         (const struct option_spec[]){
@@ -160,11 +168,14 @@ DEFINE_APPLET(why) = {
              "read counters only: load no BPF, and take no stacks"},
             {OPTION_MARKDOWN, "markdown", NULL, "print the findings as Markdown, for a ticket"},
             {OPTION_RULES, "rules", NULL, "list what it can find, causes first"},
+            AT_OPTION,
+            DIR_OPTION,
             {0},
         },
     .max_operands = 1,
     .flags = APPLET_COVERS_ALL | APPLET_ACCEPTS_STOPPED | APPLET_MEASURES_SANDBOX |
-             APPLET_COPES_WITHOUT_NAMESPACES | APPLET_TAKES_TARGET_FIRST,
+             APPLET_COPES_WITHOUT_NAMESPACES | APPLET_TAKES_TARGET_FIRST | APPLET_READS_RECORDING |
+             APPLET_FINDS_DEATHS,
     .namespaces = CLONE_NEWNET,
     .uses = OBSERVE_CAPABILITIES,
     .run = run,

@@ -68,6 +68,30 @@ void identity_values(const struct target *target, struct identity_reader *reader
     memcpy(values, row, sizeof(row));
 }
 
+void identity_recorded_values(const struct past_run *run,
+                              struct value values[IDENTITY_COLUMN_COUNT])
+{
+    const struct recorded *then = &run->run;
+    bool is_down = recorded_is_down(then);
+    const struct value row[IDENTITY_COLUMN_COUNT] = {
+        value_text(run->name.name),
+        value_optional_text(run->name.id),
+        value_optional_text(run->name.runtime),
+        value_optional_text(then->state),
+        is_down ? NO_VALUE : value_figure(then->host_pid),
+        value_optional_text(then->image),
+        value_optional_text(then->cgroup),
+        value_optional(value_figure(then->cgroup_id)),
+        value_optional_text(run->name.pod),
+        is_down ? NO_VALUE : value_figure(then->sample.age_usec),
+        value_optional_text(run->name.namespace),
+        then->health.problem ? UNKNOWN_VALUE : value_optional_text(then->health.status),
+        value_optional(value_figure(then->restarts)),
+        value_optional(value_figure(then->exit_status)),
+    };
+    memcpy(values, row, sizeof(row));
+}
+
 void identity_reader_free(struct identity_reader *reader)
 {
     health_free(&reader->health);

@@ -4,6 +4,7 @@
 #include "container/target.h"
 #include "output/table.h"
 #include "runtime/details.h"
+#include "store/past.h"
 
 enum {
     IDENTITY_COLUMN_COUNT = 14
@@ -21,4 +22,7 @@ struct identity_reader {
 /* The values borrow from the target, and from the reader until its next use. */
 void identity_values(const struct target *target, struct identity_reader *reader,
                      struct value values[IDENTITY_COLUMN_COUNT]);
+/* They borrow from the run. */
+void identity_recorded_values(const struct past_run *run,
+                              struct value values[IDENTITY_COLUMN_COUNT]);
 void identity_reader_free(struct identity_reader *reader);

@@ -198,5 +198,8 @@ int log_find_ended_run(const struct host *host, const struct container *containe
         selection->until_nsec = MIN(selection->until_nsec, began_nsec);
     else
         selection->since_nsec = MAX(selection->since_nsec, began_nsec);
+    if (figure_is_known(details->next_run_began_usec))
+        selection->until_nsec =
+            MIN(selection->until_nsec, details->next_run_began_usec.value * NSEC_PER_USEC);
     return 0;
 }

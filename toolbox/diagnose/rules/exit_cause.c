@@ -78,6 +78,8 @@ static char *summarize(const struct last_run_evidence *run, bool is_up)
                       run->was_stopped.value ? ", and was stopped through its engine" : "");
     else
         buffer_add_text(&out, "ended, and its exit status is not on record");
+    if (run->sender)
+        buffer_printf(&out, ". The signal came from %s", run->sender);
     if (run->fatal_line)
         buffer_printf(&out, ". Its log says: %s", run->fatal_line);
     else if (run->lines.count > 0 && !signal && !run->was_stopped.value)

@@ -11,6 +11,8 @@
 /* About what a JVM needs beside its heap, for classes, code and threads. */
 #define JVM_OVERHEAD_BYTES (64 * MIB)
 
+#define GAVE_IT_BACK "it has been larger before, and gave the memory back"
+
 struct room {
     struct figure bytes;
     const struct memory_level *level; /* NULL where the host's memory is the limit */
@@ -45,13 +47,34 @@ static const struct process_facts *grown_most(const struct inquiry *inquiry, uin
     return most;
 }
 
+/* No other process can hold what the container has grown by. */
+static const struct process_facts *only_one_as_large(const struct inquiry *inquiry, uint64_t bytes)
+{
+    const struct process_facts *found = NULL;
+    VEC_FOREACH (process, &NOW(inquiry, processes)->processes) {
+        if (process->rss_bytes.value >= bytes && found)
+            return NULL;
+        found = process->rss_bytes.value >= bytes ? process : found;
+    }
+    return found;
+}
+
+/* Processes and files are known only for the window. */
+static uint64_t rise_in_window(const struct inquiry *inquiry, const struct trend *trend)
+{
+    if (!trend->is_recorded)
+        return trend->last.value - trend->first.value;
+    double bytes = trend->rate * (double)window_usec(inquiry->window) / USEC_PER_SEC;
+    return MAX((uint64_t)fmin(bytes, 0x1p62), RISE_MIN_BYTES);
+}
+
 /* Why the growth will probably end by itself, or NULL. A sawtooth can be slower than the window. */
 static const char *why_it_may_end(const struct inquiry *inquiry,
                                   const struct process_facts *process, struct figure room)
 {
     double rss = figure_to_double(process->rss_bytes);
     if (figure_to_double(process->peak_rss_bytes) > 1.05 * rss + RISE_MIN_BYTES)
-        return "it has been larger before, and gave the memory back";
+        return GAVE_IT_BACK;
     const struct runtime_facts *jvm = runtimes_find_jvm(NOW(inquiry, runtimes), process->pid);
     double full_size = jvm ? figure_to_double(jvm->heap_max_bytes) + JVM_OVERHEAD_BYTES : NAN;
     if (full_size > rss && full_size - rss < figure_to_double(room))
@@ -98,12 +121,12 @@ static bool tmpfs_fills_first(const struct inquiry *inquiry, uint64_t rise, stru
 
 static void report(const struct inquiry *inquiry, const struct trend *trend, struct room room)
 {
-    const struct usage_courses_evidence *courses = NOW(inquiry, usage_courses);
     uint64_t rise = trend->last.value - trend->first.value;
     double left = trend_time_left(trend, room.bytes);
     struct buffer summary = {0}, evidence = {0};
-    buffer_printf(&summary, "Memory grows by %s a second",
-                  format_bytes((uint64_t)fmin(trend->rate, 0x1p62)).text);
+    struct rate_unit unit = rate_unit_of(trend, 100 * KIB);
+    buffer_printf(&summary, "Memory grows by %s %s",
+                  format_bytes((uint64_t)fmin(trend->rate * unit.seconds, 0x1p62)).text, unit.name);
     if (room.level)
         buffer_printf(&summary, ", and will reach the %s limit in about %s",
                       BYTES(room.level->limit_bytes), format_estimate(left).text);
@@ -115,19 +138,21 @@ static void report(const struct inquiry *inquiry, const struct trend *trend, str
 
     const char *advice = "Find what keeps this memory. A higher limit only delays the OOM kill.",
                *next = "mem 10", *excuse = NULL;
-    if (course_rise(usage_course_of(courses, COURSE_SHMEM)) > rise / 2) {
-        advice = describe_shared(inquiry, rise, &summary);
-    } else if (course_rise(usage_course_of(courses, COURSE_KERNEL)) > rise / 2) {
+    if (rise_during(inquiry, trend, COURSE_SHMEM) > rise / 2) {
+        advice = describe_shared(inquiry, rise_in_window(inquiry, trend), &summary);
+    } else if (rise_during(inquiry, trend, COURSE_KERNEL) > rise / 2) {
         buffer_add_text(&summary,
                         ": it is the kernel's memory for its sockets, pipes, threads or files");
     } else {
-        const struct process_facts *process = grown_most(inquiry, rise);
+        const struct process_facts *process =
+            trend->is_recorded ? only_one_as_large(inquiry, rise / 2) : NULL;
+        process = process ?: grown_most(inquiry, rise_in_window(inquiry, trend));
         struct hot_spot hot = hottest_spot(NOW(inquiry, fault_profile),
                                            process ? process->pid : UNKNOWN_FIGURE, UNKNOWN_FIGURE);
         if (process)
             buffer_printf(&summary, ": PID %s (%s) allocates it", COUNT(process->pid),
                           process->comm ?: "?");
-        else
+        else if (!trend->is_recorded && !inquiry->identity->is_recorded.value)
             buffer_add_text(&summary, ": several processes allocate it");
         cannot_check(inquiry, evidence_problem(inquiry->incident, &evidence_fault_profile, AT_END));
         hot_spot_describe(&summary, hot);
@@ -138,9 +163,13 @@ static void report(const struct inquiry *inquiry, const struct trend *trend, str
             excuse = WARMING_UP;
         next = "profile -e page-faults --duration 10";
     }
+    /* A sawtooth is no leak, unless this tooth is about to end at the limit. */
+    if (!excuse && trend->has_fallen_before && left > RUNS_OUT_NOW_USEC)
+        excuse = GAVE_IT_BACK;
     if (excuse)
         buffer_printf(&summary, "; but %s", excuse);
-    raise_finding(inquiry, excuse ? SEVERITY_INFO : severity_of_time_left(left, RUNS_OUT_SOON_USEC),
+    raise_finding(inquiry,
+                  excuse ? SEVERITY_INFO : severity_of_time_left(left, trend_reach_usec(trend)),
                   buffer_take(&summary), buffer_take(&evidence), next);
     advise(inquiry, "%s", advice);
 }
@@ -150,9 +179,10 @@ static void check(const struct inquiry *inquiry)
     const struct course *course = usage_course_of(NOW(inquiry, usage_courses), COURSE_MEMORY);
     if (!can_see_trend(inquiry, figure_of(course->points.count)))
         return;
-    struct trend trend = trend_of(course, RISE_MIN_BYTES);
+    struct trend trend = longest_trend(inquiry, COURSE_MEMORY, RISE_MIN_BYTES);
     struct room room = least_room(inquiry);
-    if (trend.is_steady && !tmpfs_fills_first(inquiry, course_rise(course), room.bytes) &&
+    if (trend.is_steady &&
+        !tmpfs_fills_first(inquiry, MAX(course_rise(course), RISE_MIN_BYTES), room.bytes) &&
         (!figure_is_known(room.bytes) || trend_time_left(&trend, room.bytes) < WORTH_A_NOTE_USEC))
         report(inquiry, &trend, room);
 }

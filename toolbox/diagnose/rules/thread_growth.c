@@ -42,14 +42,15 @@ static bool fills_one_pool(const struct inquiry *inquiry)
 static void check(const struct inquiry *inquiry)
 {
     const struct course *course = usage_course_of(NOW(inquiry, usage_courses), COURSE_TASKS);
-    struct trend trend = trend_of(course, RISE_MIN);
+    struct trend trend = longest_trend(inquiry, COURSE_TASKS, RISE_MIN);
     if (!can_see_trend(inquiry, figure_of(course->points.count)) || !trend.is_steady)
         return;
     const struct pids_sample *pids = &inquiry->now->pids;
     double left = trend_time_left(&trend, figure_subtract(pids->limit, pids->used_at_limit));
     struct buffer summary = {0};
-    buffer_printf(&summary, "Its threads and processes grow by %s a second",
-                  format_rate(trend.rate).text);
+    struct rate_unit unit = rate_unit_of(&trend, 1);
+    buffer_printf(&summary, "Its threads and processes grow by %s %s",
+                  format_rate(trend.rate * unit.seconds).text, unit.name);
     if (isfinite(left))
         buffer_printf(&summary, ", and will reach the PID limit of %s in about %s",
                       COUNT(pids->limit), format_estimate(left).text);
@@ -59,12 +60,14 @@ static void check(const struct inquiry *inquiry)
         (has_room_to_warm_up(inquiry, pids->used_at_limit, pids->limit) && fills_one_pool(inquiry));
     if (is_excused)
         buffer_add_text(&summary, "; but " WARMING_UP);
-    raise_finding(inquiry,
-                  is_excused ? SEVERITY_INFO : severity_of_time_left(left, RUNS_OUT_SOON_USEC),
-                  buffer_take(&summary),
-                  xasprintf("pids.current: from %s to %s in %s", COUNT(trend.first),
-                            COUNT(trend.last), format_duration(trend.span_usec).text),
-                  "stack");
+    if (!is_excused && (is_excused = trend.has_fallen_before && left > RUNS_OUT_NOW_USEC))
+        buffer_add_text(&summary, "; but it has had about as many before, and they ended");
+    raise_finding(
+        inquiry, is_excused ? SEVERITY_INFO : severity_of_time_left(left, trend_reach_usec(&trend)),
+        buffer_take(&summary),
+        xasprintf("pids.current: from %s to %s in %s", COUNT(trend.first), COUNT(trend.last),
+                  format_duration(trend.span_usec).text),
+        "stack");
     advise(inquiry,
            "See what the new ones wait for. Have them end, or use a pool of a fixed size.");
 }
