@@ -60,6 +60,9 @@ setup() {
     expect_text 'bundle -o - 0.1' 'fromjson | .identity.name == $name, .after.memory.oom_kills == 1'
     sed -E 's/("oom_kills": *)1/\17/g' "$RESULT.out" >"$bundle"
     expect_text "compare $RESULT.out $bundle" 'test("oom_kills +1 .* 7")'
+    expect_text 'report -o - --no-trace 0.1' 'test("<h1>\($name)</h1>"), test("data-code=.oom_kill"), test("limit 48MiB")'
+    "$CGDBG" record --dir "$BATS_TEST_TMPDIR/timeline" -d 250ms --duration 0.3 >/dev/null
+    expect "timeline --dir $BATS_TEST_TMPDIR/timeline" '.name == $name, (.samples[0] | .pids == $tasks, .limit_bytes == 48 * $MiB)'
     verify
 }
 

@@ -10,8 +10,9 @@ arguments_of() {
     case $1 in
     why | perfstat | neighbors | profile | offcputime | throttle) echo 0.1 ;;
     *snoop | drops | oomkill | strace | tcpconnect | tcplife | tcpretrans | runqlat | biolatency) echo --duration 0.1 ;;
-    bundle) echo -o - 0.1 ;;
+    bundle | report) echo -o - 0.1 ;;
     compare) echo "$REPO"/tests/fixtures/bundles/version-1.json{,} ;;
+    timeline) echo --dir "$FILES/absent" ;;
     top) echo --samples 1 -d 0.1 ;;
     kill) echo -0 1 ;;
     ip) echo address ;;
@@ -59,6 +60,7 @@ usual_answer_of() {
     check) regex='^PASS 1 ' ;;
     why) regex=$'\nOK ' ;;
     bundle) regex='^\{"format":"cgdbg-bundle"' ;;
+    report) regex='^<!DOCTYPE html>.*</html>' ;;
     compare) regex='Nothing changed' ;;
     info | list | metrics | perfstat | throttle | top) regex=$TARGET ;;
     logs) regex='^ready' ;;
@@ -156,6 +158,7 @@ setup() {
     expect 4 'runc keeps no log' logs
     expect 4 'no image on record' changes
     expect 7 refused curl
+    expect 4 'absent' timeline
     # cgroup v1 has no pressure files, and counts I/O only after someone on the host has set a limit.
     [[ $(cgroup_layout) != v1 ]] || expect 4 'pressure|v1' psi
     [[ $(cgroup_layout) == v2 ]] || allow 4 'only once some cgroup has a limit' io
@@ -364,11 +367,12 @@ command_line_blocks() {
     local applet
     # shellcheck disable=SC2086 # several words
     expect 3 'is not running' $APPLETS
-    for applet in "${FILE_APPLETS[@]}" "${TRACERS[@]}" sh hostname env logs changes dmesg info list bundle compare; do
+    for applet in "${FILE_APPLETS[@]}" "${TRACERS[@]}" sh hostname env logs changes dmesg info list bundle report compare; do
         unset "OUTCOMES[$applet]"
     done
     expect 0 '^' "${TRACERS[@]}"
     expect 3 'did not start in that time' neighbors
+    expect 4 'absent' timeline
     expect 0 'overlay' df findmnt
     expect 125 'is not running' exec
     expect 1 'stopped from outside' why
@@ -444,7 +448,7 @@ without() {
         forget_outcomes
         expect 4 "CAP_${missing^^}" "${TRACERS[@]}"
         expect 4 CAP_SYS_ADMIN dnssnoop drops
-        APPLETS="${TRACERS[*]} why bundle" without "$missing,sys_admin"
+        APPLETS="${TRACERS[*]} why bundle report" without "$missing,sys_admin"
     done
 }
 

@@ -22,6 +22,15 @@ setup() {
     assert_equal "$(find . -name '.cgdbg.*')" ''
 }
 
+@test "report writes a private page on the operator's machine" {
+    run_command kubectl-cgdbg web report -o web.html --no-trace 0.1
+    assert_success
+    assert_equal "$(stat -c %a web.html)" 600
+    grep -q "<h1>$API</h1>" web.html
+    run_command kubectl-cgdbg web report --from web.json
+    assert_error 2 'reads a file on this machine'
+}
+
 @test "profile --pprof writes on the operator's machine" {
     run_command kubectl-cgdbg web profile -F 99 --pprof cpu.pb.gz 0.1
     assert_success

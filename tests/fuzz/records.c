@@ -6,10 +6,12 @@
 #include <sys/stat.h>
 
 #include "applets/diagnose/common/report.h"
-#include "applets/diagnose/why/text.h"
+#include "applets/diagnose/report/contents.h"
+#include "applets/diagnose/why/markdown.h"
 #include "applets/net/curl/url.h"
 #include "base/file.h"
 #include "base/http.h"
+#include "base/text.h"
 #include "container/match.h"
 #include "container/targets.h"
 #include "output/record.h"
@@ -156,5 +158,16 @@ FUZZ_TARGET(bundle)
     record_begin_object(&sink.out, NULL);
     record_diagnosis(&sink.out, &diagnosis);
     print_verdict(&sink.out, &(struct verdict){&incident, diagnosis}, input->length % 4 < 2);
+    print_markdown(&sink.out, &(struct verdicts){&(struct verdict){&incident, diagnosis}, 1, 1},
+                   true);
     record_end(&sink.out);
+
+    AUTO(report_free) struct report report = {.hides_logs = input->length % 8 < 2};
+    AUTO_BUFFER struct buffer html = {0};
+    report_of_saved(&incident, &report);
+    REQUIRE(page_render(&report, &html, &(struct error){0}) == 0);
+    size_t scripts = 0;
+    for (const char *at = html.data; (at = strstr(at, "<script")); at++)
+        REQUIRE(text_after(at, "<script nonce=") && ++scripts <= 2);
+    REQUIRE(!strchr(html.data, '\033'));
 }

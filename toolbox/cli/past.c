@@ -24,7 +24,7 @@ bool invocation_is_about_past(const struct invocation *call)
     return false;
 }
 
-static char *exact_spec(const struct container *container)
+char *exact_spec(const struct container *container)
 {
     return xasprintf("%s:%s%s%s", container->runtime, container->namespace ?: "",
                      container->namespace ? "/" : "", container->name);

@@ -24,6 +24,9 @@ struct replayed_call {
     struct past past;
 };
 
+/* A target that means this container and no other. The caller frees it. */
+char *exact_spec(const struct container *container);
+
 int invocation_open_recording(struct invocation *call, struct recording *recording);
 
 /* Loads call->replayed->past again for another moment or length, and renews call->target. */

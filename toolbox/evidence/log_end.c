@@ -66,23 +66,29 @@ static void report_kept(void *kept, struct buffer *reply)
     buffer_add(reply, buffer_text(kept), ((struct buffer *)kept)->length);
 }
 
-static void gather(struct gathering *gathering, void *into)
+void log_end_read(const struct target *target, uint64_t since_nsec, uint64_t until_nsec,
+                  struct log_evidence *log)
 {
-    struct log_evidence *log = into;
     struct buffer kept = {0}; /* only the worker fills it */
     AUTO_BUFFER struct buffer reply = {0};
     struct reply_reader reader = {.reply = &reply};
     struct error err = {0};
-    struct log_job job = {.selection = {.until_nsec = LOG_ALL, .tail = KEPT_LINES},
-                          .take = keep_line,
-                          .report = report_kept,
-                          .context = &kept};
-    if (log_job_run_on(gathering->target, &job, &reader, &reply, &err) < 0)
+    struct log_job job = {
+        .selection = {.since_nsec = since_nsec, .until_nsec = until_nsec, .tail = KEPT_LINES},
+        .take = keep_line,
+        .report = report_kept,
+        .context = &kept};
+    if (log_job_run_on(target, &job, &reader, &reply, &err) < 0)
         log->problem = xstrdup(err.message);
     for (const char *time; (time = reply_take_text(&reader));) {
         const char *stream = reply_take_text(&reader), *line = reply_take_text(&reader);
         VEC_PUSH(&log->lines, {xstrdup(time), copy_of(stream), mask_secrets_in_line(line ?: "")});
     }
+}
+
+static void gather(struct gathering *gathering, void *into)
+{
+    log_end_read(gathering->target, 0, LOG_ALL, into);
 }
 
 DEFINE_EVIDENCE(log, .gather = gather, .outlives_process = true, .is_on_request = true);

@@ -1,4 +1,4 @@
-/* The last lines of the container's log, with secrets masked. Only `bundle --logs` gathers them. */
+/* The last lines of the container's log, with secrets masked. They are gathered on request. */
 #pragma once
 
 #include "base/reply.h"
@@ -20,6 +20,10 @@ DEFINE_STRUCT(log_evidence, LOG_FIELDS)
 /* clang-format on */
 
 extern const struct evidence_kind evidence_log;
+
+/* Fills in a zeroed one with the last lines of that span. */
+void log_end_read(const struct target *target, uint64_t since_nsec, uint64_t until_nsec,
+                  struct log_evidence *log);
 
 /* Reads a log in a worker, where take() and report() run. */
 struct log_job {

@@ -10,10 +10,7 @@ const char *severity_label(enum severity severity)
 
 bool finding_is_symptom_of(const struct finding *symptom, const struct finding *finding)
 {
-    const struct finding *root = symptom->cause;
-    while (root && root->cause)
-        root = root->cause;
-    return root == finding;
+    return symptom->cause && finding_root_cause(symptom) == finding;
 }
 
 bool finding_quotes_more(const struct finding *finding)

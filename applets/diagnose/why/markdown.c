@@ -42,6 +42,10 @@ static void print_finding(struct output *out, const struct finding_list *finding
             print_item(out, "Evidence", symptom->evidence);
         }
     }
+    AUTO_FREE char *began = finding_describe_beginning(finding);
+    print_item(out, "Began", began);
+    VEC_FOREACH (change, &finding->changes)
+        print_item(out, "Changed", *change);
     print_item(out, "Evidence", finding->evidence);
     print_item(out, "Fix", finding->advice);
     if (finding->next) {
