@@ -4,7 +4,7 @@
 # make fuzz       each parser under libFuzzer for a minute; FUZZ="..." gives other flags
 # make lint       format, static analysis and layering; FILES="..." checks only those
 # make test       scripts/test: lint, unit tests, and tests on real containers (needs root)
-# make static | install | uninstall | deb | image   see docs/install.md
+# make static | install | uninstall | deb | image | image-source   see docs/install.md
 # WERROR=1 turns warnings into errors.
 
 VERSION := 0.1.0

@@ -406,8 +406,6 @@ stop_restarting() {
     # For a moment after each start, runc's own process is PID 1 and nothing listens.
     allow 1 refused nc
     allow 1 'No such process|zombie' pmap
-    # The runtime takes the mounts away as it stops.
-    allow 1 'has stopped' sh
     allow 0 '^State ' ss
     allow 0 'pid +1' caps
     # While that process execs the workload, the kernel shows no environment at all.
@@ -487,7 +485,7 @@ with_file_limit() {
 @test "a low open-file limit" {
     local reason='Too many open files'
     # These hold descriptors for each CPU, BPF map or cgroup controller, so the host decides.
-    allow 4 "$reason|descriptors" "${TRACERS[@]}" perfstat top why
+    allow 4 "$reason|descriptors" "${TRACERS[@]}" perfstat top why sh
     with_file_limit 32
     # How far an applet gets with so few depends on the number of cgroup hierarchies.
     # shellcheck disable=SC2086 # several words

@@ -115,6 +115,7 @@ assert_finds_listener() {
     local package=("$REPO"/build/cgdbg_*.deb)
     run dpkg-deb --field "${package[0]}" Depends
     assert_output --regexp 'libbpf.*libc6.*libnl.*libreadline'
+    assert_equal "$(dpkg-deb --field "${package[0]}" Recommends)" busybox-static
     dpkg-deb --extract "${package[0]}" root
     assert_finds_listener root/usr/bin/cgdbg
     lintian --allow-root --fail-on error "${package[0]}"
@@ -130,4 +131,26 @@ assert_finds_listener() {
         --runc-root "$(containerd_dir)/runc" "localhost/cgdbg:$("$CGDBG" -V | cut -d ' ' -f 2)" image /cgdbg list
     assert_failure 4
     assert_output --partial 'hostPID: true'
+}
+
+# bats test_tags=long
+@test "from the image, with the host's PIDs as in the pod, sh and the filters work" {
+    require_static_libraries
+    mkdir root
+    tar -xOf "$REPO/build/cgdbg-image.tar" "$(tar -xOf "$REPO/build/cgdbg-image.tar" manifest.json | jq -r '.[0].Layers[0]')" |
+        tar -xC root
+    grep -q '^busybox=' root/usr/share/doc/busybox/SOURCE
+    cmp root/usr/share/common-licenses/GPL-2 /usr/share/common-licenses/GPL-2
+    mkdir -p root/{proc,dev} jail/dev
+    cp "$WORKLOAD" jail
+    mkfifo ready
+    # The first shell stands for the node's init, and the workload for a container on it.
+    # shellcheck disable=SC2016 # the inner shells expand them
+    local pod='mount --bind root root && cd root && mount -t proc proc proc && mount --rbind /dev dev &&
+        pivot_root . . && PATH=/ CGDBG_EPHEMERAL=1 exec /cgdbg "$@"'
+    # shellcheck disable=SC2016
+    run_command unshare --pid --fork --kill-child --mount-proc bash -c 'chroot jail /workload idle >ready &
+        read -r _ <ready; unshare --mount bash -c "$1" - "pid:$!" shell -c "$2"; exit' - "$pod" \
+        'ls /work* | sort | awk "{ print NR }"; md5sum /workload; sh -c "echo /w*"'
+    assert_output "1"$'\n'"$(md5sum <"$WORKLOAD" | sed 's|-|/workload|')"$'\n/workload'
 }

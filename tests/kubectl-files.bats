@@ -98,6 +98,12 @@ setup() {
     assert_error 2 'would be lost'
 }
 
+@test "sh passes on stdin and its status" {
+    run_command kubectl-cgdbg web sh <<<'echo /work*; exit 3'
+    assert_failure 3
+    assert_output /workload
+}
+
 @test "list is merged under a node column, and kubectl's own failure is no finding" {
     run_command kubectl-cgdbg --parallel 2 --all-nodes list
     assert_failure 4

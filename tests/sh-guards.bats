@@ -155,18 +155,28 @@ start_sleeper() {
 @test "a file's control codes reach a pipe as they are, and a terminal only as colours" {
     "$CGDBG" "$API" sh -c 'cat /codes' </dev/null | cmp - "$FILES/codes"
     local escaped='a\\x1b]0;title.*\\x1b]52;c;eA==.*\\x1b\[21t\\x1b\[c\\x1bP\$q"p\\x1b\\\\xc2\\x9b'
-    term_start "$CGDBG" "$API" sh -c 'cat /codes'
+    term_start "$CGDBG" "$API" sh
+    term_wait ':/ #'
+    term_enter 'cat /codes'
     term_wait "^${escaped}z"
-    term_start "$CGDBG" "$API" shell -c 'sort /codes; sh -c "cat /codes >&2" > /dev/null'
+    term_start "$CGDBG" "$API" shell -c 'sort /codes; sh -c "cat /codes >&2" > /dev/null; sh -c "cat /codes"'
     term_wait_exit 0
-    assert_equal "$(term_screen | grep -cE "^$escaped"'\\x1b\[31mz')" 2
+    assert_equal "$(term_screen | grep -cE "^$escaped"'\\x1b\[31mz')" 3
 }
 
 @test "a FIFO or a mount that hangs does not hold the operator" {
-    term_start "$CGDBG" "$API" sh -c 'trap "" INT QUIT; echo waiting; cat /fifo'
+    term_start "$CGDBG" "$API" sh
+    term_wait ':/ #'
+    term_enter 'trap "" INT QUIT; echo waiting; cat /fifo'
     term_wait '^waiting'
     term_keys "C-\\"
     term_wait_exit 131
+
+    mkdir -p root/etc
+    mkfifo root/etc/{passwd,group,localtime}
+    runc_start API --files root -- idle
+    run_sh 'ls -l /workload'
+    assert_output --regexp ' 0 +0 .* /workload$'
 
     require_fuse
     runc_start API "${FUSE_OPTIONS[@]}" -- mount-fuse /fuse /mnt

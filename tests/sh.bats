@@ -25,6 +25,8 @@ setup() {
     "$CGDBG" sh "$API" -c 'tar -czC / logs workload' | tar -xz
     diff -r logs "$FILES/logs"
     cmp workload "$WORKLOAD"
+    run_sh 'grep -rs "^host d[b]$" /'
+    assert_output '/etc/app.conf:host db'
     run_sh 'ls -A /; find / -xdev -name "*.log" | sort'
     assert_output "$(ls -A "$(container_rootfs "$API")")"$'\n/logs/a.log\n/logs/b.log'
 }
@@ -161,6 +163,10 @@ setup() {
     term_wait '^line 39$'
     term_keys G
     term_wait '^line 500$'
+    term_keys q
+    term_wait_exit 0
+    term_start "$CGDBG" "$API" sh -c 'tac /logs/a.log|less'
+    term_wait '^line 462$'
     term_keys q
     term_wait_exit 0
 }

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "cli/options.h"
 #include "shell/view/busybox.h"
 #include "shell/view/view.h"
@@ -27,6 +28,15 @@ static void print_banner(struct invocation *call)
     output_flush(call->out, NULL);
 }
 
+/* Codes that draw can also forge the screen, so a script's pass only if it names such a tool. */
+static bool may_draw(const char *script)
+{
+    for (const char *const *tool = STRINGS("less", "more", "vi", "watch", "clear"); *tool; tool++)
+        if (text_list_has(script, " \t\n;|&()`'\"", *tool))
+            return true;
+    return false;
+}
+
 static int run(struct invocation *call)
 {
     const char *script = option_value(call, 'c');
@@ -47,7 +57,9 @@ static int run(struct invocation *call)
             .directory = call->directory,
             .is_writable = option_given(call, OPTION_WRITE),
             .words = script ? with_script : alone,
-            .keys = RELAY_KEYS_FROM_STDIN,
+            .keys = !script            ? RELAY_KEYS_FROM_STDIN
+                    : may_draw(script) ? RELAY_KEYS_ALWAYS
+                                       : RELAY_KEYS_NEVER,
             .first_input = script ? NULL : READ_PROFILE,
         },
         call->err);
@@ -65,7 +77,7 @@ DEFINE_APPLET(sh) = {
         "and cannot run the container's programs. Use `shell` or `exec -m` for those. It needs the "
         "package busybox-static on the host.\n"
         "With no terminal it reads the script from stdin. The status is the script's. On a "
-        "terminal, Ctrl-\\ ends it at once.",
+        "terminal, Ctrl-\\ ends it even while a command is stuck.",
     .examples = EXAMPLES({"api sh", "look around"},
                          {"api sh -c 'for f in /logs/*; do tail -1 $f; done'", "a loop"},
                          {"api sh -c 'tar -cz /etc' > etc.tgz", "an archive, kept on the host"},

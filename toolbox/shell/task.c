@@ -56,6 +56,8 @@ static int fail_unknown(const struct shell *shell, const char *name, struct erro
     }
     if (text_list_has("vim nano emacs view", " ", name))
         buffer_add_text(&near, "vi");
+    else if (text_equal(name, "more"))
+        buffer_add_text(&near, "less");
     else
         applet_list_near(shell->applets, name, &near);
     if (near.length > 0)

@@ -67,10 +67,10 @@ static _Noreturn void become_busybox(const struct view_request *request, int rep
     const char *name = request->target_spec
                            ?: request->target ? request->target->container.name
                                               : "";
-    const char *const *environment =
-        STRINGS("PATH=" VIEW_OWN "/bin", "HOME=" VIEW_OWN "/home", "TMPDIR=" VIEW_OWN "/home",
-                "SHELL=" VIEW_OWN "/bin/sh", "ENV=" VIEW_PROFILE, "LANG=C.UTF-8", "TERM=vt100",
-                "PS1=$CGDBG_TARGET:$PWD \\$ ", xasprintf("CGDBG_TARGET=%s", name));
+    const char *const *environment = STRINGS(
+        "PATH=" VIEW_OWN "/bin", "HOME=" VIEW_OWN "/home", "TMPDIR=" VIEW_OWN "/home",
+        "SHELL=" VIEW_OWN "/bin/sh", "ENV=" VIEW_PROFILE, "LANG=C.UTF-8", "TERM=vt100",
+        "LS_COLORS=none", "PS1=$CGDBG_TARGET:$PWD \\$ ", xasprintf("CGDBG_TARGET=%s", name));
     setsid();
     if (isatty(STDOUT_FILENO))
         ioctl(STDOUT_FILENO, TIOCSCTTY, 0);

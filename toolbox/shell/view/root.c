@@ -15,14 +15,6 @@
 #define OWN_FILES SCRATCH VIEW_OWN
 #define INERT (MS_NOSUID | MS_NODEV | MS_NOEXEC)
 
-static const struct {
-    const char *path;
-    unsigned major, minor;
-} devices[] = {
-    {OWN_DEV "/null", 1, 3},    {OWN_DEV "/zero", 1, 5}, {OWN_DEV "/random", 1, 8},
-    {OWN_DEV "/urandom", 1, 9}, {OWN_DEV "/tty", 5, 0}, /* the relay's terminal, or none */
-};
-
 /* The kernel copies only mounts of the namespace that the caller is in. */
 static int copy_mounts(const struct view_plan *plan, int self_fd)
 {
@@ -87,11 +79,10 @@ static int install_tools(const struct view_plan *plan)
 
 static int make_dev(const struct view_plan *plan, int root_fd)
 {
-    if (mount("tmpfs", OWN_DEV, "tmpfs", MS_NOSUID, "mode=755") < 0)
+    /* No other device: `grep -r WORD /` would read zero or tty for ever. */
+    if (mount("tmpfs", OWN_DEV, "tmpfs", MS_NOSUID, "mode=755") < 0 ||
+        mknod(OWN_DEV "/null", S_IFCHR | 0666, makedev(1, 3)) < 0)
         return negative_errno();
-    for (size_t i = 0; i < ARRAY_LENGTH(devices); i++)
-        if (mknod(devices[i].path, S_IFCHR | 0666, makedev(devices[i].major, devices[i].minor)) < 0)
-            return negative_errno();
     /* /dev/shm holds files, and the copy of a mount that is sealed is sealed too. */
     int shm_fd = inroot_locate(root_fd, "/dev/shm", O_DIRECTORY);
     if (shm_fd >= 0 &&
@@ -127,6 +118,21 @@ static int close_directories(const struct view_plan *plan, int root_fd)
     return 0;
 }
 
+/* busybox opens these unasked, even to show its prompt. */
+static int close_fifos(int root_fd)
+{
+    for (const char *const *path = STRINGS("/etc/passwd", "/etc/group", "/etc/localtime"); *path;
+         path++) {
+        struct stat status;
+        int fd = inroot_locate(root_fd, *path, 0);
+        bool is_fifo = fd >= 0 && fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode);
+        int result = is_fifo ? view_close_path(fd) : 0;
+        if (result < 0)
+            return result;
+    }
+    return 0;
+}
+
 /* The copies of the host's mounts go, and with them every way back. */
 static int switch_root(int root_fd, int dev_fd)
 {
@@ -146,9 +152,9 @@ int view_enter_root(const struct view_plan *plan, int self_fd, struct error *err
     int root_fd = make_scratch(self_fd) ?: attach_root(tree_fd);
     if (root_fd < 0)
         return error_system(err, root_fd, "cannot make a mount namespace");
-    int result = close_directories(plan, root_fd);
+    int result = close_directories(plan, root_fd) ?: close_fifos(root_fd);
     if (result < 0)
-        return error_system(err, result, "cannot close /proc, /sys or a mount that is stuck");
+        return error_system(err, result, "cannot close /proc, /sys or a path that would block");
     result = view_seal_mounts(root_fd, self_fd, plan->request->is_writable, err);
     if (result < 0)
         return result;

@@ -9,7 +9,7 @@ static const char *const names_of_kind[TOOL_KINDS] = {
                    "paste printf realpath rev sed seq sha1sum sha256sum sha3sum sha512sum shuf "
                    "sleep sort strings tac tar test tr uniq unxz unzip xxd xz xzcat zcat",
     [TOOL_WRITES] = "chgrp chmod chown dos2unix ln mkdir mv patch rm rmdir touch truncate",
-    [TOOL_DRAWS] = "less more vi",
+    [TOOL_DRAWS] = "less vi",
     [TOOL_FOR_SCRIPTS] = "[ ash busybox cat clear cp dd du echo ed env false find getopt grep head "
                          "hostname ls mktemp pwd readlink sh stat stty tail tee time timeout true "
                          "uname usleep watch wc which xargs yes",
@@ -74,6 +74,7 @@ static const char profile_start[] =
     "    done\n"
     "    command kill \"$@\"\n"
     "}\n"
+    "more() { less \"$@\"; }\n"
     "halt() { echo 'sh: neither the container nor the host can be stopped from here' >&2; "
     "return 127; }\n"
     "poweroff() { halt; }\n"

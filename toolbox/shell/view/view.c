@@ -236,10 +236,10 @@ int view_run(const struct view_request *request, struct error *err)
     finish(&supervisor);
     /* What we have dropped since is not why it failed. */
     err->code = 0;
+    if (result < 0 && !supervisor.is_ready && target && !plan.stopped.is_open)
+        return target_check_alive(target, err) ?: result;
     if (result < 0)
-        return !supervisor.is_ready && target && !plan.stopped.is_open && target_has_ended(target)
-                   ? error_set(err, STATUS_NO_TARGET, "%s has exited", target->container.name)
-                   : result;
+        return result;
     if (supervisor.relay.write_error)
         return error_system(err, supervisor.relay.write_error, "cannot write the output");
     if (target && stopped_files_were_removed(&plan.stopped))
