@@ -172,9 +172,9 @@ start_sleeper() {
     term_keys "C-\\"
     term_wait_exit 131
 
-    mkdir -p root/etc
-    mkfifo root/etc/{passwd,group,localtime}
-    runc_start API --files root -- idle
+    runc_start API -- idle
+    mkdir -p "$(container_rootfs "$API")/etc"
+    mkfifo "$(container_rootfs "$API")"/etc/{passwd,group,localtime}
     run_sh 'ls -l /workload'
     assert_output --regexp ' 0 +0 .* /workload$'
 
