@@ -183,7 +183,7 @@ start_sleeper() {
     mkfifo lines
     local feed
     exec {feed}<>lines
-    spawn SESSION bash -c 'exec "$@" <lines' - "$CGDBG" "$API" sh &>seen
+    spawn SESSION bash -c 'exec "$@" <lines' - "$CGDBG" --timeout 4 "$API" sh &>seen
     echo 'trap "" TERM; cat /mnt/hello' >&$feed
     wait_until grep -q 'from fuse' seen
     rig_runc pause "$API"
