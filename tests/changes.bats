@@ -19,6 +19,7 @@ make_image() {
         'rm -r /app/conf/early /app/swapped && mkdir /app/swapped && touch /app/swapped/second'
     rig_docker commit --change 'ENTRYPOINT ["/workload"]' "$name" "$name:top" >/dev/null
     rig_docker rm "$name" >/dev/null
+    # shellcheck disable=SC2034 # docker_start reads it
     DOCKER_IMAGE=$name:top
 }
 

@@ -83,7 +83,8 @@ END
 setup_file() {
     export FILES=$BATS_FILE_TMPDIR/files
     mkdir -p "$FILES"/{tls,www,etc/ssl/certs}
-    cd "$FILES/tls" && make_certificates 2>log || { cat log && return 1; }
+    cd "$FILES/tls" || return
+    make_certificates
     cd "$FILES" || return
     cat "$BUNDLE" tls/root.pem >".$BUNDLE"
     echo '127.0.0.1 web.test a.wild.test a.b.wild.test' >etc/hosts

@@ -30,8 +30,7 @@ struct place {
 };
 
 /* As Docker does, this lists each directory above a change as changed. */
-static void list(struct output *out, struct place *place, char letter,
-                 const struct stat *status) /* NOLINT(misc-no-recursion) */
+static void list(struct output *out, struct place *place, char letter, const struct stat *status)
 {
     static const struct column columns[] = {
         {.key = "kind"}, {.key = "path"}, {.key = "size_bytes"}, {0}};
@@ -101,7 +100,7 @@ static void find_renamed(const struct layers *layers, const struct place *parent
 static void compare_directory(struct comparison *comparison, struct place *directory);
 
 static int descend(struct comparison *comparison, struct place *place, const char *name,
-                   bool is_own) /* NOLINT(misc-no-recursion) */
+                   bool is_own)
 {
     static const struct image_directory nothing = {0};
     const struct layers *layers = &comparison->layers;
@@ -129,7 +128,7 @@ static int descend(struct comparison *comparison, struct place *place, const cha
 }
 
 static int compare_entry(struct comparison *comparison, struct place *directory, const char *name,
-                         const char *path) /* NOLINT(misc-no-recursion) */
+                         const char *path)
 {
     const struct layers *layers = &comparison->layers;
     AUTO_IMAGE_DIRECTORY struct image_directory image = {0};
@@ -167,8 +166,7 @@ static int compare_entry(struct comparison *comparison, struct place *directory,
                : 0;
 }
 
-static void compare_directory(struct comparison *comparison,
-                              struct place *directory) /* NOLINT(misc-no-recursion) */
+static void compare_directory(struct comparison *comparison, struct place *directory)
 {
     AUTO(string_list_free) struct string_list names = {0};
     int result = directory->own_fd < 0 ? 0 : layer_list(directory->own_fd, ".", &names);

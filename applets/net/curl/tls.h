@@ -6,7 +6,7 @@
 struct tls;
 
 /* Shakes hands and, without -k, checks the certificate. */
-int tls_connect(struct transfer *transfer, int socket_fd, struct tls **tls, struct error *err);
+int tls_connect(struct transfer *transfer, int socket_fd, struct tls **opened, struct error *err);
 
 /* As send() and recv(), with a negative errno. After -EAGAIN, wait for *events. */
 ssize_t tls_send(struct tls *tls, const char *bytes, size_t length, short *events);

@@ -3,17 +3,15 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
+/* json comes last, and holds all before it. */
+/* clang-format off */
 #define VARIABLES(V)                                                                               \
-    V(content_type)                                                                                \
-    V(errormsg)                                                                                    \
-    V(exitcode)                                                                                    \
-    V(http_code)                                                                                   \
-    V(http_version)                                                                                \
-    V(local_ip)                                                                                    \
-    V(local_port) V(method) V(num_redirects) V(redirect_url) V(remote_ip) V(remote_port)           \
-        V(response_code) V(size_download) V(size_header) V(size_upload) V(time_appconnect)         \
-            V(time_connect) V(time_namelookup) V(time_pretransfer) V(time_redirect)                \
-                V(time_starttransfer) V(time_total) V(url_effective) V(json)
+    V(content_type) V(errormsg) V(exitcode) V(http_code) V(http_version) V(local_ip) V(local_port) \
+    V(method) V(num_redirects) V(redirect_url) V(remote_ip) V(remote_port) V(response_code)        \
+    V(size_download) V(size_header) V(size_upload) V(time_appconnect) V(time_connect)              \
+    V(time_namelookup) V(time_pretransfer) V(time_redirect) V(time_starttransfer) V(time_total)    \
+    V(url_effective) V(json)
+/* clang-format on */
 #define AS_ENUMERATOR(name) VARIABLE_##name,
 #define AS_NAME(name) #name,
 
