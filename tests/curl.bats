@@ -22,8 +22,7 @@ make_certificates() {
     printf '%s\n' '[ca]' default_ca=own '[own]' database=index new_certs_dir=. rand_serial=yes default_md=sha256 \
         copy_extensions=copy policy=any '[any]' commonName=supplied >ca.conf
     touch index
-    # Kubernetes has given its CA the serial number 0.
-    openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=root -set_serial 0 -keyout root.key -out root.pem &&
+    openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=root -keyout root.key -out root.pem &&
         openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=own -addext $names -keyout own.key -out own.pem &&
         issue middle root basicConstraints=critical,CA:TRUE &&
         issue good middle "$names,DNS:*.wild.test,IP:127.0.0.1,IP:::1" &&
@@ -86,7 +85,7 @@ setup_file() {
     cd "$FILES/tls" || return
     make_certificates
     cd "$FILES" || return
-    cat "$BUNDLE" tls/root.pem >".$BUNDLE"
+    cat "$BUNDLE" tls/lapsed.pem tls/root.pem >".$BUNDLE"
     echo '127.0.0.1 web.test a.wild.test a.b.wild.test' >etc/hosts
     printf '%s\n' 'nameserver 127.0.0.1' 'search svc' >etc/resolv.conf
     echo hello >www/index.html
@@ -225,6 +224,7 @@ same_as_curl() {
 8448 another name than web.test: it is for other.test
 8449 is self-signed
 8450 was issued by /CN=middle
+8450 wolfSSL cannot use
 8451 /CN=leaf
 8452 (/CN=lapsed) expired at 2020-02-01T00:00:00Z
 END
@@ -235,6 +235,8 @@ END
     assert_failure 60
     run_cgdbg "$WEB" curl --cacert /form https://web.test:8443
     assert_error 77 'holds no PEM certificate'
+    run_cgdbg "$WEB" curl --cacert /tls/lapsed.pem https://web.test:8443
+    assert_error 77 'may have expired'
     run_cgdbg "$BARE" curl https://127.0.0.1:8443
     assert_error 77 "$BARE has no CA bundle"
     runc_start OWN --net "$WEB" --bind "$FILES/tls/root.pem:/ca:ro" --env SSL_CERT_FILE=/ca -- idle

@@ -73,7 +73,7 @@ usual_answer_of() {
 
 FILE_APPLETS=(ls cat head tail grep wc find stat readlink du df findmnt cp)
 # Those that docs/security.md gives CAP_SYS_ADMIN for setns, and that always call it.
-JOINING_APPLETS=(lsof ss ip nstat nc nslookup forward capture hostname dnssnoop drops)
+JOINING_APPLETS=(lsof ss ip nstat nc curl nslookup forward capture hostname dnssnoop drops)
 TRACERS=(dnssnoop drops tcpconnect exitsnoop neighbors throttlesnoop runqlat biolatency profile offcputime execsnoop opensnoop strace tcplife tcpretrans oomkill)
 
 setup_file() {
@@ -425,13 +425,13 @@ without() {
 # The kernel shows a process's root, environment and namespaces only to one that has this capability,
 # or every capability of that process. Only exec and shell keep enough for the second way.
 @test "without CAP_SYS_PTRACE" {
-    expect 4 CAP_SYS_PTRACE "${JOINING_APPLETS[@]}" "${FILE_APPLETS[@]}" ns env treetop sh
+    expect 4 CAP_SYS_PTRACE "${JOINING_APPLETS[@]}" "${FILE_APPLETS[@]}" ns env treetop sh pmap changes
     expect 0 'unknown: .*CAP_SYS_PTRACE' pstree stack
     without sys_ptrace
 }
 
 @test "without CAP_SYS_ADMIN" {
-    expect 4 CAP_SYS_ADMIN "${JOINING_APPLETS[@]}" sh
+    expect 4 CAP_SYS_ADMIN "${JOINING_APPLETS[@]}" sh changes
     expect 125 CAP_SYS_ADMIN exec
     expect 0 'unknown: .*CAP_SYS_ADMIN' stack
     # At this setting, which is Debian's own, CAP_PERFMON is not enough.
@@ -451,7 +451,7 @@ without() {
 }
 
 @test "without CAP_DAC_READ_SEARCH" {
-    expect 4 CAP_DAC_READ_SEARCH ss nslookup sh
+    expect 4 CAP_DAC_READ_SEARCH ss nslookup sh changes
     without dac_read_search
 }
 

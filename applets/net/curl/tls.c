@@ -19,6 +19,9 @@ enum {
     RECORD_BYTES_MAX = 16384,
 };
 
+/* The serial number is refused by wolfSSL 5.7, and not by 5.5. */
+#define UNUSABLE_CA_CAUSES "one may have expired, or have the serial number 0"
+
 struct certificate {
     char subject[256], issuer[256];
     struct short_text begins, ends;
@@ -27,6 +30,7 @@ struct certificate {
 struct tls {
     WOLFSSL *session;
     int last_error;
+    size_t unusable_cas;
     /* The first certificate of the chain that was refused. */
     struct certificate refused;
     int refusal, refused_depth, chain_length;
@@ -97,6 +101,10 @@ static int fail_on_certificate(const struct transfer *transfer, const struct tls
                           tls->chain_length > 1 ? "The rest of the server's chain does not lead to "
                                                   "one, or lacks the key usage keyCertSign"
                                                 : "The server sent no intermediate certificate");
+        if (tls->unusable_cas)
+            buffer_printf(&why,
+                          ". wolfSSL cannot use %zu of the CAs in that file: " UNUSABLE_CA_CAUSES,
+                          tls->unusable_cas);
         buffer_add_text(&why, ". Name its CA with --cacert, or use -k");
         break;
     default:
@@ -189,6 +197,25 @@ static int check_name(struct transfer *transfer, const struct tls *tls, struct e
     return 0;
 }
 
+/* One at a time, since wolfSSL does not say how many of a bundle it left out. */
+static size_t load_cas(WOLFSSL_CTX *context, const struct buffer *bundle, size_t *unusable)
+{
+    static const char BEGIN[] = "-----BEGIN CERTIFICATE-----";
+    size_t loaded = 0;
+    for (const char *at = strstr(buffer_text(bundle), BEGIN), *next; at; at = next) {
+        next = strstr(at + 1, BEGIN);
+        long length = next ? next - at : (long)strlen(at);
+        /* With no flags, a CA that has expired is refused. */
+        if (wolfSSL_CTX_load_verify_buffer_ex(context, (const unsigned char *)at, length,
+                                              WOLFSSL_FILETYPE_PEM, 0,
+                                              WOLFSSL_LOAD_FLAG_NONE) == WOLFSSL_SUCCESS)
+            loaded++;
+        else
+            ++*unusable;
+    }
+    return loaded;
+}
+
 static int open_session(const struct transfer *transfer, int socket_fd, struct tls *tls,
                         struct error *err)
 {
@@ -199,15 +226,10 @@ static int open_session(const struct transfer *transfer, int socket_fd, struct t
     bool checks = !option_given(transfer->call, 'k');
     wolfSSL_CTX_set_verify(context, checks ? WOLFSSL_VERIFY_PEER : WOLFSSL_VERIFY_NONE,
                            checks ? note_refusal : NULL);
-    const struct buffer *bundle = &transfer->ca_bundle;
-    /* With no flags, a CA that has expired is left out. */
-    if (checks && (bundle->length == 0 ||
-                   wolfSSL_CTX_load_verify_buffer_ex(context, (const unsigned char *)bundle->data,
-                                                     (long)bundle->length, WOLFSSL_FILETYPE_PEM, 0,
-                                                     WOLFSSL_LOAD_FLAG_NONE) != WOLFSSL_SUCCESS))
-        return curl_fail(err, CURL_BAD_CA_FILE,
-                         "%s in %s holds no PEM certificate that is valid now", transfer->ca_path,
-                         transfer->call->target->container.name);
+    if (checks && load_cas(context, &transfer->ca_bundle, &tls->unusable_cas) == 0)
+        return curl_fail(err, CURL_BAD_CA_FILE, "%s in %s holds no PEM certificate%s",
+                         transfer->ca_path, transfer->call->target->container.name,
+                         tls->unusable_cas ? " that wolfSSL can use; " UNUSABLE_CA_CAUSES : "");
 
     AUTO_BUFFER struct buffer host = {0};
     tls->session = wolfSSL_new(context);
