@@ -2,6 +2,7 @@
 # Set CGDBG_SCREENSHOTS to a directory to see the pages.
 # covers: report why toolbox/output/html.css toolbox/output/flame_graph.js tests/programs/python/till.py
 # bats file_tags=long
+# shellcheck disable=SC2030,SC2031 # a helper reads the output of the test that calls it
 
 load lib/rig
 load lib/browser

@@ -2,6 +2,7 @@
 # Set CGDBG_SCREENSHOTS to a directory to see the pages.
 # covers: timeline report
 # bats file_tags=long
+# shellcheck disable=SC2154 # lib/recording.bash sets moment
 
 load lib/rig
 load lib/browser

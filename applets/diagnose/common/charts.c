@@ -165,11 +165,22 @@ static double choose_top(const struct plan *plan, const struct series *series, s
                : round_up(plan->unit, fmax(series->peak, plan->least_top));
 }
 
+/* A round's time is not quite that of each sample in it, which would leave slits between windows.
+ */
+static uint64_t start_of(const struct history *history, const struct history_point *point)
+{
+    uint64_t start_usec = point->time_usec - MIN(point->length_usec, point->time_usec);
+    if (point == history->points.items || point[-1].time_usec >= point->time_usec)
+        return start_usec;
+    return point->time_usec - point[-1].time_usec < 2 * point->length_usec ? point[-1].time_usec
+                                                                           : start_usec;
+}
+
 static void fill_series(const struct history *history, const struct charts *charts,
                         const struct plan *plan, size_t offset, struct series *series)
 {
     VEC_FOREACH (point, &history->points) {
-        uint64_t from_usec = point->time_usec - MIN(point->length_usec, point->time_usec);
+        uint64_t from_usec = start_of(history, point);
         /* The last figures of a run are read once its memory is freed, which it held until then. */
         bool is_emptied = point->pids == 0 && point->length_usec && point > history->points.items &&
                           (plan->unit == UNIT_BYTES || plan->unit == UNIT_COUNT);

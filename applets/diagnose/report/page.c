@@ -58,14 +58,16 @@ static void add_count(struct page *page, const char *name, struct figure count)
         add_fact(page, name, short_text_of("%" PRIu64, count.value).text);
 }
 
-static void add_identity(struct page *page, const struct identity *identity)
+static void add_identity(struct page *page, const struct incident *incident)
 {
+    const struct identity *identity = &incident->identity;
+    struct figure age = incident->window.after.age_usec;
     AUTO_FREE char *id = xstrndup(identity->id ?: "", 12);
     bool is_alive = text_equal(identity->state, "running") || text_equal(identity->state, "paused");
     html_add(&page->html, "<dl class=\"card facts\">\n");
     add_fact(page, "State", identity->state ?: "unknown");
-    if (is_alive && figure_is_known(identity->age_usec))
-        add_fact(page, "Up for", format_duration(identity->age_usec.value).text);
+    if (is_alive && figure_is_known(age))
+        add_fact(page, "Up for", format_duration(age.value).text);
     if (!is_alive)
         add_count(page, "Exit status", identity->exit_status);
     add_count(page, "Restarts", identity->restarts);
@@ -107,7 +109,7 @@ static void add_header(struct page *page, const char *name)
     html_add(&page->html, "<header>\n<h1>%s</h1>\n", name);
     add_origin(page);
     if (report->moments.count > 0)
-        add_identity(page, &report->moments.items[0].incident.identity);
+        add_identity(page, &report->moments.items[0].incident);
     VEC_FOREACH (note, &report->notes)
         html_add(&page->html, "<p class=\"warning\"><span class=\"label\">Note</span> %s.</p>\n",
                  *note);

@@ -213,8 +213,13 @@ static void add_marks(const struct drawing *drawing)
 static void add_legend(const struct drawing *drawing, bool is_recorded)
 {
     const struct charts *charts = &drawing->charts;
-    html_add(drawing->html,
-             "<div class=\"legend dim\"><span><i class=\"key limit\"></i>limit</span>");
+    bool has_limit = false;
+    VEC_FOREACH (chart, charts)
+        for (size_t i = 0; i < COLUMNS; i++)
+            has_limit |= chart->series[0].cells[i].limit <= chart->series[0].top;
+    html_add(drawing->html, "<div class=\"legend dim\">");
+    if (has_limit)
+        html_add(drawing->html, "<span><i class=\"key limit\"></i>quota or limit</span>");
     for (enum cell_state state = CELL_STOPPED; state < CELL_KNOWN; state++)
         if (charts->has_state[state])
             html_add(drawing->html, "<span><i class=\"swatch %s\"></i>%s</span>",

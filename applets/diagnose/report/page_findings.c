@@ -4,6 +4,12 @@
 #include "base/text.h"
 #include "output/html.h"
 
+/* What earlier moments have said. Later ones fold the same finding, and leave out the same change.
+ */
+struct said {
+    struct string_list codes, changes;
+};
+
 static void add_quotes(struct page *page, const struct finding *finding)
 {
     if (!finding_quotes_more(finding))
@@ -23,7 +29,7 @@ static void add_detail(struct page *page, const char *label, const char *text)
 }
 
 /* In local time, as the charts are. */
-static void add_beginning(struct page *page, const struct finding *finding)
+static void add_beginning(struct page *page, const struct finding *finding, struct said *said)
 {
     if (figure_is_known(finding->began_usec)) {
         html_add(&page->html, "<dt>Began</dt><dd>%s", format_local(finding->began_usec.value).text);
@@ -34,20 +40,26 @@ static void add_beginning(struct page *page, const struct finding *finding)
                  finding->may_be_older ? "; it may be older, since nothing was recorded just before"
                                        : "");
     }
-    VEC_FOREACH (change, &finding->changes)
+    size_t earlier = said->changes.count;
+    VEC_FOREACH (change, &finding->changes) {
+        if (string_list_contains(&said->changes, *change))
+            continue;
         html_add(&page->html, "<dt>%s</dt><dd>%s%s</dd>\n",
-                 change == finding->changes.items ? "Changed" : "", page_time(*change).text,
+                 said->changes.count == earlier ? "Changed" : "", page_time(*change).text,
                  strchrnul(*change, ' '));
+        string_list_add(&said->changes, *change);
+    }
 }
 
 static void add_finding(struct page *page, const struct finding_list *findings,
-                        const struct finding *finding)
+                        const struct finding *finding, struct said *said)
 {
     html_add(&page->html,
-             "<article class=\"card finding %s\" data-code=\"%s\">\n"
-             "<p><span class=\"label\">%s</span> %s</p>\n",
-             severity_name(finding->severity), finding->code, severity_label(finding->severity),
-             finding->summary);
+             "<details class=\"card finding %s\" data-code=\"%s\"%s>\n"
+             "<summary><span class=\"label\">%s</span> %s</summary>\n",
+             severity_name(finding->severity), finding->code,
+             string_list_contains(&said->codes, finding->code) ? "" : " open",
+             severity_label(finding->severity), finding->summary);
     add_quotes(page, finding);
     html_add(&page->html, "<dl>\n");
     VEC_FOREACH (symptom, findings) {
@@ -58,12 +70,12 @@ static void add_finding(struct page *page, const struct finding_list *findings,
         add_quotes(page, symptom);
         html_add(&page->html, "</dd>\n");
     }
-    add_beginning(page, finding);
+    add_beginning(page, finding, said);
     add_detail(page, "Evidence", finding->evidence);
     add_detail(page, "Fix", finding->advice);
     if (finding->next)
         html_add(&page->html, "<dt>Next</dt><dd><code>%s</code></dd>\n", finding->next);
-    html_add(&page->html, "</dl>\n</article>\n");
+    html_add(&page->html, "</dl>\n</details>\n");
 }
 
 static void add_coverage(struct page *page, const struct diagnosis *diagnosis)
@@ -86,7 +98,7 @@ static void add_coverage(struct page *page, const struct diagnosis *diagnosis)
     html_add(&page->html, "</ul>\n</details>\n");
 }
 
-static void add_moment(struct page *page, const struct moment *moment)
+static void add_moment(struct page *page, const struct moment *moment, struct said *said)
 {
     const struct diagnosis *diagnosis = &moment->diagnosis;
     if (moment->occasion)
@@ -100,18 +112,24 @@ static void add_moment(struct page *page, const struct moment *moment)
                  quiet_summary(diagnosis));
     VEC_FOREACH (finding, &diagnosis->findings)
         if (!finding->cause)
-            add_finding(page, &diagnosis->findings, finding);
+            add_finding(page, &diagnosis->findings, finding, said);
+    VEC_FOREACH (finding, &diagnosis->findings)
+        if (!finding->cause && !string_list_contains(&said->codes, finding->code))
+            string_list_add(&said->codes, finding->code);
     add_coverage(page, diagnosis);
 }
 
 /* The worst come first, so that a quiet end does not head the page of an incident. */
 void page_add_findings(struct page *page)
 {
+    struct said said = {0};
     for (enum severity severity = SEVERITY_CRITICAL; severity <= SEVERITY_INFO; severity++) {
         VEC_FOREACH (moment, &page->report->moments) {
             const struct finding_list *findings = &moment->diagnosis.findings;
             if (severity == (findings->count ? findings->items[0].severity : SEVERITY_INFO))
-                add_moment(page, moment);
+                add_moment(page, moment, &said);
         }
     }
+    string_list_free(&said.codes);
+    string_list_free(&said.changes);
 }

@@ -118,9 +118,15 @@ static void add_recorded(struct page *page, const struct moment *moment)
 static void add_all_recorded(struct page *page)
 {
     size_t length = page->html.length;
-    VEC_FOREACH (moment, &page->report->moments)
-        if (moment->recorded.processes.count > 0)
+    VEC_FOREACH (moment, &page->report->moments) {
+        /* Processes are listed less often than samples are taken, so moments can share a list. */
+        bool is_new = moment->recorded.processes.count > 0;
+        for (const struct moment *shown = page->report->moments.items; shown < moment; shown++)
+            is_new &= shown->recorded.processes_read_usec.value !=
+                      moment->recorded.processes_read_usec.value;
+        if (is_new)
             add_recorded(page, moment);
+    }
     if (page->html.length == length)
         page_leave_out(page, "none were recorded at the moments shown");
 }

@@ -6,7 +6,6 @@ import threading
 import time
 
 TEXT = sys.argv[1]
-prices = {}
 
 
 def renamed(function, suffix):
