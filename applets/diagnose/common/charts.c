@@ -172,7 +172,7 @@ static uint64_t start_of(const struct history *history, const struct history_poi
     uint64_t start_usec = point->time_usec - MIN(point->length_usec, point->time_usec);
     if (point == history->points.items || point[-1].time_usec >= point->time_usec)
         return start_usec;
-    return point->time_usec - point[-1].time_usec < 2 * point->length_usec ? point[-1].time_usec
+    return point->time_usec - point[-1].time_usec < 2 * point->length_usec ? point[-1].time_usec + 1
                                                                            : start_usec;
 }
 
