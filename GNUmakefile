@@ -50,6 +50,7 @@ TESTED_OBJECTS := $(TOOLBOX_OBJECTS) \
 UNIT_OBJECTS := $(call objects_of,$(wildcard tests/unit/*.c))
 FUZZ_OBJECTS := $(call objects_of,$(wildcard tests/fuzz/*.c))
 DAMAGE_OBJECTS := $(call objects_of,$(wildcard tests/damage/*.c))
+STRETCH_OBJECTS := $(call objects_of,$(wildcard tests/stretch/*.c))
 WORKLOAD_OBJECTS := $(call objects_of,$(wildcard tests/workload/*.c))
 
 .PHONY: all programs test-objects sanitize unit fuzz test lint linted-files clean
@@ -59,7 +60,7 @@ all: $(BUILD)/cgdbg
 
 # What the tests on containers run, and the rest of the tests' code.
 programs: $(BUILD)/cgdbg $(BUILD)/workload
-test-objects: $(UNIT_OBJECTS) $(FUZZ_OBJECTS) $(DAMAGE_OBJECTS)
+test-objects: $(UNIT_OBJECTS) $(FUZZ_OBJECTS) $(DAMAGE_OBJECTS) $(STRETCH_OBJECTS)
 
 $(BUILD)/cgdbg: $(PROGRAM_OBJECTS) $(TOOLBOX_OBJECTS)
 	$(CC) $(CFLAGS) $(LINK_HARDENING) $(LDFLAGS) -o $@ $^ $(LIBS) $(LDLIBS)
@@ -70,6 +71,9 @@ $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(TESTED_OBJECTS)
 $(BUILD)/damage: $(DAMAGE_OBJECTS) $(TOOLBOX_OBJECTS)
 	$(CC) $(CFLAGS) $(LINK_HARDENING) $(LDFLAGS) -o $@ $^ $(LIBS) $(LDLIBS) \
 		$(patsubst %,-Wl$(comma)--wrap=%,space_read space_word walk_read module_read module_load)
+
+$(BUILD)/stretch: $(STRETCH_OBJECTS) $(TOOLBOX_OBJECTS)
+	$(CC) $(CFLAGS) $(LINK_HARDENING) $(LDFLAGS) -o $@ $^ $(LIBS) $(LDLIBS)
 
 # The only file in the test containers. Frame pointers let the profiler walk its stacks.
 $(WORKLOAD_OBJECTS): HARDENING := -fno-omit-frame-pointer
@@ -192,5 +196,5 @@ include scripts/package/rules.mk
 
 .SECONDARY:
 -include $(patsubst %.o,%.d,$(TOOLBOX_OBJECTS) $(PROGRAM_OBJECTS) $(UNIT_OBJECTS) $(WORKLOAD_OBJECTS) $(FUZZ_OBJECTS) \
-	$(DAMAGE_OBJECTS))
+	$(DAMAGE_OBJECTS) $(STRETCH_OBJECTS))
 -include $(patsubst %.c,$(BUILD)/obj/%.d,$(BPF_SOURCES))
