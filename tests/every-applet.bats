@@ -62,6 +62,7 @@ setup() {
     expect_text "compare $RESULT.out $bundle" 'test("oom_kills +1 .* 7")'
     expect_text 'report -o - --no-trace 0.1' 'test("<h1>\($name)</h1>"), test("data-code=.oom_kill"), test("limit 48MiB")'
     "$CGDBG" record --dir "$BATS_TEST_TMPDIR/timeline" -d 250ms --duration 0.3 >/dev/null
+    expect_text 'record' '$stderr | test("takes no target")' 2
     expect "timeline --dir $BATS_TEST_TMPDIR/timeline" '.name == $name, (.samples[0] | .pids == $tasks, .limit_bytes == 48 * $MiB)'
     verify
 }
@@ -234,6 +235,10 @@ loads() {
     expect_stream 'profile -F 99 --top 1000' 'any(.[0].stacks[]; .user[:2] == ["hot_function", "hot_caller"])'
     loads stacks
     expect_stream 'perfstat -e task-clock -I 500' 'map(.events[0].value) | add | near($used; $used / 2)'
+
+    spawn RECORDER "$CGDBG" record --dir "$BATS_TEST_TMPDIR/recording" 2>"$BATS_TEST_TMPDIR/recorder"
+    wait_until grep -q 'Ctrl-C ends it' "$BATS_TEST_TMPDIR/recorder"
+    HOLDERS+=("lives=$RECORDER")
 
     # tcpconnect holds the DNS probe's filter too.
     bpf_programs_held "${HOLDERS[@]}" | grep -vx 'tcp keep_lookups' >"$held"

@@ -78,7 +78,8 @@ TRACERS=(dnssnoop drops tcpconnect exitsnoop neighbors throttlesnoop runqlat bio
 
 setup_file() {
     export FILES=$BATS_FILE_TMPDIR/files OWN_COPY=$BATS_FILE_TMPDIR/cgdbg APPLETS
-    APPLETS=$("$CGDBG" --help | sed -n 's/^  \([a-z][a-z-]*\)  .*/\1/p')
+    # record takes no target, and has record-faults.bats.
+    APPLETS=$("$CGDBG" --help | sed -n 's/^  \([a-z][a-z-]*\)  .*/\1/p' | grep -vx record)
     cp "$CGDBG" "$OWN_COPY"
     mkdir -p "$FILES/etc"
     echo '127.0.0.1 localhost' >"$FILES/etc/hosts"

@@ -33,14 +33,16 @@ newest_file() {
 @test "a damaged frame is a gap, and what follows it opens" {
     runc_start API -- idle
     start_recorder -d 100ms
-    local first=$moment
-    wait_until has_frames 40
+    wait_until has_frames 50
     stop_recorder
-    local last file
-    last=$("$CGDBG" "$API" timeline --json | jq -r '.samples[-1].time') file=$(newest_file)
-    printf 'damage' | dd of="$file" bs=1 seek=$(($(stat -c %s "$file") / 2)) conv=notrunc status=none
+    run_cgdbg "$API" timeline --json
+    local whole first last file
+    whole=$(json '.samples | length') first=$(json '.samples[0].time') last=$(json '.samples[-1].time') file=$(newest_file)
+    printf damage | dd of="$file" bs=1 seek=$(($(stat -c %s "$file") / 2)) conv=notrunc status=none
     run_cgdbg "$API" timeline --since "$first" --until "$last" --json
-    assert_json 'any(.events[]; .kind == "gap"), (.samples | length) >= 20'
+    assert_json 'any(.events[]; .kind == "gap")'
+    # The six bytes may reach from the end of one chunk of twelve rounds into the next.
+    assert_between "$(json '.samples | length')" $((whole - 13)) "$whole"
     run_cgdbg "$API" mem --at "$last"
     assert_success
 }
@@ -85,7 +87,7 @@ has_frames() {
 @test "a second recorder on the directory is refused, and names the first" {
     start_recorder
     run_cgdbg record --duration 1
-    assert_error 4 "another recorder \(PID $recorder\) is writing to $CGDBG_RECORDING"
+    assert_error 4 "another recorder (PID $recorder) is writing to $CGDBG_RECORDING"
     stop_recorder
     run_cgdbg record --duration 100ms
     assert_success
@@ -114,11 +116,12 @@ has_frames() {
 
 @test "a time that was not recorded is status 4, with what is covered" {
     run_cgdbg top --at 10m
-    assert_error 4 'there is no recording in .*; start `cgdbg record`'
+    assert_error 4 "there is no recording in $CGDBG_RECORDING; start"
     runc_start API -- idle
     start_recorder
     run_cgdbg "$API" why --at 2h
-    assert_error 4 'nothing was recorded at .* covers 20[0-9 :-]+ to 20'
+    assert_failure 4
+    assert_stderr --regexp 'nothing was recorded at .* covers 20[0-9 :-]+ to 20'
     run_cgdbg nobody-here why --at 0
     assert_error 3 "no container named 'nobody-here' was recorded"
     run_cgdbg "$API" mem --at noon

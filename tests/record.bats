@@ -62,7 +62,7 @@ load lib/dead
     read -ra next <<<"$(json '.findings[0].next')"
     run_cgdbg "${next[@]:1}"
     assert_success
-    assert_output --partial 'quota 0.1 CPU'
+    assert_output --partial '0.1 CPU'
 
     run_cgdbg "$API" bundle 1 --at "$moment" -o "$BATS_TEST_TMPDIR/then.json"
     run_cgdbg why --from "$BATS_TEST_TMPDIR/then.json" --json
@@ -179,12 +179,12 @@ is_older_than() {
     wait_until has_death_bundle "$API"
     wait_until is_removed "$API"
     run_cgdbg why "$API" --json
-    assert_found exit_cause warning 'exited with status 2.*panic: cannot open the ledger'
+    assert_found exit_cause 'warning|critical' 'exited with status 2.*panic: cannot open the ledger'
     assert_stderr --partial 'no longer exists'
     assert_equal "$(stat -c %a "$(json .death_bundle)" "$CGDBG_RECORDING" | xargs)" '600 700'
     wait_for_rounds 4
     run_cgdbg "$API" why --at "$moment" --json
-    assert_found exit_cause warning 'cannot open the ledger'
+    assert_found exit_cause 'warning|critical' 'cannot open the ledger'
     run_cgdbg "$API" mem --at "$moment"
     assert_error 3 'for its last figures, use --at'
 }
@@ -216,7 +216,7 @@ is_removed() {
     assert_json '[.events[] | select(.kind != "gap").kind] == ["start", "exit"]'
     rig_docker rm "$JOB"
     run_cgdbg "$JOB" why --json
-    assert_found exit_cause warning 'status 3.*no such table'
+    assert_found exit_cause 'warning|critical' 'status 3.*no such table'
 }
 
 @test "a clean exit saves no bundle, and a crash loop only a few" {

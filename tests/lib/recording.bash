@@ -41,7 +41,7 @@ wait_for_rounds() {
 }
 
 is_recorded() {
-    "$CGDBG" "$1" list --at 0 --json 2>/dev/null | jq -e '.[0].state != "exited"' >/dev/null
+    "$CGDBG" "$1" list --at 0 --json 2>/dev/null | jq -en 'input | .[0].state != "exited"' &>/dev/null
 }
 
 # wait_for_window CONTAINER: until it has a whole window that began after this call; sets $moment.
@@ -53,8 +53,8 @@ wait_for_window() {
 # has_events N CONTAINER KIND [TEXT]: whether at least that many were recorded.
 has_events() {
     # shellcheck disable=SC2016 # jq's variables
-    "$CGDBG" "$2" timeline --json 2>/dev/null | jq -e --arg kind "$3" --arg text "${4:-}" --argjson least "$1" \
-        '[.events[] | select(.kind == $kind and (.summary | contains($text)))] | length >= $least' >/dev/null
+    "$CGDBG" "$2" timeline --json 2>/dev/null | jq -en --arg kind "$3" --arg text "${4:-}" --argjson least "$1" \
+        '[input.events[] | select(.kind == $kind and (.summary | contains($text)))] | length >= $least' &>/dev/null
 }
 
 has_event() {

@@ -24,14 +24,14 @@ static void free_runs(struct past *past)
 {
     VEC_FOREACH (run, past)
         free_run(*run);
-    VEC_FREE(past);
+    past->count = 0;
 }
 
 void past_free(struct past *past)
 {
     free_runs(past);
     free(past->cgroup_layout);
-    *past = (struct past){0};
+    VEC_FREE(past);
 }
 
 /* Where the clock was set back, a moment comes twice, and this finds the later. */

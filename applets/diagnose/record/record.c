@@ -16,7 +16,7 @@ static int run(struct invocation *call)
     struct recorder_settings settings = {.path = option_value(call, OPTION_DIR),
                                          .interval_usec = 5 * USEC_PER_SEC,
                                          .max_bytes = GIB};
-    if (call->target)
+    if (call->target_spec)
         return usage_error(call, "it records every container, and takes no target");
     int result = argument_window(call, "--delay", option_value(call, 'd'), &settings.interval_usec)
         ?: argument_size(call, "--max-size", option_value(call, OPTION_MAX_SIZE), &settings.max_bytes)
@@ -33,6 +33,7 @@ static int run(struct invocation *call)
         return usage_error(call, "--max-size must be at least %s; it takes a unit, as in 500M",
                            format_bytes(ARCHIVE_MIN_BYTES).text);
     return capabilities_require(INSPECT_CAPABILITIES, call->name, call->err)
+               ?: host_require_reach(call->host, call->err)
                ?: recorder_run(call->host, &settings, call->err);
 }
 
@@ -57,7 +58,7 @@ DEFINE_APPLET(record) = {
             {OPTION_DURATION, "duration", "DURATION", "stop after this long"},
             {0},
         },
-    .flags = APPLET_COVERS_ALL | APPLET_ACCEPTS_STOPPED | APPLET_ACCEPTS_SANDBOX |
+    .flags = APPLET_COVERS_ALL | APPLET_ONLY_READS_RECORDING |
              APPLET_TEXT_ONLY | APPLET_ADDED_LATER,
     /* Under sudo, the directory may be made in another user's. */
     .uses = TRACE_CAPABILITIES | CAPABILITY(CAP_SYSLOG) | CAPABILITY(CAP_SYS_CHROOT) |
