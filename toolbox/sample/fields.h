@@ -76,7 +76,20 @@ struct field {
     struct name {                                                                                  \
         FIELDS(STRUCT_MEMBER)                                                                      \
     };                                                                                             \
-    static inline const struct field *name##_fields(void)                                          \
+    static inline DEFINE_FIELDS(name, FIELDS)
+
+/*
+ * With DEFINE_STRUCT, each file that uses the table has a copy of it. For a large one that many
+ * use, put DECLARE_STRUCT in the header and DEFINE_FIELDS in one source file.
+ */
+#define DECLARE_STRUCT(name, FIELDS)                                                               \
+    struct name {                                                                                  \
+        FIELDS(STRUCT_MEMBER)                                                                      \
+    };                                                                                             \
+    const struct field *name##_fields(void);
+
+#define DEFINE_FIELDS(name, FIELDS)                                                                \
+    const struct field *name##_fields(void)                                                        \
     {                                                                                              \
         typedef struct name owner;                                                                 \
         static const struct field fields[] = {FIELDS(TABLE_ENTRY){0}};                             \

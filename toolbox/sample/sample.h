@@ -38,7 +38,7 @@ enum sample_part {
     F(TEXT, set_by) /* of equal limits, the nearest; NULL too for a v1 ancestor above the mount */ \
     F(LIMIT, headroom) \
     F(TEXT, headroom_at)
-DEFINE_STRUCT(tightest, TIGHTEST_FIELDS)
+DECLARE_STRUCT(tightest, TIGHTEST_FIELDS)
 
 #define CPU_STAT(v2_key, ...) .parts = SAMPLE_THROTTLING, V2("cpu.stat", .key = (v2_key)), V1("cpu.stat", .key = __VA_ARGS__)
 
@@ -56,7 +56,7 @@ DEFINE_STRUCT(tightest, TIGHTEST_FIELDS)
     F(COUNTER, burst_usec, CPU_STAT("burst_usec", "burst_time", .is_nsec = true)) \
     F(GAUGE, burst_limit_usec, .parts = SAMPLE_CPU_SETTINGS, V2("cpu.max.burst"), V1("cpu.cfs_burst_us")) \
     F(GAUGE, weight, .parts = SAMPLE_CPU_SETTINGS, V2("cpu.weight"), V1("cpu.shares")) /* not on one scale */
-DEFINE_STRUCT(cpu_level, CPU_LEVEL_FIELDS)
+DECLARE_STRUCT(cpu_level, CPU_LEVEL_FIELDS)
 
 #define CPU_FIELDS(F) \
     F(PROBLEM, problem) \
@@ -69,7 +69,7 @@ DEFINE_STRUCT(cpu_level, CPU_LEVEL_FIELDS)
     F(TEXT, cpuset) \
     F(GAUGE, cpuset_count) \
     F(TEXT, cpuset_by) /* NULL if it has every CPU */
-DEFINE_STRUCT(cpu_sample, CPU_FIELDS)
+DECLARE_STRUCT(cpu_sample, CPU_FIELDS)
 
 #define MEMORY_EVENT(name) .parts = SAMPLE_OOM_KILLS, V2("memory.events", .key = (name))
 
@@ -81,7 +81,7 @@ DEFINE_STRUCT(cpu_sample, CPU_FIELDS)
     F(COUNTER, oom_group_kills, MEMORY_EVENT("oom_group_kill")) /* Linux 5.17 */ \
     F(FLAG, oom_killer_is_off, .parts = SAMPLE_OOM_KILLS, V1("memory.oom_control", .key = "oom_kill_disable")) \
     F(FLAG, is_out_of_memory, .parts = SAMPLE_OOM_KILLS, V1("memory.oom_control", .key = "under_oom"))
-DEFINE_STRUCT(memory_events, MEMORY_EVENT_FIELDS)
+DECLARE_STRUCT(memory_events, MEMORY_EVENT_FIELDS)
 
 #define MEMORY_LEVEL_FIELDS(F) \
     F(TEXT, cgroup) \
@@ -92,7 +92,7 @@ DEFINE_STRUCT(memory_events, MEMORY_EVENT_FIELDS)
     /* Not for its own level. The kernel counts `max` and `oom` where the limit is. */ \
     F(OBJECT, local_events, memory_events, .is_optional = true, .is_incidental = true) \
     F(COUNTER, kills_in_removed_cgroups, .is_incidental = true)
-DEFINE_STRUCT(memory_level, MEMORY_LEVEL_FIELDS)
+DECLARE_STRUCT(memory_level, MEMORY_LEVEL_FIELDS)
 
 #define MEMORY_STAT_V2(name) .parts = SAMPLE_MEMORY, V2("memory.stat", .key = (name))
 #define MEMORY_STAT(v2_key, v1_key) MEMORY_STAT_V2(v2_key), V1("memory.stat", .key = (v1_key))
@@ -127,7 +127,7 @@ DEFINE_STRUCT(memory_level, MEMORY_LEVEL_FIELDS)
     F(OBJECT, tightest_high, tightest, .is_optional = true, .is_incidental = true) \
     F(OBJECT, tightest_swap, tightest, .is_optional = true, .is_incidental = true) /* swap alone, on v1 too */ \
     F(LIST, levels, memory_level, .named_by = "cgroup") /* those with a limit */
-DEFINE_STRUCT(memory_sample, MEMORY_FIELDS)
+DECLARE_STRUCT(memory_sample, MEMORY_FIELDS)
 
 /* Each group of four is in the order of enum io_counter. A limit is for each second. */
 #define IO_DEVICE_FIELDS(F) \
@@ -150,13 +150,13 @@ DEFINE_STRUCT(memory_sample, MEMORY_FIELDS)
     F(COUNTER, shared_write_bytes) \
     F(COUNTER, shared_reads) \
     F(COUNTER, shared_writes)
-DEFINE_STRUCT(device_sample, IO_DEVICE_FIELDS)
+DECLARE_STRUCT(device_sample, IO_DEVICE_FIELDS)
 
 #define IO_FIELDS(F) \
     F(PROBLEM, counters_problem, .is_optional = true) \
     F(PROBLEM, problem) /* with the limits */ \
     F(LIST, devices, device_sample, .named_by = "device", .counts_from_zero = true)
-DEFINE_STRUCT(io_sample, IO_FIELDS)
+DECLARE_STRUCT(io_sample, IO_FIELDS)
 
 /* Threads count as well as processes. */
 #define PIDS_FIELDS(F) \
@@ -169,14 +169,14 @@ DEFINE_STRUCT(io_sample, IO_FIELDS)
     F(COUNTER, refused) \
     F(LIMIT, smallest_limit, .is_incidental = true, METRIC("cgdbg_pids_limit", "The tightest limit on processes and threads.")) \
     F(OBJECT, tightest, tightest, .is_optional = true, .is_incidental = true)
-DEFINE_STRUCT(pids_sample, PIDS_FIELDS)
+DECLARE_STRUCT(pids_sample, PIDS_FIELDS)
 
 /* The kernel's running averages, which lag, in hundredths of a percent. */
 #define AVERAGE_FIELDS(F) \
     F(GAUGE, avg10) \
     F(GAUGE, avg60) \
     F(GAUGE, avg300)
-DEFINE_STRUCT(stall_averages, AVERAGE_FIELDS)
+DECLARE_STRUCT(stall_averages, AVERAGE_FIELDS)
 
 #define STALL(name, kind) .parts = SAMPLE_PRESSURE, V2(name ".pressure", .key = (kind), .after = "total="), .resource = (name)
 #define SOME(name) STALL(name, "some"), .is_essential = true, METRIC("cgdbg_pressure_waiting_seconds_total", "Time that some task waited.")
@@ -191,7 +191,7 @@ DEFINE_STRUCT(stall_averages, AVERAGE_FIELDS)
     F(COUNTER, io_some_usec, SOME("io")) \
     F(COUNTER, io_full_usec, FULL("io")) \
     F(LIST, averages, stall_averages, .is_optional = true, .is_incidental = true) /* one for each counter */
-DEFINE_STRUCT(pressure_sample, PRESSURE_FIELDS)
+DECLARE_STRUCT(pressure_sample, PRESSURE_FIELDS)
 
 /* Of its network namespace. The traffic is not counted on the host's, or on loopback. */
 #define NETWORK_FIELDS(F) \
@@ -204,7 +204,7 @@ DEFINE_STRUCT(pressure_sample, PRESSURE_FIELDS)
     F(COUNTER, retransmits, .nstat = "TcpRetransSegs") \
     F(COUNTER, needless_retransmits, .nstat = "TcpExtTCPDSACKRecv") \
     F(COUNTER, sent_segments, .nstat = "TcpOutSegs")
-DEFINE_STRUCT(network_sample, NETWORK_FIELDS)
+DECLARE_STRUCT(network_sample, NETWORK_FIELDS)
 
 #define SAMPLE_FIELDS(F) \
     F(COUNTER, monotonic_usec, .is_incidental = true) /* unknown if no process was alive */ \
@@ -215,7 +215,7 @@ DEFINE_STRUCT(network_sample, NETWORK_FIELDS)
     F(OBJECT, pids, pids_sample) \
     F(OBJECT, pressure, pressure_sample) \
     F(OBJECT, network, network_sample)
-DEFINE_STRUCT(sample, SAMPLE_FIELDS)
+DECLARE_STRUCT(sample, SAMPLE_FIELDS)
 
 /* clang-format on */
 
