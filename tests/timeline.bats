@@ -18,7 +18,8 @@ setup_file() {
     SINCE=$moment
     wait_for_rounds 2
     till_start CRASHED --cpus 0.1 --memory 64m
-    docker_start CALM --network none --cpus 0.1 -- alloc 16 + say $'open for business\n' + fork 1 comm spinner , spin
+    docker_start CALM --network none --cpus 0.1 --cpu-shares 65536 -- \
+        alloc 16 + say $'open for business\n' + fork 1 comm spinner , spin
     wait_for_window "$CALM"
     wait_for_rounds 3
     "$CGDBG" "$CALM" kill -KILL "$("$CGDBG" "$CALM" ps --json | jq '.[] | select(.comm == "spinner").pid')"

@@ -4,8 +4,9 @@
 HOSTILE='</pre></title>]]><script>window.hacked=1</script><img src=x onerror="window.hacked=1">&lt; ``` [a](b) *c* @d www.e.example'
 
 # till_start VAR [DOCKER_RUN_OPTION...]: tests/programs/python/till.py, which is busy and has $HOSTILE as its text.
+# Its weight lets it reach a small quota beside other tests.
 till_start() {
-    docker_start "$1" --network none --volume /usr:/usr:ro --volume /lib:/lib:ro --volume /lib64:/lib64:ro \
+    docker_start "$1" --network none --cpu-shares 65536 --volume /usr:/usr:ro --volume /lib:/lib:ro --volume /lib64:/lib64:ro \
         --volume "$REPO/tests/programs/python/till.py:/till.py:ro" --entrypoint /usr/bin/python3 "${@:2}" -- \
         -u /till.py "$HOSTILE" --token=hunter2
 }

@@ -25,8 +25,11 @@ last_round() {
     "$CGDBG" top --at 0 --json 2>/dev/null | jq -r .recorded_at
 }
 
+# Sets $moment to that round. Asking again could give nothing, if the recorder is short of CPU.
 has_round_after() {
-    [[ $(last_round) > $1 ]]
+    local last
+    last=$(last_round)
+    [[ $last > $1 ]] && moment=$last
 }
 
 # wait_for_rounds N: until that many rounds have begun after this call. Sets $moment to the last
@@ -36,7 +39,6 @@ wait_for_rounds() {
     moment=$(date -u +%FT%T.%6NZ)
     for ((round = 0; round < $1; round++)); do
         wait_until has_round_after "$moment" || return
-        moment=$(last_round)
     done
 }
 

@@ -77,13 +77,22 @@ static int load_moment(const struct search *search, uint64_t at_usec, const char
     AUTO(incident_list_free) struct incident_list incidents = {0};
     int result =
         past_load(search->recording, search->spec, at_usec, SHORTEST_PAST_WINDOW, &past, err);
+    /* An exit is recorded even when the rounds around it are late, as they are on an overloaded
+     * host. */
+    uint64_t next_usec =
+        result == -ENODATA ? past_next_round(search->recording, at_usec, false) : 0;
+    if (next_usec) {
+        *err = (struct error){0};
+        result =
+            past_load(search->recording, search->spec, next_usec, SHORTEST_PAST_WINDOW, &past, err);
+    }
     if (result < 0)
         return result;
     past_take_incidents(&past, &incidents);
     hindsight_add_courses(search->recording, past.time_usec, &incidents);
     *moment = moment_of(search->report, incidents.items);
     moment->occasion = occasion;
-    moment->time_usec = at_usec;
+    moment->time_usec = next_usec ?: at_usec;
     fields_copy(recorded_fields(), &past.items[0]->run, &moment->recorded);
     return 0;
 }
