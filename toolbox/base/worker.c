@@ -215,7 +215,7 @@ pid_t worker_start_lasting(void (*run)(void *context), void *context, const int 
     signal(SIGINT, SIG_IGN);
     signal(SIGTERM, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
-    if (file_close_others(is_listed, kept_fds) == 0)
+    if (!kept_fds || file_close_others(is_listed, kept_fds) == 0)
         run(context);
     _exit(0);
 }

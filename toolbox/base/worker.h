@@ -69,7 +69,8 @@ int worker_run_one_for(uint64_t subject, int (*run)(void *context, struct buffer
 
 /*
  * A worker that serves its caller until it is stopped, and whose deadlines the caller keeps. It has
- * only the descriptors in the list, which ends with -1. Returns its PID or a negative errno.
+ * only the descriptors in the list, which ends with -1, or with NULL all. Returns its PID or a
+ * negative errno.
  */
 pid_t worker_start_lasting(void (*run)(void *context), void *context, const int *kept_fds);
 void worker_stop_lasting(pid_t worker);

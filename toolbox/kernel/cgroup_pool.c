@@ -13,10 +13,11 @@ struct pooled_file {
     char *name;
     int fd; /* -1 unless it is kept open */
     bool is_limit;
-    /* A limit's last reading. */
+    /* Its last reading, if that is kept. */
     uint64_t round;
     int result;
     char *text;
+    struct figure figure; /* in place of the text, if it is no file */
 };
 
 struct pooled_folder {
@@ -149,10 +150,27 @@ int pooled_folder_read(struct pooled_folder *folder, const char *file, struct bu
         return known->result;
     }
     int result = read_anew(folder, known, contents);
-    if (known->is_limit && folder->users > 1) {
+    if (pool->reads_once || (known->is_limit && folder->users > 1)) {
         known->round = pool->round;
         known->result = result;
-        string_replace(&known->text, buffer_text(contents));
+        if (!text_equal(known->text, buffer_text(contents)))
+            string_replace(&known->text, buffer_text(contents));
     }
     return result;
+}
+
+struct figure cgroup_once_a_round(const struct cgroup *cgroup, const char *name,
+                                  struct figure (*work_out)(const struct cgroup *cgroup))
+{
+    struct pooled_folder *folder = cgroup->pooled;
+    if (!folder || !folder->pool->is_in_round)
+        return work_out(cgroup);
+    if (find_or_add(folder, name)->round != folder->pool->round) {
+        /* This may add files, and so move the others. */
+        struct figure figure = work_out(cgroup);
+        struct pooled_file *known = find_or_add(folder, name);
+        known->round = folder->pool->round;
+        known->figure = figure;
+    }
+    return find_or_add(folder, name)->figure;
 }

@@ -1,7 +1,7 @@
 /*
  * For reading many containers' cgroups, or the same ones again and again. Cgroups in a pool share
  * one descriptor for each folder. Within a round of readings a limit is read once, however many
- * containers lie beneath it; a counter is always read anew.
+ * containers lie beneath it; a counter is read anew, unless `reads_once` is set.
  */
 #pragma once
 
@@ -12,6 +12,8 @@ struct cgroup_pool {
     void *folders; /* a tsearch() tree */
     uint64_t round;
     bool is_in_round;
+    /* For rounds that are far apart: an ancestor's counter may then be some milliseconds old. */
+    bool reads_once;
     int fd_limit; /* files stay open while their descriptors are below this */
 };
 
@@ -21,6 +23,10 @@ void cgroup_pool_add(struct cgroup_pool *pool, struct cgroup *cgroup);
 /* With `keep_open`, the files that the round reads stay open for later ones. */
 void cgroup_pool_begin_round(struct cgroup_pool *pool, bool keep_open);
 void cgroup_pool_end_round(struct cgroup_pool *pool);
+
+/* For a figure that takes a walk of a shared ancestor: works it out only once in a round. */
+struct figure cgroup_once_a_round(const struct cgroup *cgroup, const char *name,
+                                  struct figure (*work_out)(const struct cgroup *cgroup));
 
 /* For kernel/cgroup.c. */
 int pooled_folder_read(struct pooled_folder *folder, const char *file, struct buffer *contents);

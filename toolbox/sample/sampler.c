@@ -84,6 +84,7 @@ void sampler_close(struct sampler *sampler)
     }
     block_devices_free(&sampler->disks);
     free(sampler->network_problem);
+    free(sampler->quiet.interfaces);
     *sampler = (struct sampler){0};
 }
 

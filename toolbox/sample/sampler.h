@@ -12,6 +12,12 @@ struct sampled_chain {
     char *problem;
 };
 
+struct quiet_network {
+    char *interfaces;               /* net/dev when the counters were last read */
+    struct network_sample counters; /* only its figures are valid */
+    unsigned samples;
+};
+
 /*
  * Holds the cgroups open, so that a cgroup made anew at the same path is never mistaken for them.
  * A zeroed one is closed.
@@ -23,6 +29,8 @@ struct sampler {
     struct block_devices disks;
     struct figure has_hosts_network;
     char *network_problem;
+    bool spares_quiet_network; /* the caller may set this; see read_network.c */
+    struct quiet_network quiet;
 };
 
 /* `parts` is a mask of enum sample_part. */
@@ -40,7 +48,7 @@ void sampler_read_memory(const struct sampler *sampler, struct memory_sample *me
 void sampler_read_io(struct sampler *sampler, struct io_sample *io);
 void sampler_read_pids(const struct sampler *sampler, struct pids_sample *pids);
 void sampler_read_pressure(const struct sampler *sampler, struct pressure_sample *pressure);
-void sampler_read_network(const struct sampler *sampler, struct network_sample *network);
+void sampler_read_network(struct sampler *sampler, struct network_sample *network);
 
 /* Copies the chain's problem and returns NULL, if it has one. Otherwise its first cgroup. */
 const struct cgroup *sampled_cgroup(const struct sampled_chain *chain, char **problem);

@@ -296,6 +296,7 @@ int census_open(struct census *census, const struct host *host, struct frames *f
 {
     *census = (struct census){
         .frames = frames,
+        .pool.reads_once = true,
         .lives = {.on_start = on_start, .on_exit = on_process_exit, .context = census},
         .endings = {.host = host, .frames = frames, .all = &census->runs},
         .opened_ticks_usec = boottime_usec(),

@@ -50,13 +50,8 @@ static const char *start_saver(struct endings *endings, struct death death)
         pipe2(ends, O_CLOEXEC) < 0)
         return NULL;
     const struct host *host = endings->host;
-    int kept[CGROUP_CONTROLLER_COUNT + 4] = {ends[1], host->root_fd, host->proc_fd}, count = 3;
-    for (int controller = 0; controller < CGROUP_CONTROLLER_COUNT; controller++)
-        if (host->cgroups.mounts[controller].version)
-            kept[count++] = host->cgroups.mounts[controller].fd;
-    kept[count] = -1;
     death.fd = ends[1];
-    pid_t worker = worker_start_lasting(death_write_bundle, &death, kept);
+    pid_t worker = worker_start_lasting(death_write_bundle, &death, NULL);
     close(ends[1]);
     if (worker < 0) {
         close(ends[0]);

@@ -24,6 +24,7 @@ struct watched *watched_open(const struct roster_entry *entry, struct cgroup_poo
         return watched;
     target->pool = pool;
     sampler_open(&watched->sampler, target, ALL_PARTS);
+    watched->sampler.spares_quiet_network = true;
     target_open_cgroup(target, CGROUP_FREEZER, &watched->freezer, NULL);
     target->pool = NULL;
     watched->tasks_cgroup_id = id_of(target, tasks_controller);

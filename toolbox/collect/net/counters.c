@@ -42,6 +42,17 @@ int target_read_net_counters(const struct target *target, struct net_counters *c
     return read_files(target, files, counters, err);
 }
 
+int target_read_tcp_counters(const struct target *target, struct net_counters *counters,
+                             struct error *err)
+{
+    static const struct counter_file files[] = {
+        {"snmp", net_counters_parse_table, false},
+        {"netstat", net_counters_parse_table, false},
+        {0},
+    };
+    return read_files(target, files, counters, err);
+}
+
 int target_read_sockstat(const struct target *target, struct net_counters *counters,
                          struct error *err)
 {

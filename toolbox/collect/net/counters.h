@@ -7,6 +7,9 @@
 /* These two add to the list. They need no visit to the namespace. */
 int target_read_net_counters(const struct target *target, struct net_counters *counters,
                              struct error *err);
+/* The same without those of IPv6. TCP counts both versions together. */
+int target_read_tcp_counters(const struct target *target, struct net_counters *counters,
+                             struct error *err);
 /* TCP.alloc, TCP.orphan and each .mem are the whole host's, wherever they are read. */
 int target_read_sockstat(const struct target *target, struct net_counters *counters,
                          struct error *err);

@@ -1,15 +1,15 @@
 #include "kernel/net/counters.h"
 
-#include <stdio.h>
-
 #include "base/text.h"
 
 static void add(struct net_counters *counters, const char *group, const char *joint,
                 const char *name, const char *value)
 {
     struct net_counter counter = {0};
-    size_t length = snprintf(counter.name, sizeof(counter.name), "%s%s%s", group, joint, name);
-    if (value && length < sizeof(counter.name) && parse_u64(value, &counter.value) == 0)
+    if (!value || strlen(group) + strlen(joint) + strlen(name) >= sizeof(counter.name))
+        return;
+    stpcpy(stpcpy(stpcpy(counter.name, group), joint), name);
+    if (parse_u64(value, &counter.value) == 0)
         VEC_PUSH(counters, counter);
 }
 

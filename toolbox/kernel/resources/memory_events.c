@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "base/text.h"
+#include "kernel/cgroup_pool.h"
 #include "kernel/resources/memory.h"
 
 bool memory_events_pass_upward(const struct cgroup *cgroup)
@@ -37,7 +38,7 @@ static int add_local_kills(const struct cgroup *cgroup, void *context)
     return 0;
 }
 
-struct figure memory_kills_in_removed_children(const struct cgroup *cgroup)
+static struct figure count_kills_in_removed(const struct cgroup *cgroup)
 {
     /* The total comes first: a kill between the two reads must not look like a lost one. */
     AUTO_BUFFER struct buffer text = {0};
@@ -48,4 +49,10 @@ struct figure memory_kills_in_removed_children(const struct cgroup *cgroup)
     if (all.value > 0 && cgroup_walk(cgroup, add_local_kills, &still_there, NULL) < 0)
         return UNKNOWN_FIGURE;
     return figure_subtract(all, still_there);
+}
+
+/* Every pod of a node lies beneath one cgroup with a limit, and each of their samples asks. */
+struct figure memory_kills_in_removed_children(const struct cgroup *cgroup)
+{
+    return cgroup_once_a_round(cgroup, "(kills in removed cgroups)", count_kills_in_removed);
 }
