@@ -200,7 +200,9 @@ void hindsight_add_courses(const struct recording *recording, uint64_t now_usec,
     }
     if (all.count == 0)
         return;
-    uint64_t since_usec = now_usec - MIN(now_usec, HINDSIGHT_SPAN_USEC);
+    /* An hour of 200 containers takes half a second to decode. */
+    uint64_t since_usec =
+        now_usec - MIN(now_usec, all.count == 1 ? HINDSIGHT_SPAN_USEC : RECORDING_FILE_USEC);
     read_span(recording, since_usec, now_usec, &all);
     struct figure available = incidents->items[0].identity.is_recorded.value
                                   ? read_host_available(recording, now_usec)

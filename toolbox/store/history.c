@@ -179,6 +179,21 @@ static void keep_own_events(struct history *history)
     history->events.count = kept;
 }
 
+/* A start is written once the container's name is sure, and so after some later events. */
+static void put_in_order(struct recorded_events *events)
+{
+    for (size_t i = 1; i < events->count; i++) {
+        struct recorded_event event = events->items[i];
+        size_t at = i;
+        for (; at > 0 && text_equal(event.kind, EVENT_START) &&
+               !text_equal(events->items[at - 1].kind, EVENT_CLOCK) &&
+               events->items[at - 1].time_usec.value > event.time_usec.value;
+             at--)
+            events->items[at] = events->items[at - 1];
+        events->items[at] = event;
+    }
+}
+
 int history_load(const struct recording *recording, const char *target_spec, uint64_t since_usec,
                  uint64_t until_usec, struct history *history, struct error *err)
 {
@@ -203,6 +218,7 @@ int history_load(const struct recording *recording, const char *target_spec, uin
     if (until_usec > reading.last_round_usec + round_patience_usec(history->interval_usec))
         add_gap(history, reading.last_round_usec, until_usec);
 
+    put_in_order(&history->events);
     struct track *track = reading.items;
     int result = target_spec ? choose_track(&reading, target_spec, &track, err) : 0;
     if (result < 0 || !track)
