@@ -57,3 +57,38 @@ assert_kept() {
 @test "the JSON has every released key" {
     assert_kept json
 }
+
+# abbreviations_at_risk APPLET: prints "PREFIX OPTION [VALUE]" for each prefix that fitted only one
+# released option, and that a newer option starts with too.
+abbreviations_at_risk() {
+    local words=("$1")
+    [[ $1 != cgdbg ]] || words=()
+    "$CGDBG" --complete "${words[@]}" -- | awk -v applet="$1" '
+        FILENAME != "-" { if ($1 == applet && $2 ~ /^--/) released[$2] = $3; next }
+        !($1 in released) {
+            for (n = 3; n <= length($1); n++) {
+                prefix = substr($1, 1, n)
+                fits = 0
+                for (option in released)
+                    if (index(option, prefix) == 1) { fits++; meant = option }
+                if (fits == 1) print prefix, meant, released[meant]
+            }
+        }' "$INTERFACE/flags" -
+}
+
+@test "every abbreviation of a released long option means the same" {
+    local applet prefix option value words message count=0 broken=''
+    for applet in cgdbg $(<"$INTERFACE/applets"); do
+        words=(-t unused "$applet")
+        [[ $applet != cgdbg ]] || words=()
+        while read -r prefix option value; do
+            # The refusal of a missing or unwanted value names the option that was understood.
+            [[ -n $value ]] || prefix+='=?'
+            message=$("$CGDBG" "${words[@]}" "$prefix" 2>&1 </dev/null) || true
+            [[ $message == *": $option "@(needs|takes)* ]] || broken+="$applet $prefix was $option: $message"$'\n'
+            count=$((count + 1))
+        done < <(abbreviations_at_risk "$applet")
+    done
+    assert [ "$count" -gt 0 ]
+    [[ -z $broken ]] || fail "give the new option a key from LONG_ONLY_LATER:"$'\n'"$broken"
+}

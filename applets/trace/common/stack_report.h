@@ -6,8 +6,8 @@
 
 enum {
     OPTION_TOP = FIRST_TRACER_OPTION,
-    OPTION_PPROF,
     FIRST_STACK_OPTION,
+    OPTION_PPROF = LONG_ONLY_LATER,
 };
 
 /* clang-format off */
