@@ -56,12 +56,19 @@ setup_file() {
     assert_line "Nothing changed."
 }
 
-@test "compare gives exact figures where rounding would hide the change" {
+@test "compare shows limits first and in units, and small changes only with --all" {
     cd "$BATS_TEST_TMPDIR"
-    jq '.after.memory.anon_bytes = 1073741824' "$FIRST" >a.json
-    jq '.after.memory.anon_bytes = 1073745920' "$FIRST" >b.json
+    local figures='.after |= (.memory.anon_bytes = $anon | .memory.file_bytes = $size | .pids.limit = $pids
+        | .mounts = [{point: "/etc/hosts", problem: null, used_bytes: $size}])'
+    jq --argjson anon $((1 << 30)) --argjson size $((1 << 20)) --argjson pids 500 "$figures" "$FIRST" >a.json
+    jq --argjson anon $((1 << 30 | 4096)) --argjson size $((9 << 20)) --argjson pids 400 "$figures" "$FIRST" >b.json
     run_cgdbg compare a.json b.json
-    assert_line --regexp '^memory.anon_bytes +1073741824 +1073745920$'
+    assert_line --index 3 --regexp '^pids.limit +500 +400 +-100$'
+    assert_line --index 4 --regexp '^memory.file_bytes +1MiB +9MiB +\+8MiB$'
+    assert_line --index 5 -- '--all shows 2 minor changes.'
+    run_cgdbg compare a.json b.json --all
+    assert_line --regexp '^memory.anon_bytes +1GiB +1GiB +\+4KiB$'
+    assert_line --partial 'mounts[/etc/hosts].used_bytes'
 }
 
 @test "with no -o it names the file itself, and a bad path fails before the window" {

@@ -71,6 +71,7 @@ assert_finds_listener() {
     }
     assert_equal "$(completions "${API%??}")" "$API"
     assert_equal "$(completions "runc:${API%??}")" "$API"
+    assert_equal "$(completions "why ${API%??}")" "$API"
     assert_equal "$(completions "$API pstr")" pstree
     assert_equal "$(completions "$API cp --max-s")" --max-size
     assert_equal "$(completions "$API ${API%??}")" ''

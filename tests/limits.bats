@@ -188,3 +188,31 @@ top_shows() {
     run_cgdbg "$BUSY" metrics -o "$BATS_TEST_TMPDIR/fifo"
     assert_error 2 "not a regular file"
 }
+
+@test "text names a pod's cgroup briefly and fits 100 columns, and JSON has the path" {
+    local applet pod=$RIG_CGROUP/kubepods-burstable-pod0f3c1a52_7d1e_4b8a_9c55_2e6f7a8b9c0d.slice
+    defer cgroup_remove "$pod"
+    cgroup_folders "$pod" | cut -d' ' -f2 | xargs mkdir -p
+    [[ $pod != /* ]] || cgroup_delegate "${pod%/*}"
+    cgroup_limit "$pod" 0.05 '' ''
+    runc_start APP --parent "$pod" --memory 64M -- spin
+    is_throttled() { [[ $("$CGDBG" "$APP" throttle --json | jq '.lifetime.throttled_periods > 2') == true ]]; }
+    wait_until is_throttled
+    run_cgdbg "$APP" limits
+    assert_line --regexp '^cpu +0.05 +- +pod$'
+    assert_line --regexp '^memory +64MiB .* container \(.* left\)$'
+    run_cgdbg "$APP" check --min-periods 1 --json
+    assert_json '.containers[0].findings[0] | (.summary | test("quota of its pod")), (.limited_by | endswith($pod))' \
+        --arg pod "$pod"
+    run_cgdbg "$APP" info
+    assert_line --regexp '^restarts +not recorded$'
+    for applet in limits mem throttle; do
+        run_cgdbg "$APP" "$applet"
+        refute_output --partial kubepods
+    done
+    # script gives it a terminal, here a wide one.
+    run_command script -qc "stty cols 200; for words in throttle 'check --min-periods 1' 'why --no-trace 0.2'; do
+        $CGDBG --color=never $APP \$words; done" /dev/null </dev/null
+    assert_line --partial THROTTLED
+    refute_line --regexp $'^[^\r]{101}'
+}

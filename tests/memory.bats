@@ -24,7 +24,7 @@ setup_file() {
         .working_set_bytes == .current_bytes - .inactive_file_bytes,
         .anon_bytes + .file_bytes + .kernel_bytes + .sock_bytes + .remainder_bytes == .current_bytes'
     run_cgdbg "$SHM" mem
-    assert_line --regexp "^limit +96MiB +set by .*$POD; .* left$"
+    assert_line --regexp "^limit +96MiB +set by ${POD##*/}; .* left$"
 }
 
 @test "the tightest ancestor sets the limit, and the room left is that level's" {

@@ -44,7 +44,7 @@ setup() {
 
 @test "tools that would describe the view point to an applet, and fail if they are reached anyway" {
     local pair
-    for pair in 'ps=ps' 'top=top' 'netstat -tlp=ss' 'ifconfig=ip' 'free=free' 'df=df' 'mount=findmnt' 'env=env' \
+    for pair in 'ps=ps' 'top=top' 'netstat -tlp=ss' 'ifconfig=ip address' 'tcpdump=capture' 'free=free' 'df=df' 'mount=findmnt' 'env=env' \
         'nproc=nproc' 'uptime=info' 'dmesg=dmesg' 'kill 1=kill 1' 'kill -9 12=kill -9 12' 'why=why' \
         'id=id' 'pidof api=pgrep' 'curl x=curl' 'wget x=curl'; do
         run_sh "${pair%=*}; echo \$?"

@@ -42,7 +42,7 @@ throttled_usec() {
     assert_json '(.limited_by | endswith($pod)), .quota_cores == 0.05, .lifetime.throttled_periods >= 12,
         .window == null' --arg pod "$POD"
     run_cgdbg "$MEMBER" throttle
-    assert_line --regexp "of the periods in which it ran, by the quota of .*$POD: "
+    assert_line --regexp "of the periods in which it ran, by the quota of ${POD##*/}: "
     run_cgdbg "$MEMBER" limits --json
     # shellcheck disable=SC2016 # a jq variable
     assert_json '.cpu_cores == 0.05, (.cpu_limited_by | endswith($pod))' --arg pod "$POD"

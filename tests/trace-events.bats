@@ -220,7 +220,7 @@ retransmits_in() {
     start_tracer oomkill
     container_resume "$GREEDY"
     stop_tracer
-    assert_line --regexp "OOM kill of PID [0-9]+ \(\"greedy\"\) in $GREEDY, at the limit of 24MiB on .*$POD"
+    assert_line --regexp "OOM kill of PID [0-9]+ \(\"greedy\"\) in $GREEDY, at the limit of 24MiB on ${POD##*/}"
 }
 
 program_is_gone() {

@@ -41,7 +41,7 @@ setup_file() {
     outweigh_the_host
     run_cgdbg "$HELD" neighbors 1
     assert_success
-    assert_line --index 2 --regexp "[0-9]  its CPU quota \(set on .*/$HELD\)$"
+    assert_line --index 2 --regexp "[0-9]  its CPU quota \(set on the container\)$"
     assert_line --index -1 --partial "There is no culprit: $HELD waits mostly for its CPU quota"
 }
 

@@ -135,5 +135,5 @@ interrupts_bundle_early() {
     runc_start OTHER --parent "$POD" -- alloc 64
     runc_start API --parent "$POD" --memory 64M -- alloc 59
     run_why "$API" 0.1
-    assert_found memory_near_limit 'warning|critical' "of the 128MiB limit of .*$POD"
+    assert_found memory_near_limit 'warning|critical' "of the 128MiB limit of ${POD##*/}: "
 }

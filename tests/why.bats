@@ -14,7 +14,7 @@ load lib/why
     assert_found cpu_throttled 'warning|critical' "bursts use up 10ms/100ms, though the average is"
     assert_json ".findings[0] | .next == \"cgdbg $BURSTY throttlesnoop\", (.evidence | test(\"^cpu.stat: nr_throttled [+]\"))"
     run_why "$MEMBER"
-    assert_found cpu_throttled critical "by the quota of .*$POD"
+    assert_found cpu_throttled critical "by the quota of ${POD##*/}: "
 }
 
 @test "oom_kill: a worker before the window, while PID 1 lives" {

@@ -82,3 +82,10 @@ struct value throttled_share_value(const struct cpu_level *level)
 {
     return figure_to_double(level->periods) == 0 ? NO_VALUE : value_real(cpu_throttled_pct(level));
 }
+
+struct short_text target_cgroup_label(const struct target *target,
+                                      enum cgroup_controller controller, const char *path)
+{
+    return cgroup_label_from(path, target->kind == TARGET_CONTAINER ? target->cgroups.of[controller]
+                                                                    : NULL);
+}

@@ -3,6 +3,7 @@
 
 #include "cli/options.h"
 #include "cli/past.h"
+#include "sample/cgroup_label.h"
 #include "sample/figures.h"
 #include "sample/survey.h"
 
@@ -18,6 +19,10 @@ void survey_take_past(const struct invocation *call, struct survey *survey);
 
 /* Yields `status`, or the error that says that some containers may be missing. */
 int survey_status(struct invocation *call, const struct survey *survey, int status);
+
+/* What text calls a cgroup in that controller's hierarchy: "container", "pod" or a slice's name. */
+struct short_text target_cgroup_label(const struct target *target,
+                                      enum cgroup_controller controller, const char *path);
 
 /* Fails with that sentence, unless it is NULL. */
 int fail_if_problem(struct invocation *call, const char *problem);

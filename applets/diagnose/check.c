@@ -5,6 +5,7 @@
 #include "diagnose/rule.h"
 #include "evidence/observe.h"
 #include "output/record.h"
+#include "output/sentence.h"
 
 enum {
     OPTION_THROTTLE = LONG_ONLY,
@@ -77,10 +78,10 @@ static void print_line(struct output *out, enum style style, const char *label, 
     output_style(out, style);
     output_text(out, "%s", label);
     output_style(out, STYLE_PLAIN);
-    output_text(out, " %s: %s", name, text);
     if (evidence)
-        output_text(out, " (%s)", evidence);
-    output_newline(out);
+        output_sentence(out, strlen(label), 2, " %s: %s (%s)", name, text, evidence);
+    else
+        output_sentence(out, strlen(label), 2, " %s: %s", name, text);
 }
 
 static void print_verdicts(struct output *out, const struct assessments *all, enum verdict verdict)

@@ -9,6 +9,7 @@
 #include "cli/options.h"
 #include "kernel/ids.h"
 #include "output/record.h"
+#include "output/sentence.h"
 
 static void write_set(struct output *out, const char *key, const char *hex)
 {
@@ -27,7 +28,12 @@ static void write_set(struct output *out, const char *key, const char *hex)
         string_list_add(&names, name.text);
         buffer_join(&text, ", ", name.text);
     }
-    record_field(out, key, out->json ? value_list(&names) : value_text(text.data ?: "none"));
+    if (out->json) {
+        record_field(out, key, value_list(&names));
+        return;
+    }
+    output_padded(out, -RECORD_VALUE_COLUMN, key);
+    output_sentence(out, RECORD_VALUE_COLUMN, RECORD_VALUE_COLUMN, "%s", text.data ?: "none");
 }
 
 static void record_ranges(struct output *out, const char *key, const struct id_map *map)
@@ -129,6 +135,7 @@ DEFINE_APPLET(caps) = {
     .examples = EXAMPLES({"api caps", "why is an operation not permitted?"}),
     .max_operands = 1,
     .operand_kind = OPERANDS_PIDS,
+    .flags = APPLET_TAKES_TARGET_FIRST,
     .uses = INSPECT_CAPABILITIES,
     .run = run,
 };

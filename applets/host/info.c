@@ -22,6 +22,7 @@ struct sheet {
     const char *wanted;
     const char *section;
     bool is_found, is_unknown;
+    bool is_section_open; /* the text has no heading for a section without rows */
 };
 
 static bool wants_section(const struct sheet *sheet, const char *section)
@@ -29,10 +30,20 @@ static bool wants_section(const struct sheet *sheet, const char *section)
     return !sheet->wanted || text_after(text_after(sheet->wanted, section), ".");
 }
 
+static void write_row(struct sheet *sheet, const char *key, struct value value)
+{
+    if (value.type == VALUE_NONE && !sheet->out->json)
+        return;
+    if (sheet->section && !sheet->is_section_open)
+        record_begin_object(sheet->out, sheet->section);
+    sheet->is_section_open = sheet->section != NULL;
+    record_field(sheet->out, key, value);
+}
+
 static void add(struct sheet *sheet, const char *key, struct value value)
 {
     if (!sheet->wanted) {
-        record_field(sheet->out, key, value);
+        write_row(sheet, key, value);
         return;
     }
     if (!text_equal(sheet->wanted + (sheet->section ? strlen(sheet->section) + 1 : 0), key))
@@ -51,17 +62,62 @@ static void add(struct sheet *sheet, const char *key, struct value value)
 
 static void enter(struct sheet *sheet, const char *section)
 {
-    if (!sheet->wanted && section)
-        record_begin_object(sheet->out, section);
-    else if (!sheet->wanted)
+    if (sheet->is_section_open)
         record_end(sheet->out);
+    sheet->is_section_open = false;
     sheet->section = section;
 }
 
-static void add_time(struct sheet *sheet, const char *key, struct figure usec)
+static bool is_for_people(const struct sheet *sheet)
 {
-    add(sheet, key,
-        figure_is_known(usec) ? value_text(format_timestamp(usec.value).text) : NO_VALUE);
+    return !sheet->wanted && !sheet->out->json;
+}
+
+/* For a row that may apply though the runtime has no value, and then must not be left out. */
+static void add_recorded(struct sheet *sheet, const char *key, struct value value, bool applies)
+{
+    bool is_missing = value.type == VALUE_NONE && applies && is_for_people(sheet);
+    add(sheet, key, is_missing ? value_text("not recorded") : value);
+}
+
+static void add_time(struct sheet *sheet, const char *key, struct figure usec, bool applies)
+{
+    add_recorded(sheet, key,
+                 figure_is_known(usec) ? value_text(format_timestamp(usec.value).text) : NO_VALUE,
+                 applies);
+}
+
+static bool has_ended_before(const struct container *container)
+{
+    return !container_is_live(container) || container->restarts.value > 0;
+}
+
+static void add_identity(struct sheet *sheet, const struct target *target,
+                         const struct value *values)
+{
+    for (size_t i = 0; i < IDENTITY_COLUMN_COUNT; i++) {
+        const char *key = identity_columns[i].key;
+        add_recorded(sheet, key, values[i],
+                     (text_equal(key, "restarts") && target->kind == TARGET_CONTAINER) ||
+                         (text_equal(key, "exit_status") && has_ended_before(&target->container)));
+    }
+}
+
+/* The text does not repeat the path that the row `cgroup` has. */
+static void add_cgroups(struct sheet *sheet, const struct target *target)
+{
+    const char *usual = identity_cgroup(target);
+    enter(sheet, "cgroups");
+    for (int controller = 0; controller < CGROUP_CONTROLLER_COUNT; controller++) {
+        const char *path = target->cgroups.of[controller];
+        if (is_for_people(sheet) && text_equal(path, usual))
+            continue;
+        if (is_for_people(sheet) && !path && usual &&
+            target->host->cgroups.mounts[controller].version)
+            path = "none of its own";
+        add(sheet, cgroup_controller_name(controller), value_optional_text(path));
+    }
+    enter(sheet, NULL);
 }
 
 static void add_termination_message(struct sheet *sheet, const struct host *host,
@@ -86,17 +142,21 @@ static void add_history(struct sheet *sheet, const struct host *host,
     struct figure started = container->started_usec;
     if (!figure_is_known(started) && container_is_live(container))
         started = container_process_start_usec(container);
-    add_time(sheet, "started", started);
+    add_time(sheet, "started", started, false);
     const struct container *ended = container_last_ended(container) ?: container;
     int signal = signal_of_exit_status(ended->exit_status);
-    add_time(sheet, "finished", ended->finished_usec);
+    add_time(sheet, "finished", ended->finished_usec, has_ended_before(container));
     add(sheet, "signal", signal ? value_text(signal_name(signal).text) : NO_VALUE);
-    add(sheet, "oom_killed",
-        figure_is_known(ended->oom_killed) ? value_bool(ended->oom_killed.value) : NO_VALUE);
+    add_recorded(sheet, "oom_killed",
+                 figure_is_known(ended->oom_killed) ? value_bool(ended->oom_killed.value)
+                                                    : NO_VALUE,
+                 has_ended_before(container));
     add(sheet, "start_error", value_optional_text(ended->start_error));
     add_termination_message(sheet, host, ended);
     add(sheet, "sandbox", value_optional_text(container->sandbox));
-    add(sheet, "owner_uid", value_uint(container->owner_uid));
+    /* Only a rootless container has an owner to speak of. */
+    if (container->owner_uid || !is_for_people(sheet))
+        add(sheet, "owner_uid", value_uint(container->owner_uid));
 }
 
 /* What it runs now; the engine's record stands in when it is stopped, or is behind a sandbox. */
@@ -118,12 +178,14 @@ static void add_process(struct sheet *sheet, const struct target *target)
     const struct process *process = first.count ? first.items : NULL;
     uid_t uid = process ? accounts_uid(&accounts, process->host_uid) : 0;
     struct short_text number;
-    add(sheet, "command",
-        process ? value_text(process->command ?: container->command)
-                : value_optional_text(container->command));
-    add(sheet, "user",
-        process ? value_text(accounts_user_label(&accounts, uid, &number))
-                : value_optional_text(container->user));
+    add_recorded(sheet, "command",
+                 process ? value_text(process->command ?: container->command)
+                         : value_optional_text(container->command),
+                 true);
+    add_recorded(sheet, "user",
+                 process ? value_text(accounts_user_label(&accounts, uid, &number))
+                         : value_optional_text(container->user),
+                 container_is_live(container));
     add(sheet, "uid", process ? value_uint(uid) : NO_VALUE);
 }
 
@@ -187,8 +249,11 @@ static void write_runtime(struct output *out, const struct running_language *fir
 static void add_runtimes(struct output *out, const struct target *target)
 {
     AUTO_LANGUAGES struct language_list list = {0};
-    if (!container_is_live(&target->container))
-        return record_field(out, "runtimes", NO_VALUE);
+    if (!container_is_live(&target->container)) {
+        if (out->json)
+            record_field(out, "runtimes", NO_VALUE);
+        return;
+    }
     languages_collect(target, &list);
     if (!languages_begin(out, "runtimes", &list))
         return;
@@ -222,19 +287,13 @@ static int run(struct invocation *call)
 
     if (!sheet.wanted)
         record_begin_listing(call->out);
-    for (size_t i = 0; i < IDENTITY_COLUMN_COUNT; i++)
-        add(&sheet, identity_columns[i].key, values[i]);
+    add_identity(&sheet, target, values);
     add_history(&sheet, call->host, &target->container);
     add_last_health_check(&sheet, &reader.health);
     add_process(&sheet, target);
     add(&sheet, "cgroup_layout", value_text(cgroup_layout_name(&call->host->cgroups)));
-    if (wants_section(&sheet, "cgroups")) {
-        enter(&sheet, "cgroups");
-        for (int controller = 0; controller < CGROUP_CONTROLLER_COUNT; controller++)
-            add(&sheet, cgroup_controller_name(controller),
-                value_optional_text(target->cgroups.of[controller]));
-        enter(&sheet, NULL);
-    }
+    if (wants_section(&sheet, "cgroups"))
+        add_cgroups(&sheet, target);
     if (wants_section(&sheet, "namespaces"))
         add_namespaces(&sheet, target);
     if (option_given(call, 'v'))
@@ -254,8 +313,9 @@ DEFINE_APPLET(info) = {
     .name = "info",
     .group = GROUP_HOST,
     .summary = "a container's identity, state, cgroups and shared namespaces",
-    .description = "Answers for a stopped or restarting container too. A dash is something that "
-                   "does not apply, or that its runtime does not record. Each namespace reads own, "
+    .description = "Answers for a stopped or restarting container too. The text leaves out the "
+                   "rows that do not apply, and lists a controller under cgroups only if its path "
+                   "differs. JSON has every key. Each namespace reads own, "
                    "host, or the names of the containers that share it.",
     .examples = EXAMPLES({"api info", "what is known of api"},
                          {"api info --field host_pid", "one bare value, for a script"}),

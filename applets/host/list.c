@@ -32,18 +32,32 @@ static void add_row(struct table *table, struct identity_reader *reader,
     table_add(table, values);
 }
 
-static void begin_table(struct invocation *call, struct table *table)
+/* A terminal has no room for empty columns. A pipe gets the same ones from every host. */
+static void choose_columns(const struct output *out, bool has_pods, struct column *columns)
+{
+    memcpy(columns, identity_columns, sizeof(identity_columns));
+    for (size_t i = 0; i < IDENTITY_COLUMN_COUNT && out->terminal && !has_pods; i++)
+        if (text_list_has("pod namespace", " ", columns[i].key))
+            columns[i].header = NULL;
+}
+
+static void begin_table(struct invocation *call, const struct column *columns, struct table *table)
 {
     static const struct column names_only[] = {{.key = "name", .header = "NAME"}, {0}};
     bool is_quiet = option_given(call, 'q');
-    table_begin(table, call->out, NULL, is_quiet ? names_only : identity_columns);
+    table_begin(table, call->out, NULL, is_quiet ? names_only : columns);
     table->hide_header = table->never_cut = is_quiet;
 }
 
 static int list_recorded(struct invocation *call)
 {
+    bool has_pods = false;
+    VEC_FOREACH (run, &call->replayed->past)
+        has_pods |= (*run)->name.pod || (*run)->name.namespace;
+    struct column columns[IDENTITY_COLUMN_COUNT + 1];
+    choose_columns(call->out, has_pods, columns);
     struct table table;
-    begin_table(call, &table);
+    begin_table(call, columns, &table);
     VEC_FOREACH (each, &call->replayed->past) {
         const struct past_run *run = *each;
         bool is_left_out = run->name.is_pause.value ||
@@ -72,9 +86,15 @@ static int run(struct invocation *call)
     if (result < 0 && all.count == 0)
         return result;
 
+    bool has_pods =
+        call->target && (call->target->container.pod || call->target->container.namespace);
+    VEC_FOREACH (target, &all)
+        has_pods |= target->container.pod || target->container.namespace;
+    struct column columns[IDENTITY_COLUMN_COUNT + 1];
+    choose_columns(call->out, has_pods, columns);
     struct table table;
     AUTO(identity_reader_free) struct identity_reader reader = {.out = call->out};
-    begin_table(call, &table);
+    begin_table(call, columns, &table);
     if (call->target)
         add_row(&table, &reader, call->target, false);
     VEC_FOREACH (target, &all)

@@ -13,6 +13,8 @@
 struct sheet {
     struct output *out;
     struct table table;
+    const struct target *target;
+    enum cgroup_controller controller; /* of the rows that are being added */
 };
 
 struct row {
@@ -21,17 +23,22 @@ struct row {
     const char *unit; /* as the ending of a key */
     struct value limit;
     struct value used;
-    const char *set_by;
-    const char *note; /* in place of `set_by`, in the text */
+    const char *set_by; /* a cgroup's path, or a phrase */
+    const char *note;   /* in place of `set_by`, in the text */
 };
 
 static const struct column columns[] = {
     {.header = "RESOURCE"},
     {.header = "LIMIT", .help = "the tightest over its cgroup and every ancestor", .right = true},
     {.header = "USAGE", .help = "its own; for CPU and I/O the rate over DURATION", .right = true},
-    {.header = "SET-BY"},
+    {.header = "SET-BY", .help = "the container, its pod or another ancestor; --json has the path"},
     {0},
 };
+
+static struct short_text label_of(const struct sheet *sheet, const char *path)
+{
+    return target_cgroup_label(sheet->target, sheet->controller, path);
+}
 
 static void add_row(struct sheet *sheet, struct row row)
 {
@@ -47,6 +54,11 @@ static void add_row(struct sheet *sheet, struct row row)
     AUTO_BUFFER struct buffer used = {0};
     value_format(&limit, row.unit, row.limit);
     value_format(&used, row.unit, row.used);
+    struct short_text label;
+    if (text_after(row.set_by, "/")) {
+        label = label_of(sheet, row.set_by);
+        row.set_by = label.text;
+    }
     table_add(&sheet->table,
               (struct value[]){
                   value_text(row.label),
@@ -67,11 +79,12 @@ static void add_tightest(struct sheet *sheet, struct row row, const struct tight
 {
     AUTO_BUFFER struct buffer note = {0};
     if (figure_is_known(limit->limit) && figure_is_known(limit->headroom)) {
-        buffer_printf(&note, "%s (", limit->set_by ?: "an ancestor");
+        buffer_printf(&note, "%s (",
+                      limit->set_by ? label_of(sheet, limit->set_by).text : "an ancestor");
         value_format(&note, row.unit, value_figure(limit->headroom));
         buffer_add_text(&note, " left");
         if (limit->headroom_at && !text_equal(limit->headroom_at, limit->set_by))
-            buffer_printf(&note, " in %s", limit->headroom_at);
+            buffer_printf(&note, " in %s", label_of(sheet, limit->headroom_at).text);
         buffer_add_char(&note, ')');
     }
     row.limit = value_figure(limit->limit);
@@ -87,11 +100,13 @@ static void add_cpu(struct sheet *sheet, const struct window *window)
     const struct cpu_sample *cpu = &window->after.cpu;
     const char *limited_by;
     double cores = cpu_capacity(cpu, &limited_by);
+    sheet->controller = limited_by && limited_by == cpu->cpuset_by ? CGROUP_CPUSET : CGROUP_CPU;
     struct value used = NO_VALUE;
     if (window_has_length(window))
         used = value_real(window_share(window, window->moved.cpu.usage_usec));
     add_row(sheet, (struct row){"cpu", "cpu", "_cores", value_real(cores), used, limited_by, NULL});
 
+    sheet->controller = CGROUP_CPU;
     const struct cpu_level *level = cpu_tightest_level(cpu);
     const char *quota_by = figure_is_known(level->quota_usec) ? level->cgroup : NULL;
     add_setting(sheet, "  quota", "cpu_quota_usec", value_figure(level->quota_usec), quota_by);
@@ -105,11 +120,13 @@ static void add_cpu(struct sheet *sheet, const struct window *window)
     add_setting(sheet, cpu->is_v1.value ? "  shares" : "  weight",
                 cpu->is_v1.value ? "cpu_shares" : "cpu_weight",
                 value_optional(value_figure(weight)), figure_is_known(weight) ? cpu->cgroup : NULL);
+    sheet->controller = CGROUP_CPUSET;
     add_setting(sheet, "  cpuset", "cpuset", value_optional_text(cpu->cpuset), cpu->cpuset_by);
 }
 
 static void add_memory(struct sheet *sheet, const struct memory_sample *memory)
 {
+    sheet->controller = CGROUP_MEMORY;
     struct value current = value_figure(memory->current_bytes);
     add_tightest(sheet, (struct row){"memory", "memory", "_bytes", .used = current},
                  &memory->tightest_max);
@@ -121,6 +138,13 @@ static void add_memory(struct sheet *sheet, const struct memory_sample *memory)
                  (struct row){"  swap", "swap", "_bytes",
                               .used = value_optional(value_figure(memory->swap_bytes))},
                  &memory->tightest_swap);
+}
+
+static void add_pids(struct sheet *sheet, const struct pids_sample *pids)
+{
+    sheet->controller = CGROUP_PIDS;
+    add_tightest(sheet, (struct row){"pids", "pids", "", .used = value_figure(pids->current)},
+                 &pids->tightest);
 }
 
 /* Takes a device of window->moved. */
@@ -152,6 +176,7 @@ static void add_io(struct sheet *sheet, const struct window *window)
         add_setting(sheet, "io", "io", UNKNOWN_VALUE, NULL);
         return;
     }
+    sheet->controller = CGROUP_IO;
     size_t count = 0;
     record_begin_array(sheet->out, "io");
     VEC_FOREACH (device, &window->moved.io.devices) {
@@ -324,16 +349,14 @@ static int run(struct invocation *call)
     string_replace(&window->after.io.counters_problem, NULL);
     window_explain(window, call->out);
 
-    struct sheet sheet = {.out = call->out};
+    struct sheet sheet = {.out = call->out, .target = call->target};
     if (call->out->json)
         record_begin_object(call->out, NULL);
     else
         table_begin(&sheet.table, call->out, NULL, columns);
     add_cpu(&sheet, window);
     add_memory(&sheet, &window->after.memory);
-    add_tightest(&sheet,
-                 (struct row){"pids", "pids", "", .used = value_figure(window->after.pids.current)},
-                 &window->after.pids.tightest);
+    add_pids(&sheet, &window->after.pids);
     add_io(&sheet, window);
     AUTO_PROCESSES struct process_list processes = {0};
     processes_collect(call->target, PROCESS_STATUS | PROCESS_OPEN_FILES, &processes, NULL);
@@ -361,7 +384,7 @@ DEFINE_APPLET(limits) = {
                          {"api limits 2", "with its CPU and I/O rates too"}),
     .columns = columns,
     .max_operands = 1,
-    .flags = APPLET_MEASURES_SANDBOX,
+    .flags = APPLET_MEASURES_SANDBOX | APPLET_TAKES_TARGET_FIRST,
     .uses = INSPECT_CAPABILITIES,
     .run = run,
 };

@@ -85,18 +85,32 @@ static void add_lines(struct table *table, const struct window *window, const st
     }
 }
 
-static void add_limit(struct table *table, const char *label, const struct tightest *limit)
+static struct short_text label_of(const struct target *target, const struct memory_sample *memory,
+                                  const char *path)
+{
+    if (target->kind != TARGET_RECORDED)
+        return target_cgroup_label(target, CGROUP_MEMORY, path);
+    VEC_FOREACH (level, &memory->levels)
+        if (text_equal(level->cgroup, path) && !level->is_ancestor.value)
+            return cgroup_label_from(path, level->cgroup);
+    return cgroup_label_from(path, memory->cgroup);
+}
+
+static void add_limit(struct table *table, const char *label, const struct tightest *limit,
+                      const struct target *target, const struct memory_sample *memory)
 {
     AUTO_BUFFER struct buffer note = {0};
     if (figure_is_known(limit->limit))
-        buffer_printf(&note, "set by %s", limit->set_by ?: "an ancestor");
+        buffer_printf(&note, "set by %s",
+                      limit->set_by ? label_of(target, memory, limit->set_by).text : "an ancestor");
     if (figure_is_known(limit->headroom))
         buffer_printf(&note, "; %s left", format_bytes(limit->headroom.value).text);
     table_add(table, (struct value[]){value_text(label), value_figure(limit->limit), value_text(""),
                                       value_text(buffer_text(&note))});
 }
 
-static void print_sizes(struct output *out, const struct window *window)
+static void print_sizes(struct output *out, const struct target *target,
+                        const struct window *window)
 {
     struct column shown[ARRAY_LENGTH(columns)];
     memcpy(shown, columns, sizeof(columns));
@@ -105,9 +119,9 @@ static void print_sizes(struct output *out, const struct window *window)
     const struct memory_sample *memory = &window->after.memory;
     struct table table;
     table_begin(&table, out, NULL, shown);
-    add_limit(&table, "limit", &memory->tightest_max);
+    add_limit(&table, "limit", &memory->tightest_max, target, memory);
     if (figure_is_known(memory->tightest_high.limit))
-        add_limit(&table, "high", &memory->tightest_high);
+        add_limit(&table, "high", &memory->tightest_high, target, memory);
     add_lines(&table, window, totals, ARRAY_LENGTH(totals));
     add_lines(&table, window, parts, ARRAY_LENGTH(parts));
     int64_t remainder = 0;
@@ -151,7 +165,8 @@ static bool is_limited_ancestor(const struct memory_sample *memory,
     return !text_equal(level->cgroup, memory->cgroup) && figure_is_known(level->limit_bytes);
 }
 
-static void print_events(struct output *out, const struct window *window)
+static void print_events(struct output *out, const struct target *target,
+                         const struct window *window)
 {
     const struct memory_sample *memory = &window->after.memory;
     struct table table;
@@ -161,7 +176,8 @@ static void print_events(struct output *out, const struct window *window)
         write_events(out, &table, "window", window->moved.memory.events);
     VEC_FOREACH (level, &memory->levels)
         if (is_limited_ancestor(memory, level))
-            write_events(out, &table, level->cgroup, level->local_events);
+            write_events(out, &table, label_of(target, memory, level->cgroup).text,
+                         level->local_events);
     table_end(&table);
 
     if (memory->kills_whole_group.value == 1)
@@ -169,7 +185,8 @@ static void print_events(struct output *out, const struct window *window)
     VEC_FOREACH (level, &memory->levels)
         if (is_limited_ancestor(memory, level) && level->kills_in_removed_cgroups.value > 0)
             output_line(out, "%s counts %" PRIu64 " OOM kills in cgroups that have been removed.",
-                        level->cgroup, level->kills_in_removed_cgroups.value);
+                        label_of(target, memory, level->cgroup).text,
+                        level->kills_in_removed_cgroups.value);
 }
 
 static void write_jvms(struct output *out, const struct language_list *jvms)
@@ -292,9 +309,9 @@ static int run(struct invocation *call)
         record_memory(call->out, window, call->replayed ? NULL : &jvms);
         return STATUS_OK;
     }
-    print_sizes(call->out, window);
+    print_sizes(call->out, call->target, window);
     output_newline(call->out);
-    print_events(call->out, window);
+    print_events(call->out, call->target, window);
     write_jvms(call->out, &jvms);
     return STATUS_OK;
 }
@@ -314,7 +331,7 @@ DEFINE_APPLET(mem) = {
     .columns = event_columns,
     .options = (const struct option_spec[]){AT_OPTION, DIR_OPTION, {0}},
     .max_operands = 1,
-    .flags = APPLET_MEASURES_SANDBOX | APPLET_READS_RECORDING,
+    .flags = APPLET_MEASURES_SANDBOX | APPLET_READS_RECORDING | APPLET_TAKES_TARGET_FIRST,
     .uses = INSPECT_CAPABILITIES,
     .run = run,
 };

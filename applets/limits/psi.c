@@ -83,7 +83,7 @@ DEFINE_APPLET(psi) = {
     .columns = columns,
     .options = (const struct option_spec[]){AT_OPTION, DIR_OPTION, {0}},
     .max_operands = 1,
-    .flags = APPLET_MEASURES_SANDBOX | APPLET_READS_RECORDING,
+    .flags = APPLET_MEASURES_SANDBOX | APPLET_READS_RECORDING | APPLET_TAKES_TARGET_FIRST,
     .uses = INSPECT_CAPABILITIES,
     .run = run,
 };

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "diagnose/phrases.h"
 #include "output/record.h"
+#include "output/sentence.h"
 
 /* One level's counters over the container's life or over the window. */
 struct span {
@@ -16,7 +17,8 @@ struct span {
 struct report {
     const char *name;
     const struct window *window;
-    const char *limited_by; /* NULL without a quota */
+    const char *limited_by;  /* NULL without a quota */
+    struct short_text owner; /* of the quota, as the text calls it */
     struct span lifetime, recent;
 };
 
@@ -44,10 +46,11 @@ static const struct column ranking_columns[] = {
     {0},
 };
 
-static struct report report_of(const char *name, const struct window *window)
+static struct report report_of(const struct target *target, const struct window *window)
 {
     static const struct cpu_level unknown;
-    struct report report = {name, window, NULL, {&unknown, NAN}, {&unknown, NAN}};
+    struct report report = {target->container.name, window,         NULL, {""},
+                            {&unknown, NAN},        {&unknown, NAN}};
     const struct cpu_sample *now = &window->after.cpu;
     if (now->problem)
         return report;
@@ -61,6 +64,10 @@ static struct report report_of(const char *name, const struct window *window)
     report.lifetime = (struct span){
         level, is_own ? figure_ratio(level->usage_usec, window->after.age_usec) : NAN};
     report.limited_by = figure_is_known(level->quota_usec) ? level->cgroup : NULL;
+    bool is_container = target->kind == TARGET_CONTAINER || target->kind == TARGET_RECORDED;
+    if (report.limited_by)
+        report.owner = cgroup_label_from(
+            level->cgroup, is_container && !level->is_ancestor.value ? level->cgroup : NULL);
     return report;
 }
 
@@ -106,8 +113,9 @@ static void print_meaning(struct output *out, const struct report *report)
     if (span->level->throttled_periods.value > 0) {
         AUTO_BUFFER struct buffer sentence = {0};
         throttling_describe(&sentence, span->level, span->used_cores, !is_window);
-        output_line(out, "%s.%s", buffer_text(&sentence),
-                    is_window ? "" : " That is over its life; add a DURATION to see the present.");
+        output_sentence(out, 0, 0, "%s.%s", buffer_text(&sentence),
+                        is_window ? ""
+                                  : " That is over its life; add a DURATION to see the present.");
     } else if (!figure_is_known(span->level->throttled_periods)) {
         output_line(out, "Whether it was throttled is unknown.");
     } else if (is_window) {
@@ -122,16 +130,15 @@ static void print_report(struct output *out, const struct report *report, bool i
 {
     const char *name = report->name;
     if (!report->limited_by) {
-        output_line(out, "%s has no CPU quota, and no ancestor has one, so nothing throttles it.",
-                    name);
+        output_sentence(out, 0, 0,
+                        "%s has no CPU quota, and no ancestor has one, so nothing throttles it.",
+                        name);
         return;
     }
     if (is_first)
-        output_line(out, "%s: quota %s CPU (%s), set by %s%s", name,
+        output_line(out, "%s: quota %s CPU (%s), set by %s", name,
                     format_decimal(cpu_level_cores(report->lifetime.level), 2).text,
-                    format_quota(report->lifetime.level).text,
-                    report->lifetime.level->is_ancestor.value ? "the ancestor " : "",
-                    report->limited_by);
+                    format_quota(report->lifetime.level).text, report->owner.text);
     struct table table;
     table_begin(&table, out, NULL, span_columns);
     table_add(&table, SPAN_VALUES("lifetime", &report->lifetime));
@@ -161,7 +168,7 @@ static void add_ranking_row(struct table *table, const struct report *report)
                   value_text(report->name), value_real(cpu_level_cores(report->lifetime.level)),
                   value_optional(value_real(span->used_cores)), value_figure(span->level->periods),
                   throttled_share_value(span->level), value_figure(span->level->throttled_usec),
-                  value_optional_text(report->limited_by)});
+                  value_optional_text(report->limited_by ? report->owner.text : NULL)});
 }
 
 static void print_ranking(struct output *out, const struct survey *survey)
@@ -175,7 +182,7 @@ static void print_ranking(struct output *out, const struct survey *survey)
             continue;
         }
         window_explain(&subject->window, out);
-        VEC_PUSH(&reports, report_of(subject->target->container.name, &subject->window));
+        VEC_PUSH(&reports, report_of(subject->target, &subject->window));
     }
     VEC_SORT(&reports, compare_reports);
     if (out->json) {
@@ -204,7 +211,7 @@ static int print_round(struct invocation *call, const struct survey *survey, boo
     int result = fail_if_problem(call, survey->items->window.after.cpu.problem);
     if (result < 0)
         return result;
-    struct report report = report_of(call->target->container.name, &survey->items->window);
+    struct report report = report_of(call->target, &survey->items->window);
     if (call->out->json)
         record_report(call->out, &report);
     else
@@ -250,7 +257,8 @@ DEFINE_APPLET(throttle) = {
     .columns = span_columns,
     .options = (const struct option_spec[]){AT_OPTION, DIR_OPTION, {0}},
     .max_operands = 2,
-    .flags = APPLET_COVERS_ALL | APPLET_MEASURES_SANDBOX | APPLET_READS_RECORDING,
+    .flags = APPLET_COVERS_ALL | APPLET_MEASURES_SANDBOX | APPLET_READS_RECORDING |
+             APPLET_TAKES_TARGET_FIRST,
     .uses = INSPECT_CAPABILITIES,
     .run = run,
 };

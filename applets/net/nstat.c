@@ -187,6 +187,7 @@ DEFINE_APPLET(nstat) = {
                          {"api nstat 10", "is it doing so now?"}),
     .options = options,
     .max_operands = 1,
+    .flags = APPLET_TAKES_TARGET_FIRST,
     .namespaces = CLONE_NEWNET,
     .uses = INSPECT_CAPABILITIES,
     .run = run,

@@ -105,7 +105,7 @@ DEFINE_APPLET(env) = {
         },
     .max_operands = 1,
     .operand_kind = OPERANDS_PIDS,
-    .flags = APPLET_ACCEPTS_STOPPED,
+    .flags = APPLET_ACCEPTS_STOPPED | APPLET_TAKES_TARGET_FIRST,
     .uses = INSPECT_CAPABILITIES,
     .run = run,
 };

@@ -79,6 +79,7 @@ DEFINE_APPLET(pstree) = {
         },
     .max_operands = 1,
     .operand_kind = OPERANDS_PIDS,
+    .flags = APPLET_TAKES_TARGET_FIRST,
     .uses = INSPECT_CAPABILITIES,
     .run = run,
 };

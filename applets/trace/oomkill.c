@@ -1,4 +1,5 @@
 #include "applets/trace/common/tracer.h"
+#include "sample/cgroup_label.h"
 #include "trace/probes/oom.h"
 
 static const struct column columns[] = {
@@ -23,7 +24,8 @@ static void describe(const struct oom_event *event, struct buffer *text)
     else if (event->is_own_limit)
         buffer_printf(text, "its container's limit of %s", size.text);
     else
-        buffer_printf(text, "the limit of %s on %s", size.text, event->limited_by ?: "a cgroup");
+        buffer_printf(text, "the limit of %s on %s", size.text,
+                      event->limited_by ? cgroup_phrase(event->limited_by).text : "a cgroup");
     buffer_add_text(text, event->is_inferred ? " (inferred)" : "");
 }
 

@@ -1,4 +1,6 @@
 #include "applets/trace/common/tracer.h"
+#include "base/text.h"
+#include "sample/cgroup_label.h"
 #include "trace/probes/throttle.h"
 
 static const struct column columns[] = {
@@ -10,19 +12,33 @@ static const struct column columns[] = {
      .min_width = 9,
      .right = true,
      .format = format_milliseconds},
-    {.key = "limited_by", .header = "LIMITED BY"},
+    {.key = "limited_by"},
+    {.header = "LIMITED BY"},
     {.key = "inferred"},
     {0},
 };
+
+static struct short_text label_of(const struct target *target, const struct stall_event *event)
+{
+    const struct trace_owner *owner = event->base.owner;
+    if (owner && (!target || target->kind == TARGET_CONTAINER))
+        VEC_FOREACH (top, &owner->tops[ROLE_CPU])
+            if (path_is_within(event->limited_by, *top))
+                return cgroup_label_from(event->limited_by, *top);
+    return cgroup_label(event->limited_by);
+}
 
 static void print(struct tracer *tracer, const struct trace_event *base)
 {
     const struct stall_event *event = (const void *)base;
     *(uint64_t *)tracer->context += event->length_usec;
-    tracer_row(tracer, base,
-               (struct value[]){event_pid(base), event_comm(base), value_uint(event->cpu),
-                                value_uint(event->length_usec), value_text(event->limited_by),
-                                value_bool(event->is_inferred)});
+    tracer_row(
+        tracer, base,
+        (struct value[]){
+            event_pid(base), event_comm(base), value_uint(event->cpu),
+            value_uint(event->length_usec), value_text(event->limited_by),
+            value_text(event->limited_by ? label_of(tracer->call->target, event).text : NULL),
+            value_bool(event->is_inferred)});
 }
 
 static int run(struct invocation *call)

@@ -1,6 +1,7 @@
 #include "cli/applet.h"
 
 #include "base/text.h"
+#include "cli/counterparts.h"
 
 const struct applet *applet_find(const struct applet_set *applets, const char *name)
 {
@@ -14,25 +15,8 @@ const struct applet *applet_find(const struct applet_set *applets, const char *n
     return NULL;
 }
 
-/* What habit types. They are not aliases, since these applets do not take those tools' flags. */
-static const struct {
-    const char *applet;
-    const char *tools;
-} counterparts[] = {
-    {"sh", "bash ash"},       {"ss", "netstat"},      {"ip", "ifconfig route arp"},
-    {"nslookup", "dig host"}, {"capture", "tcpdump"}, {"nc", "telnet netcat"},
-    {"findmnt", "mount"},     {"info", "inspect"},    {"top", "stats htop"},
-};
-
 void applet_list_near(const struct applet_set *applets, const char *name, struct buffer *near)
 {
-    for (size_t i = 0; i < ARRAY_LENGTH(counterparts); i++) {
-        if (text_list_has(counterparts[i].tools, " ", name) &&
-            applet_find(applets, counterparts[i].applet)) {
-            buffer_join(near, ", ", counterparts[i].applet);
-            return;
-        }
-    }
     VEC_FOREACH (applet, applets)
         if (text_is_near(name, (*applet)->name))
             buffer_join(near, ", ", (*applet)->name);
@@ -40,10 +24,19 @@ void applet_list_near(const struct applet_set *applets, const char *name, struct
 
 int applet_fail_unknown(const struct applet_set *applets, const char *name, struct error *err)
 {
+    if (counterpart_of(name))
+        return error_set(err, STATUS_USAGE, "no applet is named '%s'; use `%s`", name,
+                         counterpart_of(name));
     AUTO_BUFFER struct buffer near = {0};
     applet_list_near(applets, name, &near);
     if (near.length > 0)
         return error_set(err, STATUS_USAGE, "no applet is named '%s'; did you mean %s?", name,
                          near.data);
     return error_set(err, STATUS_USAGE, "no applet is named '%s'; `cgdbg --help` lists them", name);
+}
+
+bool applet_takes_target_first(const struct applet *applet)
+{
+    return applet->max_operands == 0 ||
+           (applet->flags & (APPLET_TAKES_TARGET_FIRST | APPLET_NEEDS_TARGET));
 }

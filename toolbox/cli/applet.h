@@ -70,9 +70,12 @@ enum applet_flag {
     /* It came after release 0.1, when its name alone meant the container so called. It still does.
      */
     APPLET_ADDED_LATER = 1 << 12,
-    /* Its operand is a duration, so a container's name can stand before that: `cgdbg why api 10`.
-     */
+    /* No operand of its own can be a name, so a container may stand first: `cgdbg why api 10`. */
     APPLET_TAKES_TARGET_FIRST = 1 << 13,
+    /* Each operand but the last may be TARGET:PATH. */
+    APPLET_TAKES_TARGET_IN_PATHS = 1 << 14,
+    /* The standard tool has a -h that this lacks, so -h asks for help only when it stands alone. */
+    APPLET_RESERVES_H = 1 << 15,
     /*
      * With --at, --since or --until it answers from the recording, where the target need not exist
      * any more. See cli/past.h. With the second flag it always does.
@@ -113,6 +116,12 @@ struct applet {
     /* For a grammar of its own: true for a word with a dash that is an operand (kill -9, ip -br).
      */
     bool (*is_operand)(const char *word);
+    /* With APPLET_TAKES_TARGET_FIRST: true for a word of its grammar, which is never a container.
+     */
+    bool (*is_keyword)(const char *word);
+    /* What it lists, such as "files", if a user who names no container may expect something else.
+     */
+    const char *shows_own;
 
     unsigned flags;
     /* The CLONE_NEW* types that it may visit. Any implies `needs` of what setns() takes. */
@@ -145,8 +154,10 @@ struct applet_set {
 const struct applet *applet_find(const struct applet_set *applets, const char *name);
 /* Adds the names that may have been meant, parted by commas. */
 void applet_list_near(const struct applet_set *applets, const char *name, struct buffer *near);
-/* Records "no applet is named ...", with near names. Returns a negative errno. */
+/* Records "no applet is named ...", with what to use instead. Returns a negative errno. */
 int applet_fail_unknown(const struct applet_set *applets, const char *name, struct error *err);
+/* Whether a first operand that is no number or keyword can only be a container. */
+bool applet_takes_target_first(const struct applet *applet);
 
 /* The options that every applet takes. */
 struct settings {
@@ -171,6 +182,7 @@ struct invocation {
         VEC_OF(const char *);
     } operands; /* items[count] is NULL */
     struct settings settings;
+    bool operand_may_be_target; /* so there may be one more than the applet takes */
 
     const struct host *host;
     struct target *target;

@@ -1,16 +1,16 @@
 #include "cli/dispatch.h"
 
 #include "base/text.h"
-#include "base/units.h"
+#include "cli/counterparts.h"
 #include "cli/help.h"
 #include "cli/options.h"
 #include "cli/past.h"
+#include "cli/target_operand.h"
 #include "container/namespaces.h"
 #include "container/resolve.h"
 
 enum {
     STATUS_COULD_NOT_RUN_PROGRAM = 125,
-    MISPLACED_TARGET_WORDS_MAX = 4,
 };
 
 static uint64_t needed_capabilities(const struct applet *applet)
@@ -26,48 +26,11 @@ static void suggest_applets(const struct invocation *call)
 {
     AUTO_BUFFER struct buffer near = {0};
     applet_list_near(call->applets, call->target_spec, &near);
-    if (near.length > 0 && !applet_find(call->applets, call->target_spec))
+    if (counterpart_of(call->target_spec))
+        error_append(call->err, " (for the tool of that name, use `%s`)",
+                     counterpart_of(call->target_spec));
+    else if (near.length > 0 && !applet_find(call->applets, call->target_spec))
         error_append(call->err, " (or did you mean the applet %s?)", near.data);
-}
-
-static int take_target_operand(struct invocation *call)
-{
-    bool has_target = call->target_spec || (call->target && call->target->kind != TARGET_SELF);
-    if (has_target && call->operands.count > 0)
-        return usage_error(call, "'%s' is one word too many", operand_at(call, 0));
-    if (has_target)
-        return 0;
-    if (call->operands.count == 0)
-        return usage_error(call, "name a container, as in `cgdbg api %s`", call->name);
-    call->target_spec = operand_at(call, 0);
-    call->target = NULL;
-    return 0;
-}
-
-static bool has_died(struct invocation *call, const char *name)
-{
-    AUTO(incident_free) struct incident death = {0};
-    struct invocation asked = *call;
-    asked.err = NULL;
-    return (call->applet->flags & APPLET_FINDS_DEATHS) &&
-           invocation_find_death(&asked, name, &death) == 0;
-}
-
-static int take_leading_target(struct invocation *call)
-{
-    const char *first = operand_at(call, 0);
-    if (first && !call->target_spec && !call->target && parse_duration(first, &(uint64_t){0}) < 0 &&
-        (strpbrk(first, ":/") || invocation_is_about_past(call) ||
-         container_name_exists(call->host, first) || has_died(call, first))) {
-        call->target_spec = first;
-        /* This is a copy of the invocation that owns the list. */
-        call->operands.items++;
-        call->operands.count--;
-    }
-    if (call->operands.count > (size_t)call->applet->max_operands)
-        return usage_error(call, "unexpected argument '%s'",
-                           operand_at(call, call->applet->max_operands));
-    return 0;
 }
 
 static int open_target(struct invocation *call, struct target *storage, struct incident *death)
@@ -148,7 +111,7 @@ static int run_confined(struct invocation *call)
     return result;
 }
 
-static int open_and_run(struct invocation *call)
+static int open_and_run(struct invocation *call, bool *has_target)
 {
     AUTO(host_close) struct host own_host = CLOSED_HOST;
     AUTO(target_close) struct target own_target = {0};
@@ -166,9 +129,9 @@ static int open_and_run(struct invocation *call)
     opened.host = &host;
     if (opened.target)
         opened.target->host = &host;
-    int result = call->applet->flags & APPLET_NEEDS_TARGET ? take_target_operand(&opened) : 0;
-    if (call->applet->flags & APPLET_TAKES_TARGET_FIRST)
-        result = take_leading_target(&opened);
+    AUTO(target_operand_free) struct target_operand operand = {0};
+    int result = target_operand_take(&opened, &operand);
+    *has_target = opened.target_spec || opened.target;
     AUTO(replayed_call_close) struct replayed_call replayed = {0};
     AUTO(incident_free) struct incident death = {0};
     AUTO_FREE char *live_name = NULL;
@@ -177,29 +140,43 @@ static int open_and_run(struct invocation *call)
                      ? invocation_enter_past(&opened, &replayed, &live_name)
                      : open_target(&opened, &own_target, &death);
     result = result ?: run_confined(&opened);
+    if (result < 0 && call->err->status == STATUS_USAGE && operand.doubt.status)
+        error_append(call->err, ", and %s", operand.doubt.message);
     if (call->target)
         call->target->host = call->host;
     return result;
 }
 
-/* Docker and kubectl put the container after the verb. Each word costs a search, so few are tried.
- */
 static const char *misplaced_target(const struct command *command)
 {
-    AUTO(host_close) struct host host = CLOSED_HOST;
-    if (command->target_spec || command->target ||
-        host_open(&host, command->settings.timeout_usec, NULL) < 0)
-        return NULL;
-    for (size_t i = 1; i <= MISPLACED_TARGET_WORDS_MAX && command->words[i]; i++)
-        if (command->words[i][0] != '-' && container_name_exists(&host, command->words[i]))
-            return command->words[i];
-    return NULL;
+    return target_operand_find_misplaced(command->words + 1, command->settings.timeout_usec);
 }
 
-static void add_usage_advice(const struct command *command, struct error *err)
+/* Without a container, these answers are about cgdbg itself, which is easy to miss. */
+static void hint_at_target(const struct command *command, const struct invocation *call, int status)
+{
+    const struct applet *applet = call->applet;
+    if (command->is_linked || command->directory || call->out->json || !call->out->terminal)
+        return;
+    const char *target = status != STATUS_OK ? misplaced_target(command) : NULL;
+    if (target)
+        output_warn("to look into the container, name it first: `cgdbg %s %s`", target, call->name);
+    else if (applet->shows_own && status == STATUS_OK)
+        output_warn("these are your own %s; `cgdbg list` shows containers, for `cgdbg NAME %s`",
+                    applet->shows_own, call->name);
+}
+
+static void add_usage_advice(const struct command *command, const struct applet *applet,
+                             bool has_target, struct error *err)
 {
     const char *name = command->words[0];
-    const char *target = misplaced_target(command);
+    const char *target = has_target ? NULL : misplaced_target(command);
+    char *const *first = command->words + 1;
+    while (text_after(*first, "-"))
+        first++;
+    /* It would have been accepted there, so something else is wrong. */
+    if (target == *first && applet_takes_target_first(applet))
+        target = NULL;
     error_prepend(err, "%s", name);
     if (target)
         error_append(err, "; the container comes first, as in `cgdbg %s %s`", target, name);
@@ -237,6 +214,8 @@ int command_run(const struct command *command)
         .out = &out,
         .err = &err,
     };
+    bool has_target = command->target_spec || command->target;
+    call.operand_may_be_target = !has_target && !(applet->flags & APPLET_NEEDS_TARGET);
     int result = options_parse(&call, command->words + 1);
     output_init(&out, stdout, call.settings.json && !call.settings.help, call.settings.color);
     if (result == 0 && call.settings.help)
@@ -244,17 +223,19 @@ int command_run(const struct command *command)
     else if (result == 0 && out.json && (applet->flags & APPLET_TEXT_ONLY))
         result = usage_error(&call, "it has no JSON form");
     else if (result == 0)
-        result = open_and_run(&call);
+        result = open_and_run(&call, &has_target);
 
     output_progress_clear();
     if (result >= 0)
         result = output_flush(&out, &err) ?: result;
     if (result >= 0) {
         output_report_unknowns(&out);
+        if (!has_target && !call.settings.help && !(applet->flags & APPLET_COVERS_ALL))
+            hint_at_target(command, &call, result);
         return result;
     }
     if (err.status == STATUS_USAGE)
-        add_usage_advice(command, &err);
+        add_usage_advice(command, applet, has_target, &err);
     int status = report_failure(&err);
     return applet->flags & APPLET_RUNS_PROGRAM ? STATUS_COULD_NOT_RUN_PROGRAM : status;
 }

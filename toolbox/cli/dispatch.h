@@ -8,6 +8,7 @@ struct command {
     char *const *words; /* the applet's name, then its arguments; ends with NULL */
     struct settings settings;
     const char *target_spec; /* NULL for no target */
+    bool is_linked;          /* it was started through a link with the applet's name */
 
     /* The shell has these already. Where they are NULL, they are opened as needed. */
     const struct host *host;

@@ -11,7 +11,8 @@ enum {
 const char help_introduction[] =
     "Looks into a container from the host, with nothing installed in it. TARGET is a "
     "container's name, id or id prefix, RUNTIME:NAME, [NAMESPACE/]POD[/CONTAINER], "
-    "pid:N, unit:NAME, cgroup:PATH or cgid:N. `cgdbg APPLET --help` says more.";
+    "pid:N, unit:NAME, cgroup:PATH or cgid:N. It may also follow the applet, unless it could be "
+    "a file or a host name there. `cgdbg help APPLET` says more.";
 
 const char *const help_statuses[] = {
     "done; nothing found",
@@ -136,8 +137,11 @@ void help_for_applet(struct output *out, const struct applet *applet)
             (applet->flags & APPLET_TEXT_ONLY) && strcmp(common->name, "json") == 0;
         for (const struct option_spec *own = applet->options; own && own->key; own++)
             is_overridden |= own->name && strcmp(own->name, common->name) == 0;
+        struct option_spec shown = *common;
+        if (strcmp(common->name, "help") == 0 && options_h_is_help(applet))
+            shown.key = 'h';
         if (!is_overridden)
-            write_options(out, (const struct option_spec[]){*common, {0}});
+            write_options(out, (const struct option_spec[]){shown, {0}});
     }
     write_columns(out, applet->columns);
     write_examples(out, applet->examples);
@@ -199,6 +203,7 @@ void help_for_program(struct output *out, const struct applet_set *applets,
     write_options(out, options);
     write_options(out, common_options);
     write_examples(out, EXAMPLES({"api ss -tanp", "its TCP sockets, with their processes"},
+                                 {"logs api", "its log, with the words in Docker's order"},
                                  {"api shell", "a shell, though the image has none"},
                                  {"api perfstat 10", "CPU counters over ten seconds"}));
     write_heading(out, "Exit status");

@@ -120,13 +120,28 @@ static int parse_long(struct invocation *call, const char *word, const char *nex
     return accept_option(call, spec, next) ?: 1;
 }
 
+static const struct option_spec *find_letter(const struct applet *applet, char letter)
+{
+    for (const struct option_spec *spec = applet->options; spec && spec->key; spec++)
+        if (spec->key == (unsigned char)letter)
+            return spec;
+    return NULL;
+}
+
+bool options_h_is_help(const struct applet *applet)
+{
+    return !find_letter(applet, 'h') && !(applet->flags & APPLET_RESERVES_H);
+}
+
 static int parse_letters(struct invocation *call, const char *letters, const char *next)
 {
     for (; *letters; letters++) {
-        const struct option_spec *spec = call->applet->options;
-        while (spec && spec->key && spec->key != (unsigned char)*letters)
-            spec++;
-        if (!spec || !spec->key)
+        if (*letters == 'h' && options_h_is_help(call->applet)) {
+            call->settings.help = true;
+            continue;
+        }
+        const struct option_spec *spec = find_letter(call->applet, *letters);
+        if (!spec)
             return usage_error(call, "unknown option '-%c'", *letters);
         if (!requires_value(spec))
             VEC_PUSH(&call->options, {spec->key, NULL});
@@ -140,11 +155,10 @@ static int parse_letters(struct invocation *call, const char *letters, const cha
     return 0;
 }
 
-static int check_operand_count(struct invocation *call)
+int options_check_operand_count(struct invocation *call)
 {
     const struct applet *applet = call->applet;
-    bool may_have_target = applet->flags & APPLET_TAKES_TARGET_FIRST;
-    if (call->operands.count > (size_t)applet->max_operands + may_have_target)
+    if (call->operands.count > (size_t)applet->max_operands + call->operand_may_be_target)
         return usage_error(call, "unexpected argument '%s'",
                            operand_at(call, applet->max_operands));
     if (call->operands.count < (size_t)applet->min_operands)
@@ -156,6 +170,11 @@ int options_parse(struct invocation *call, char *const *words)
 {
     const struct applet *applet = call->applet;
     bool only_operands = false;
+    /* Also for kill and find, where other words with a dash are operands. */
+    if (text_equal(words[0], "-h") && !words[1] && !find_letter(applet, 'h')) {
+        call->settings.help = true;
+        words++;
+    }
     for (; *words; words++) {
         const char *word = *words;
         if (!only_operands && text_equal(word, "--")) {
@@ -174,7 +193,7 @@ int options_parse(struct invocation *call, char *const *words)
     }
     VEC_PUSH(&call->operands, NULL);
     call->operands.count--;
-    return call->settings.help ? 0 : check_operand_count(call);
+    return call->settings.help ? 0 : options_check_operand_count(call);
 }
 
 void options_free(struct invocation *call)

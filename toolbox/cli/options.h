@@ -15,6 +15,10 @@ struct settings default_settings(void);
  */
 int options_parse(struct invocation *call, char *const *words);
 void options_free(struct invocation *call);
+/* The last step of options_parse(), for a caller that has removed an operand since. */
+int options_check_operand_count(struct invocation *call);
+/* Whether -h is the same as --help. */
+bool options_h_is_help(const struct applet *applet);
 
 bool option_given(const struct invocation *call, int key);
 /* The last value given, or NULL. */

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "base/text.h"
+#include "cli/counterparts.h"
 #include "cli/dispatch.h"
 #include "cli/help.h"
 #include "cli/options.h"
@@ -28,7 +29,6 @@ static const struct option_spec program_options[] = {
     {OPTION_IDLE, "idle", NULL, "do nothing until signalled, to keep a pod running"},
     {OPTION_INTERRUPT_ON_EOF, "interrupt-on-eof", NULL,
      "take the closing of a pipe on stdin for Ctrl-C"},
-    {'h', NULL, NULL, NULL},
     {0},
 };
 
@@ -44,21 +44,40 @@ static bool is_applet(const struct command *command, const char *word)
     return word && applet_find(command->applets, word);
 }
 
+static bool is_container(const struct command *command, const char *word)
+{
+    AUTO(host_close) struct host host = CLOSED_HOST;
+    return host_open(&host, command->settings.timeout_usec, NULL) == 0 &&
+           container_name_exists(&host, word);
+}
+
 /* In `cgdbg top ps`, a container called top wins, so that a new applet breaks no script. */
 static bool first_word_is_target(const struct command *command)
 {
     const struct applet *first = applet_find(command->applets, command->words[0]);
     if (!first)
-        return true;
+        return !text_equal(command->words[0], "help") || is_container(command, "help");
     bool is_alone = true;
     for (char *const *word = command->words + 1; *word; word++)
         is_alone &= text_after(*word, "--json") || text_after(*word, "--color");
     if (!is_applet(command, command->words[1]) &&
         !(is_alone && (first->flags & APPLET_ADDED_LATER)))
         return false;
-    AUTO(host_close) struct host host = CLOSED_HOST;
-    return host_open(&host, command->settings.timeout_usec, NULL) == 0 &&
-           container_name_exists(&host, command->words[0]);
+    return is_container(command, command->words[0]);
+}
+
+/* In `cgdbg tcpdump -i eth0` and `cgdbg lgos api`, the first word is wrong and not the second. */
+static bool target_was_meant_as_applet(const struct command *command, const char *next)
+{
+    return (counterpart_of(command->target_spec) || (next && is_container(command, next))) &&
+           !is_container(command, command->target_spec);
+}
+
+static int fail_unknown_applet(const struct command *command, const char *name)
+{
+    struct error err = {0};
+    applet_fail_unknown(command->applets, name, &err);
+    return report_failure(&err);
 }
 
 static int fail_usage(struct error *err)
@@ -140,7 +159,6 @@ static int take_options(struct invocation *call, struct command *command)
     int result = options_parse(call, command->words);
     command->words = (char *const *)call->operands.items;
     command->settings = call->settings;
-    command->settings.help |= option_given(call, 'h');
     command->target_spec = option_value(call, 't') ?: command->target_spec;
     return result;
 }
@@ -163,7 +181,12 @@ static int run_from_words(struct command *command)
     struct invocation between = {.applet = &program, .settings = command->settings, .err = &err};
     if (!command->target_spec && command->words[0] && first_word_is_target(command)) {
         command->target_spec = *command->words++;
-        if (take_options(&between, command) < 0)
+        bool has_failed = take_options(&between, command) < 0;
+        const char *next = has_failed ? NULL : command->words[0];
+        if ((has_failed || (next && !is_applet(command, next))) &&
+            target_was_meant_as_applet(command, next))
+            return fail_unknown_applet(command, command->target_spec);
+        if (has_failed)
             return fail_usage(&err);
         if (has_own_job(&between))
             return run_own_job(&between, command);
@@ -177,6 +200,10 @@ static int run_from_words(struct command *command)
 
     if (option_given(&before, 'V') || option_given(&between, 'V'))
         return print_about(option_given(&before, 'V') ? &before : &between, command->applets);
+    if (text_equal(command->words[0], "help")) {
+        command->words++;
+        command->settings.help = true;
+    }
     if (command->words[0])
         return command_run(command);
     if (command->settings.help)
@@ -209,6 +236,7 @@ int program_main(const struct applet_set *applets, char **argv)
     const char *target = getenv("CGDBG_TARGET");
     argv[0] = link_name;
     command.words = argv;
+    command.is_linked = true;
     command.target_spec = target && *target ? target : NULL;
     return command_run(&command);
 }

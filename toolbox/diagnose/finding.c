@@ -35,6 +35,7 @@ void finding_list_free(struct finding_list *findings)
         free(finding->evidence);
         free(finding->advice);
         free(finding->next);
+        free(finding->limited_by);
         string_list_free(&finding->quotes);
         string_list_free(&finding->changes);
     }

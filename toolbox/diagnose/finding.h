@@ -25,6 +25,7 @@ struct finding {
     char *evidence;              /* the figures, and the file that they came from */
     char *advice;                /* what to change, or NULL */
     char *next;                  /* the command to run next */
+    char *limited_by;            /* the path of a cgroup that the summary names briefly, or NULL */
     struct string_list quotes;   /* lines of its log, or of a check's output */
 
     /* These come from the recording, and only for a warning that has no cause. */

@@ -53,6 +53,11 @@ void advise(const struct inquiry *inquiry, const char *format, ...)
     finding->advice = buffer_take(&advice);
 }
 
+void name_limiting_cgroup(const struct inquiry *inquiry, const char *path)
+{
+    string_replace(&last_finding(inquiry)->limited_by, path);
+}
+
 void extend_summary(const struct inquiry *inquiry, const char *text)
 {
     struct finding *finding = last_finding(inquiry);

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "sample/cgroup_label.h"
 #include "sample/figures.h"
 
 /* Below this share of the quota, the average alone would not explain any throttling. */
@@ -42,7 +43,8 @@ void throttling_describe(struct buffer *out, const struct cpu_level *level, doub
     buffer_printf(out, "Throttled in %s of %s", SHARE(cpu_throttled_pct(level)),
                   covers_life ? "the periods in which it ran" : "periods");
     if (is_shared)
-        buffer_printf(out, "%s by the quota of %s", covers_life ? "," : "", level->cgroup);
+        buffer_printf(out, "%s by the quota of %s", covers_life ? "," : "",
+                      cgroup_phrase(level->cgroup).text);
     if (isnan(used_cores))
         buffer_printf(out, ": the quota is %s, or %s CPU", format_quota(level).text,
                       format_decimal(cores, 2).text);

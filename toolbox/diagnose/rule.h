@@ -83,6 +83,8 @@ void raise_finding(const struct inquiry *inquiry, enum severity severity, char *
 void advise(const struct inquiry *inquiry, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Adds to the summary of that finding. */
 void extend_summary(const struct inquiry *inquiry, const char *text);
+/* Keeps for JSON the path of the cgroup whose limit that finding is about. */
+void name_limiting_cgroup(const struct inquiry *inquiry, const char *path);
 /* Says which process that finding is about. It then explains no finding about another. */
 void concerns_process(const struct inquiry *inquiry, struct figure pid);
 /* Adds a line to the finding that was raised last. NULL adds none. */

@@ -6,7 +6,7 @@
 #include "output/escape.h"
 
 enum {
-    LABEL_WIDTH = 18,
+    LABEL_WIDTH = RECORD_VALUE_COLUMN - 1,
     INDENT = 2
 };
 

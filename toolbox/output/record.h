@@ -10,6 +10,10 @@
 #include "output/output.h"
 #include "output/value.h"
 
+enum {
+    RECORD_VALUE_COLUMN = 19 /* where the values of a listing start */
+};
+
 /*
  * Begins an outermost object that the text shows too, as "key  value" lines. The unit moves from
  * the key to the value.

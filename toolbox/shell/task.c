@@ -4,6 +4,7 @@
 #include "base/ephemeral.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "cli/counterparts.h"
 #include "cli/dispatch.h"
 #include "collect/files/glob.h"
 #include "shell/filters.h"
@@ -58,13 +59,15 @@ static int fail_unknown(const struct shell *shell, const char *name, struct erro
         buffer_add_text(&near, "vi");
     else if (text_equal(name, "more"))
         buffer_add_text(&near, "less");
+    else if (counterpart_of(name))
+        error_append(err, "; use `%s`", counterpart_of(name));
     else
         applet_list_near(shell->applets, name, &near);
     if (near.length > 0)
         error_append(err, " (did you mean %s?)", near.data);
     if (is_network_client(name) && !host_is_ephemeral())
         error_append(err, "; !%s runs the host's, in the container's network", name);
-    else
+    else if (!counterpart_of(name))
         error_append(err, "; `help` lists the commands, and `exec -m` runs the container's own");
     return -ENOENT;
 }

@@ -15,6 +15,7 @@ void record_findings(struct output *out, const struct finding_list *findings)
         record_field(out, "evidence", value_text(finding->evidence));
         record_field(out, "advice", value_optional_text(finding->advice));
         record_field(out, "next", value_text(finding->next));
+        record_field(out, "limited_by", value_optional_text(finding->limited_by));
         record_field(out, "caused_by",
                      value_optional_text(finding->cause ? finding->cause->code : NULL));
         record_field(out, "quotes", value_list(&finding->quotes));

@@ -5,9 +5,11 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "evidence/hindsight.h"
+#include "output/sentence.h"
 
 enum {
     INDENT = 10,
+    DETAIL_INDENT = 2 * INDENT,
     PIPED_WIDTH = 100,
     /* Beyond these, there is only a count. */
     CODES_NAMED = 3,
@@ -29,9 +31,8 @@ static void print_detail(struct output *out, const char *label, enum style style
     output_padded(out, INDENT, "");
     print_label(out, STYLE_DIM, label);
     output_style(out, style);
-    output_text(out, "%s", text);
+    output_sentence(out, DETAIL_INDENT, DETAIL_INDENT, "%s", text);
     output_style(out, STYLE_PLAIN);
-    output_newline(out);
 }
 
 static void print_quotes(struct output *out, const struct finding *finding)
@@ -52,7 +53,7 @@ static void print_finding(struct output *out, const struct finding_list *finding
     static const char *const labels[] = {"CRITICAL", "WARNING", "INFO"};
     static const enum style styles[] = {STYLE_BAD, STYLE_WARNING, STYLE_ACCENT};
     print_label(out, styles[finding->severity], labels[finding->severity]);
-    output_line(out, "%s", finding->summary);
+    output_sentence(out, INDENT, INDENT, "%s", finding->summary);
     print_quotes(out, finding);
     VEC_FOREACH (symptom, findings) {
         if (!symptom->cause || finding_root_cause(symptom) != finding)
@@ -67,7 +68,12 @@ static void print_finding(struct output *out, const struct finding_list *finding
         print_detail(out, change == finding->changes.items ? "Changed:" : "", STYLE_PLAIN, *change);
     print_detail(out, "Evidence:", STYLE_DIM, finding->evidence);
     print_detail(out, "Fix:", STYLE_PLAIN, finding->advice);
-    print_detail(out, "Next:", STYLE_PLAIN, finding->next);
+    if (!finding->next)
+        return;
+    /* A command is never wrapped, so that it can be pasted. */
+    output_padded(out, INDENT, "");
+    print_label(out, STYLE_DIM, "Next:");
+    output_line(out, "%s", finding->next);
 }
 
 static bool has_reason(const struct outcome *outcome, const char *reason)
@@ -83,16 +89,18 @@ static size_t count_rules(const struct diagnosis *diagnosis, const char *reason)
     return count;
 }
 
-/* Starts a line on the rules that were checked, or on those left unchecked for one reason. */
-static void print_rules(struct output *out, const struct diagnosis *diagnosis, const char *reason,
-                        bool is_verbose)
+/* Starts a line on the rules that were checked, or on those left unchecked for one reason.
+ * Returns the column that it has reached. */
+static size_t print_rules(struct output *out, const struct diagnosis *diagnosis, const char *reason,
+                          bool is_verbose)
 {
     size_t count = count_rules(diagnosis, reason);
     size_t width = output_width(out) ?: PIPED_WIDTH, column = INDENT;
     if (!is_verbose && (!reason || count > CODES_NAMED)) {
-        output_text(out, "%s %zu rule%s", reason ? "Unchecked" : "Checked", count,
-                    count == 1 ? "" : "s");
-        return;
+        struct short_text start = short_text_of("%s %zu rule%s", reason ? "Unchecked" : "Checked",
+                                                count, count == 1 ? "" : "s");
+        output_text(out, "%s", start.text);
+        return strlen(start.text);
     }
     output_padded(out, -INDENT, reason ? "Unchecked" : "Checked");
     VEC_FOREACH (outcome, &diagnosis->outcomes) {
@@ -106,6 +114,7 @@ static void print_rules(struct output *out, const struct diagnosis *diagnosis, c
         output_text(out, "%s%s", column > INDENT ? " " : "", outcome->code);
         column += 1 + strlen(outcome->code);
     }
+    return column;
 }
 
 static void print_unchecked(struct output *out, const struct diagnosis *diagnosis, bool is_verbose,
@@ -118,9 +127,9 @@ static void print_unchecked(struct output *out, const struct diagnosis *diagnosi
             (is_one_of_many && strstr(reason, ONLY_WITH_A_TARGET)))
             continue;
         string_list_add(&reasons, reason);
-        print_rules(out, diagnosis, reason, is_verbose);
-        output_line(
-            out, "%s: %s",
+        size_t column = print_rules(out, diagnosis, reason, is_verbose);
+        output_sentence(
+            out, column, INDENT, "%s: %s",
             text_equal(reason, NO_PROCESS_ALIVE) && !is_verbose ? " that need a live process" : "",
             reason);
     }
@@ -184,13 +193,12 @@ static void print_healthy(struct output *out, const struct verdicts *verdicts)
     if (count == 0)
         return;
     print_label(out, STYLE_GOOD, "OK");
-    output_text(out, "Nothing wrong in what was checked of %zu container%s: %s", count,
-                count == 1 ? "" : "s", buffer_text(&names));
     if (count > CONTAINERS_NAMED)
-        output_text(out, " and %zu more", count - CONTAINERS_NAMED);
+        buffer_printf(&names, " and %zu more", count - CONTAINERS_NAMED);
     if (with_notes)
-        output_text(out, "; -v shows notes on %zu", with_notes);
-    output_newline(out);
+        buffer_printf(&names, "; -v shows notes on %zu", with_notes);
+    output_sentence(out, INDENT, INDENT, "Nothing wrong in what was checked of %zu container%s: %s",
+                    count, count == 1 ? "" : "s", buffer_text(&names));
 }
 
 struct shared_reason {
@@ -227,11 +235,13 @@ static void print_shared_reasons(struct output *out, const struct verdicts *verd
     VEC_SORT(&reasons, compare_reasons);
     for (size_t i = 0; i < MIN(reasons.count, REASONS_SHOWN); i++) {
         const struct shared_reason *reason = &reasons.items[i];
-        print_rules(out, &reason->first->diagnosis, reason->text, false);
+        size_t column = print_rules(out, &reason->first->diagnosis, reason->text, false);
         if (reason->containers == 1)
-            output_line(out, " in %s: %s", reason->first->incident->identity.name, reason->text);
+            output_sentence(out, column, INDENT, " in %s: %s",
+                            reason->first->incident->identity.name, reason->text);
         else
-            output_line(out, " in %zu containers: %s", reason->containers, reason->text);
+            output_sentence(out, column, INDENT, " in %zu containers: %s", reason->containers,
+                            reason->text);
     }
     if (reasons.count > REASONS_SHOWN)
         output_line(out, "Unchecked for %zu more reasons, which -v shows",

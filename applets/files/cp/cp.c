@@ -312,15 +312,17 @@ DEFINE_APPLET(cp) = {
         "Only plain files and folders arrive: yours, with their holes, and without setuid bits or "
         "capabilities. A file appears whole or not at all. Nothing is ever copied into the "
         "container.\n"
-        "With - the copy is a tar stream on stdout, as with docker cp.",
+        "With - the copy is a tar stream on stdout, as with docker cp. The container may also be "
+        "named in each source, as TARGET:PATH.",
     .examples = EXAMPLES({"api cp /proc/1/exe .", "the program that it runs"},
+                         {"cp api:/etc/hosts .", "the same form as docker cp"},
                          {"api cp /proc/1/fd/3 app.log", "a file that was deleted while open"},
                          {"api cp -r /etc/app - | gzip > app.tgz", "a folder, as an archive"}),
     .options = options,
     .min_operands = 2,
     .max_operands = ANY_NUMBER,
     .operand_kind = OPERANDS_PATHS,
-    .flags = APPLET_ACCEPTS_STOPPED,
+    .flags = APPLET_ACCEPTS_STOPPED | APPLET_TAKES_TARGET_IN_PATHS,
     /* Under sudo, the destination is often the folder of another user. */
     .uses = FILE_CAPABILITIES | CAPABILITY(CAP_DAC_OVERRIDE),
     .run = run,

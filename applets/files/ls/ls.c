@@ -288,6 +288,7 @@ DEFINE_APPLET(ls) = {
     .options = options,
     .max_operands = ANY_NUMBER,
     .operand_kind = OPERANDS_PATHS,
+    .shows_own = "files",
     .flags = APPLET_ACCEPTS_STOPPED,
     .uses = FILE_CAPABILITIES,
     .run = run,

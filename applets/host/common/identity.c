@@ -38,13 +38,18 @@ static struct value health_value(const struct target *target, struct identity_re
     return UNKNOWN_VALUE;
 }
 
+const char *identity_cgroup(const struct target *target)
+{
+    int controller =
+        target->cgroups.of[CGROUP_UNIFIED] ? CGROUP_UNIFIED : target_member_controller(target);
+    return controller < 0 ? NULL : target->cgroups.of[controller];
+}
+
 void identity_values(const struct target *target, struct identity_reader *reader,
                      struct value values[IDENTITY_COLUMN_COUNT])
 {
     const struct container *container = &target->container;
     const struct container *ended = container_last_ended(container) ?: container;
-    int controller =
-        target->cgroups.of[CGROUP_UNIFIED] ? CGROUP_UNIFIED : target_member_controller(target);
     AUTO(cgroup_close) struct cgroup unified = {0};
     bool has_id = target_open_cgroup(target, CGROUP_UNIFIED, &unified, NULL) == 0;
     const struct value row[IDENTITY_COLUMN_COUNT] = {
@@ -54,7 +59,7 @@ void identity_values(const struct target *target, struct identity_reader *reader
         value_text(container_state_name(container->state)),
         container->host_pid ? value_int(container->host_pid) : NO_VALUE,
         value_optional_text(container->image),
-        value_optional_text(controller < 0 ? NULL : target->cgroups.of[controller]),
+        value_optional_text(identity_cgroup(target)),
         has_id ? value_figure(cgroup_id(&unified)) : NO_VALUE,
         value_optional_text(container->pod),
         container_is_live(container)

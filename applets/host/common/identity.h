@@ -26,3 +26,6 @@ void identity_values(const struct target *target, struct identity_reader *reader
 void identity_recorded_values(const struct past_run *run,
                               struct value values[IDENTITY_COLUMN_COUNT]);
 void identity_reader_free(struct identity_reader *reader);
+
+/* The path in the column `cgroup`, or NULL. */
+const char *identity_cgroup(const struct target *target);

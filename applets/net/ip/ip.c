@@ -62,6 +62,20 @@ static const struct object objects[] = {
     {"neighbor", ip_show_neighbours}, {"neighbour", ip_show_neighbours}, {"link", ip_show_links},
 };
 
+static bool asks_to_show(const char *verb)
+{
+    return abbreviates(verb, "show") || abbreviates(verb, "list") || abbreviates(verb, "lst");
+}
+
+/* As ip-link, it starts with the verb. */
+static bool is_keyword(const char *word)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(objects); i++)
+        if (abbreviates(word, objects[i].name))
+            return true;
+    return asks_to_show(word);
+}
+
 static bool changes_something(const char *verb)
 {
     static const char *const verbs[] = {"add",    "delete", "set",     "change",  "replace",
@@ -91,7 +105,7 @@ static int choose_command(struct ip_view *view, int (**command)(struct ip_view *
     if (!verb)
         return 0;
     view->words++;
-    if (abbreviates(verb, "show") || abbreviates(verb, "list") || abbreviates(verb, "lst"))
+    if (asks_to_show(verb))
         return 0;
     *command = ip_get_route;
     if (object->show == ip_show_routes && abbreviates(verb, "get"))
@@ -161,6 +175,8 @@ DEFINE_APPLET(ip) = {
     .options = options,
     .max_operands = ANY_NUMBER,
     .is_operand = is_long_option,
+    .is_keyword = is_keyword,
+    .flags = APPLET_TAKES_TARGET_FIRST | APPLET_RESERVES_H,
     .namespaces = CLONE_NEWNET,
     .uses = INSPECT_CAPABILITIES | CAPABILITY(CAP_NET_ADMIN),
     .run = run,

@@ -324,6 +324,8 @@ DEFINE_APPLET(ss) = {
                           "who holds all those connections"}),
     .options = options,
     .max_operands = ANY_NUMBER,
+    .is_keyword = socket_filter_may_start_with,
+    .flags = APPLET_TAKES_TARGET_FIRST,
     .namespaces = CLONE_NEWNET,
     .needs = INSPECT_CAPABILITIES,
     /* The kernel tells a socket's mark only to a network administrator. BPF finds owners faster. */

@@ -258,7 +258,7 @@ DEFINE_APPLET(perfstat) = {
                          {"perfstat 5", "every container"}),
     .options = options,
     .max_operands = 1,
-    .flags = APPLET_COVERS_ALL | APPLET_MEASURES_SANDBOX,
+    .flags = APPLET_COVERS_ALL | APPLET_MEASURES_SANDBOX | APPLET_TAKES_TARGET_FIRST,
     /* Before Linux 5.8, and at Debian's perf_event_paranoid of 3, CAP_PERFMON is not enough. */
     .uses = INSPECT_CAPABILITIES | CAPABILITY(CAP_PERFMON) | CAPABILITY(CAP_SYS_ADMIN),
     .run = run,

@@ -376,6 +376,7 @@ DEFINE_APPLET(lsof) = {
     .columns = columns,
     .max_operands = ANY_NUMBER,
     .is_operand = has_internet_option,
+    .flags = APPLET_TAKES_TARGET_FIRST,
     .namespaces = CLONE_NEWNET,
     .uses = INSPECT_CAPABILITIES,
     .run = run,

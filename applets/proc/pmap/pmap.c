@@ -207,7 +207,7 @@ DEFINE_APPLET(pmap) = {
         },
     .max_operands = ANY_NUMBER,
     .operand_kind = OPERANDS_PIDS,
-    .flags = APPLET_ADDED_LATER,
+    .flags = APPLET_ADDED_LATER | APPLET_TAKES_TARGET_FIRST,
     .uses = INSPECT_CAPABILITIES,
     .run = run,
 };

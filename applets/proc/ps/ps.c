@@ -239,6 +239,9 @@ DEFINE_APPLET(ps) = {
     .max_operands = ANY_NUMBER,
     .operand_kind = OPERANDS_PIDS,
     .is_operand = ps_is_operand,
+    .is_keyword = ps_is_keyword,
+    .shows_own = "processes",
+    .flags = APPLET_TAKES_TARGET_FIRST | APPLET_RESERVES_H,
     .uses = INSPECT_CAPABILITIES,
     .run = run,
 };

@@ -10,6 +10,8 @@ enum {
     WIDTH_MAX = 1000
 };
 
+static const char BSD_FLAGS[] = "axufwhH";
+
 struct bsd_options {
     bool is_given;
     bool is_user_format;
@@ -83,7 +85,7 @@ static int take_bsd_word(struct invocation *call, struct ps_request *request, si
             return value ? take_valued(call, request, *letter, value)
                          : usage_error(call, "'%c' needs a value", *letter);
         }
-        if (!strchr("axufwhH", *letter))
+        if (!strchr(BSD_FLAGS, *letter))
             return usage_error(call, "the BSD option '%c' is not supported", *letter);
         bsd->is_user_format |= *letter == 'u';
         request->is_forest |= *letter == 'f';
@@ -174,4 +176,23 @@ void ps_request_free(struct ps_request *request)
 bool ps_is_operand(const char *word)
 {
     return text_after(word, "-aux") != NULL;
+}
+
+static bool is_pid_list(const char *text)
+{
+    return text[strspn(text, "0123456789, ")] == '\0';
+}
+
+bool ps_is_keyword(const char *word)
+{
+    const char *rest = word + strspn(word, BSD_FLAGS);
+    if (!*rest || is_pid_list(word))
+        return true;
+    if (*rest == 'p')
+        return is_pid_list(rest + 1);
+    if (*rest != 'o' && *rest != 'k')
+        return false;
+    const char *list = rest + 1 + strspn(rest + 1, "+-");
+    AUTO_FREE char *name = xasprintf("%.*s", (int)strcspn(list, ", =:"), list);
+    return !*name || ps_field_find(name);
 }

@@ -40,3 +40,5 @@ int ps_request_parse(struct invocation *call, struct ps_request *request);
 void ps_request_free(struct ps_request *request);
 /* True for "-aux", which everyone takes for "aux". */
 bool ps_is_operand(const char *word);
+/* Whether the word is valid as BSD options or PIDs: aux and opid are, api and kafka are not. */
+bool ps_is_keyword(const char *word);

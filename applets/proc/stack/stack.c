@@ -195,6 +195,7 @@ DEFINE_APPLET(stack) = {
         },
     .max_operands = 1,
     .operand_kind = OPERANDS_PIDS,
+    .flags = APPLET_TAKES_TARGET_FIRST,
     .uses = TRACE_CAPABILITIES,
     .run = run,
 };

@@ -363,7 +363,7 @@ DEFINE_APPLET(treetop) = {
         },
     .max_operands = 1,
     .operand_kind = OPERANDS_PIDS,
-    .flags = APPLET_COVERS_ALL | APPLET_SENDS_SIGNALS,
+    .flags = APPLET_COVERS_ALL | APPLET_SENDS_SIGNALS | APPLET_TAKES_TARGET_FIRST,
     .uses = INSPECT_CAPABILITIES | CAPABILITY(CAP_KILL),
     .run = run,
 };

@@ -35,7 +35,7 @@ enum {
 #define UID_COLUMN {.key = "host_uid", .header = "UID", .min_width = 6, .needs = SHOW_UID}
 /* clang-format on */
 
-#define TRACER_FLAGS (APPLET_COVERS_ALL | APPLET_ACCEPTS_STOPPED)
+#define TRACER_FLAGS (APPLET_COVERS_ALL | APPLET_ACCEPTS_STOPPED | APPLET_TAKES_TARGET_FIRST)
 
 struct tracer {
     struct invocation *call;

@@ -8,6 +8,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "output/record.h"
+#include "output/sentence.h"
+#include "sample/cgroup_label.h"
 
 #define DEFAULT_DURATION_USEC (5 * USEC_PER_SEC)
 
@@ -30,11 +32,19 @@ static void report_close(struct report *report)
     neighbors_close(&report->measured);
 }
 
-static void describe(enum cause_kind kind, const char *name, const struct host_user *host,
-                     struct buffer *text)
+static struct short_text quota_owner(const struct target *target, const char *path)
+{
+    bool is_own = target && target->kind == TARGET_CONTAINER && target->cgroups.of[CGROUP_CPU] &&
+                  path_is_within(path, target->cgroups.of[CGROUP_CPU]);
+    return is_own ? short_text_of("the container") : cgroup_phrase(path);
+}
+
+static void describe(const struct report *report, enum cause_kind kind, const char *name,
+                     const struct host_user *host, struct buffer *text)
 {
     if (kind == CAUSE_OWN_QUOTA)
-        buffer_printf(text, "its CPU quota (set on %s)", name ?: "a cgroup");
+        buffer_printf(text, "its CPU quota (set on %s)",
+                      name ? quota_owner(report->call->target, name).text : "a cgroup");
     else if (host->label)
         buffer_printf(text, "the host (mostly %s)", host->label);
     else
@@ -57,14 +67,14 @@ static void conclude(const struct report *report, const struct neighborhood *aro
     const struct io_cause *io = neighborhood_io_culprit(around, window);
     if (cpu) {
         buffer_printf(text, "The culprit is ");
-        describe(cpu->kind, cpu->name, &cpu->host, text);
+        describe(report, cpu->kind, cpu->name, &cpu->host, text);
         buffer_printf(text, ": it caused %.0f%% of %s's wait for a CPU.",
                       percent(cpu->usec, around->waited_usec), around->name);
     }
     if (io) {
         buffer_printf(text, cpu ? " On %s, the culprit is " : "The culprit on %s is ",
                       io->disk_name);
-        describe(io->kind, io->name, &io->host, text);
+        describe(report, io->kind, io->name, &io->host, text);
         buffer_printf(text, ": it moved %s there, and %s %s.", format_bytes(io->bytes).text,
                       around->name,
                       format_bytes(neighborhood_own_io(around, io->disk)->bytes).text);
@@ -76,7 +86,7 @@ static void conclude(const struct report *report, const struct neighborhood *aro
     const struct cpu_cause *quota = neighborhood_binding_quota(around, window);
     if (quota && quota != top) {
         buffer_printf(text, "%s is limited by ", around->name);
-        describe(quota->kind, quota->name, &quota->host, text);
+        describe(report, quota->kind, quota->name, &quota->host, text);
         buffer_printf(text, ", which ran out in %.0f%% of the periods.",
                       percent(MIN(quota->bound_usec, window), window));
         return;
@@ -87,7 +97,7 @@ static void conclude(const struct report *report, const struct neighborhood *aro
         return;
     }
     buffer_printf(text, "%s waits mostly for ", around->name);
-    describe(top->kind, top->name, &top->host, text);
+    describe(report, top->kind, top->name, &top->host, text);
     buffer_add_char(text, '.');
 }
 
@@ -128,7 +138,7 @@ static void write_cpu(const struct report *report, const struct neighborhood *ar
     table.hide_header = around->cpu.count == 0;
     VEC_FOREACH (cause, &around->cpu) {
         AUTO_BUFFER struct buffer text = {0};
-        describe(cause->kind, cause->name, &cause->host, &text);
+        describe(report, cause->kind, cause->name, &cause->host, &text);
         table_add(&table, (struct value[]){
                               value_text(cause_kind_name(cause->kind)),
                               value_optional_text(cause->name),
@@ -183,7 +193,7 @@ static void write_io(const struct report *report, const struct neighborhood *aro
     table_begin(&table, out, "io", columns);
     VEC_FOREACH (cause, &around->io) {
         AUTO_BUFFER struct buffer text = {0};
-        describe(cause->kind, cause->name, &cause->host, &text);
+        describe(report, cause->kind, cause->name, &cause->host, &text);
         table_add(&table,
                   (struct value[]){
                       value_text(cause->disk_name), value_text(cause_kind_name(cause->kind)),
@@ -282,7 +292,7 @@ static void write_one(struct report *report, const struct neighborhood *around)
     write_network(out, &report->consumers);
     write_cache(out, &report->consumers);
     output_newline(out);
-    output_line(out, "%s", conclusion.data);
+    output_sentence(out, 0, 0, "%s", conclusion.data);
     record_end(out);
 }
 
@@ -327,7 +337,7 @@ static void write_overview(struct report *report)
         if (culprit_of(report, around).type == VALUE_NONE)
             continue;
         conclude(report, around, &conclusion);
-        output_line(out, "%s", conclusion.data);
+        output_sentence(out, 0, 0, "%s", conclusion.data);
         has_culprit = true;
     }
     if (!has_culprit)

@@ -66,10 +66,11 @@ int completion_print(const struct applet_set *applets, const struct option_spec 
     bool has_target = false;
     for (; words[0] && words[1]; previous = *words++) {
         has_target |= names_target(previous);
-        if (applet || words[0][0] == '-' || takes_value(previous))
+        if (words[0][0] == '-' || takes_value(previous))
             continue;
-        applet = applet_find(applets, words[0]);
-        has_target |= !applet;
+        const struct applet *named = applet ? NULL : applet_find(applets, words[0]);
+        has_target |= !named;
+        applet = applet ?: named;
     }
 
     struct completion completion = {.typed = words[0] ?: ""};
@@ -77,7 +78,8 @@ int completion_print(const struct applet_set *applets, const struct option_spec 
     if (completion.typed[0] == '-') {
         offer_options(&completion, applet ? applet->options : options);
         offer_options(&completion, common_options);
-    } else if (!applet && names_target(previous)) {
+    } else if (applet ? !has_target && applet_takes_target_first(applet) && previous[0] != '-'
+                      : names_target(previous)) {
         offer_containers(&completion);
     } else if (!applet && !takes_value(previous)) {
         if (!has_target)

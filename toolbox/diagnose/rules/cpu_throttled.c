@@ -53,6 +53,7 @@ static void report(const struct inquiry *inquiry, const struct cpu_level *level,
     hot_spot_cite(&evidence, "profile", hot);
     raise_finding(inquiry, critical_if(cpu_throttled_pct(level) >= CRITICAL_PCT),
                   buffer_take(&summary), buffer_take(&evidence), next);
+    name_limiting_cgroup(inquiry, level->cgroup);
     advise(inquiry, "Raise the CPU limit, or do less work%s%s.", hot.spot ? " in " : "",
            hot.spot ? hot.spot->function : "");
 }

@@ -1,6 +1,7 @@
 #include "diagnose/trend.h"
 #include "evidence/mounts.h"
 #include "evidence/usage.h"
+#include "sample/cgroup_label.h"
 
 enum {
     WARNING_PCT = 90,
@@ -84,11 +85,12 @@ static void check(const struct inquiry *inquiry)
     raise_finding(inquiry, is_flat ? SEVERITY_INFO : critical_if(worst_share >= CRITICAL_PCT),
                   xasprintf("Memory that cannot be reclaimed is at %s of the %s limit%s%s: %s%s",
                             SHARE(worst_share), BYTES(worst->limit_bytes), is_shared ? " of " : "",
-                            is_shared ? worst->cgroup : "", part,
+                            is_shared ? cgroup_phrase(worst->cgroup).text : "", part,
                             is_flat ? ", and it is not growing" : ""),
                   xasprintf("memory.stat: %s in use, of which %s is cache",
                             BYTES(worst->current_bytes), BYTES(worst->reclaimable_bytes)),
                   "mem 5");
+    name_limiting_cgroup(inquiry, worst->cgroup);
     if (!is_flat)
         advise(inquiry, "Free some of that memory, or raise the limit.");
 }

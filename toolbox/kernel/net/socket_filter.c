@@ -268,6 +268,12 @@ static int parse_chain(struct parser *parser, int depth)
     return result;
 }
 
+bool socket_filter_may_start_with(const char *word)
+{
+    return strpbrk(word, " \t\n()<>=!&|") ||
+           text_list_has("state exclude excl not src dst sport dport dev", " ", word);
+}
+
 int socket_filter_parse(const char *text, const struct filter_names *names,
                         struct socket_filter *filter, struct error *err)
 {

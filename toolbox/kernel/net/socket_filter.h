@@ -33,6 +33,8 @@ struct socket_filter {
 /* Fails with STATUS_USAGE. The filter must be freed either way. */
 int socket_filter_parse(const char *text, const struct filter_names *names,
                         struct socket_filter *filter, struct error *err);
+/* False for a word that cannot be the start of a filter. */
+bool socket_filter_may_start_with(const char *word);
 void socket_filter_free(struct socket_filter *filter);
 
 /* The expression alone, for socket_query.accept; the context is the filter. */

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "cli/counterparts.h"
 
 static const char *const names_of_kind[TOOL_KINDS] = {
     [TOOL_READS] = "awk base64 basename bc bunzip2 bzcat bzip2 cmp cpio crc32 cut date diff "
@@ -13,26 +14,6 @@ static const char *const names_of_kind[TOOL_KINDS] = {
     [TOOL_FOR_SCRIPTS] = "[ ash busybox cat clear cp dd du echo ed env false find getopt grep head "
                          "hostname ls mktemp pwd readlink sh stat stty tail tee time timeout true "
                          "uname usleep watch wc which xargs yes",
-};
-
-/* In the view these would describe the view, or the host. */
-static const struct {
-    const char *tools;
-    const char *applet;
-} replacements[] = {
-    {"pidof", "pgrep"},
-    {"killall pkill", "kill"},
-    {"netstat", "ss"},
-    {"arp ifconfig ipneigh route", "ip"},
-    {"ping ping6 telnet traceroute", "nc"},
-    {"wget", "curl"},
-    {"mount", "findmnt"},
-    {"groups whoami", "id"},
-    {"uptime", "info"},
-    {"fuser", "lsof"},
-    {"printenv", "env"},
-    {"sysctl", "cat /proc/sys/..."},
-    {"ulimit", "limits"},
 };
 
 static void add_words(const char *text, struct string_list *words)
@@ -88,11 +69,12 @@ static void add_pointer(struct buffer *profile, const char *tool, const char *ap
 void tools_write_profile(const struct applet_set *applets, struct buffer *profile)
 {
     buffer_add_text(profile, profile_start);
-    for (size_t i = 0; i < ARRAY_LENGTH(replacements); i++) {
+    for (const struct counterpart *each = counterparts; each->tools; each++) {
         AUTO(string_list_free) struct string_list tools = {0};
-        add_words(replacements[i].tools, &tools);
+        add_words(each->tools, &tools);
         VEC_FOREACH (tool, &tools)
-            add_pointer(profile, *tool, replacements[i].applet);
+            if (tool_kind_of(*tool) == NOT_A_TOOL && tool_kind_of(each->command) == NOT_A_TOOL)
+                add_pointer(profile, *tool, each->command);
     }
     for (size_t i = 0; i < applets->count; i++) {
         const char *name = applets->items[i]->name;

@@ -1,10 +1,11 @@
+#include "applets/diagnose/compare/changes.h"
+
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "cli/options.h"
 #include "diagnose/diagnosis.h"
 #include "evidence/evidence.h"
-#include "output/record.h"
+#include "sample/cgroup_label.h"
 #include "store/bundle.h"
 
 /* One value of one bundle, under a path such as memory.anon_bytes or processes[7].threads. */
@@ -12,12 +13,13 @@ struct entry {
     char *path;
     int side;
     struct value value;
-    bool is_count; /* entries of one path are added up, and a missing one is 0 */
+    const struct field *field; /* a list's entries of one path are counted */
 };
 
 struct entries {
     VEC_OF(struct entry);
     const struct incident *sides[2];
+    bool labels_cgroups;
 };
 
 static void entries_free(struct entries *entries)
@@ -35,6 +37,18 @@ static char *item_path(const char *prefix, const struct field *list, const void 
     return xasprintf("%s%s[%s]", prefix, list->key, buffer_text(&name));
 }
 
+/* Only one level is called the container, though it may have limits at two. */
+static char *level_path(const char *prefix, const struct field *list, const void *level,
+                        bool *has_own)
+{
+    const char *cgroup = *field_text(level, field_named(list->members(), "cgroup")) ?: "?";
+    bool is_own =
+        !*has_own && !field_figure(level, field_named(list->members(), "is_ancestor"))->value;
+    *has_own |= is_own;
+    return xasprintf("%s%s[%s]", prefix, list->key,
+                     is_own ? "container" : cgroup_label(cgroup).text);
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the structs, which are fixed. */
 static void flatten(struct entries *entries, int side, const char *prefix, const void *object,
                     const struct field *fields)
@@ -46,7 +60,7 @@ static void flatten(struct entries *entries, int side, const char *prefix, const
             continue;
         if (!field->members) {
             VEC_PUSH(entries, {xasprintf("%s%s", prefix, field->key), side,
-                               field_value(object, field), false});
+                               field_value(object, field), field});
             continue;
         }
         if (field->kind != FIELD_LIST) {
@@ -57,10 +71,13 @@ static void flatten(struct entries *entries, int side, const char *prefix, const
             continue;
         }
         struct any_list list = field_list(object, field);
+        bool has_own = false;
         for (size_t i = 0; i < list.count; i++) {
             const void *item = list.items + i * field->item_size;
-            char *path = item_path(prefix, field, item, field->named_by ?: field->counted_by);
-            VEC_PUSH(entries, {path, side, NO_VALUE, true});
+            char *path = entries->labels_cgroups && text_equal(field->key, "levels")
+                             ? level_path(prefix, field, item, &has_own)
+                             : item_path(prefix, field, item, field->named_by ?: field->counted_by);
+            VEC_PUSH(entries, {path, side, NO_VALUE, field});
             AUTO_FREE char *inner = xasprintf("%s.", path);
             if (field->named_by)
                 flatten(entries, side, inner, item, field->members());
@@ -80,7 +97,7 @@ static void add_bundle(struct entries *entries, int side)
             continue;
         string_list_add(&codes, finding->code);
         VEC_PUSH(entries, {xasprintf("findings.%s", finding->code), side,
-                           value_text(severity_name(finding->severity)), false});
+                           value_text(severity_name(finding->severity)), NULL});
     }
     flatten(entries, side, "identity.", &incident->identity, identity_fields());
     /* A container that exited during its window has only the first sample. */
@@ -103,35 +120,8 @@ static int compare_entries(const void *left, const void *right)
                ?: strverscmp(a->path, b->path);
 }
 
-static void add_change(struct table *table, const char *path, const struct value sides[2])
+static void list_changes(const struct entries *entries, struct changes *changes)
 {
-    AUTO_BUFFER struct buffer first = {0};
-    AUTO_BUFFER struct buffer second = {0};
-    value_format(&first, path, sides[0]);
-    value_format(&second, path, sides[1]);
-    /* Rounding can hide the change. */
-    if (text_equal(buffer_text(&first), buffer_text(&second))) {
-        buffer_set_length(&first, 0);
-        buffer_set_length(&second, 0);
-        value_format(&first, NULL, sides[0]);
-        value_format(&second, NULL, sides[1]);
-    }
-    table_add(table,
-              (struct value[]){value_text(path), sides[0], sides[1],
-                               value_text(buffer_text(&first)), value_text(buffer_text(&second))});
-}
-
-static size_t write_changes(struct output *out, const struct entries *entries)
-{
-    static const struct column columns[] = {{.key = "key", .header = "WHAT"},
-                                            {.key = "a"},
-                                            {.key = "b"},
-                                            {.header = "A"},
-                                            {.header = "B"},
-                                            {0}};
-    struct table table;
-    table_begin(&table, out, "changes", columns);
-    size_t changes = 0;
     const char *one_sided = NULL; /* an item that one bundle lacks: its members say nothing more */
     for (size_t first = 0, end = 0; first < entries->count; first = end) {
         const struct entry *entry = &entries->items[first];
@@ -141,7 +131,7 @@ static size_t write_changes(struct output *out, const struct entries *entries)
             sides[entries->items[end].side] = entries->items[end].value;
             counts[entries->items[end].side]++;
         }
-        if (entry->is_count) {
+        if (entry->field && entry->field->kind == FIELD_LIST) {
             sides[0] = value_uint(counts[0]);
             sides[1] = value_uint(counts[1]);
             one_sided = counts[0] && counts[1] ? NULL : entry->path;
@@ -151,71 +141,24 @@ static size_t write_changes(struct output *out, const struct entries *entries)
                    !text_ends_with(entry->path, ".quota_usec")) {
             continue;
         }
-        if (sides[0].type != sides[1].type || value_compare(sides[0], sides[1]) != 0) {
-            add_change(&table, entry->path, sides);
-            changes++;
-        }
+        if (sides[0].type != sides[1].type || value_compare(sides[0], sides[1]) != 0)
+            VEC_PUSH(changes, {xstrdup(entry->path), entry->field, {sides[0], sides[1]}});
     }
-    table.hide_header = changes == 0;
-    table_end(&table);
-    return changes;
 }
 
-static void write_side(struct output *out, const char *key, const struct incident *incident)
+void changes_find(const struct incident *a, const struct incident *b, bool labels_cgroups,
+                  struct changes *changes)
 {
-    output_line(out, "%s: %s at %s", *key == 'a' ? "A" : "B", incident->identity.name,
-                incident->time ?: "?");
-    record_begin_object(out, key);
-    record_field(out, "name", value_text(incident->identity.name));
-    record_field(out, "time", value_optional_text(incident->time));
-    record_end(out);
-}
-
-static int run(struct invocation *call)
-{
-    struct output *out = call->out;
-    AUTO(incident_free) struct incident a = {0};
-    AUTO(incident_free) struct incident b = {0};
-    int result = bundle_load(operand_at(call, 0), &a, call->err)
-                     ?: bundle_load(operand_at(call, 1), &b, call->err);
-    if (result < 0)
-        return result;
-    AUTO(entries_free) struct entries entries = {.sides = {&a, &b}};
+    AUTO(entries_free) struct entries entries = {.sides = {a, b}, .labels_cgroups = labels_cgroups};
     add_bundle(&entries, 0);
     add_bundle(&entries, 1);
     VEC_SORT(&entries, compare_entries);
-
-    /* A stopped container has neither figure, and an unknown one equals nothing. */
-    bool is_same_run =
-        figure_to_double(a.identity.host_pid) == figure_to_double(b.identity.host_pid) &&
-        figure_to_double(a.identity.start_ticks) == figure_to_double(b.identity.start_ticks);
-    record_begin_object(out, NULL);
-    record_field(out, "same_run", value_bool(is_same_run));
-    write_side(out, "a", &a);
-    write_side(out, "b", &b);
-    if (!is_same_run)
-        output_line(
-            out,
-            "They are not of one run of a container, so their counters and PIDs are unrelated.");
-    output_newline(out);
-    if (write_changes(out, &entries) == 0)
-        output_line(out, "Nothing changed.");
-    record_end(out);
-    return STATUS_OK;
+    list_changes(&entries, changes);
 }
 
-DEFINE_APPLET(compare) = {
-    .name = "compare",
-    .group = GROUP_DIAGNOSE,
-    .summary = "what changed between two bundles",
-    .operands = "A B",
-    .description = "Findings come first. Sockets are counted by state and open files by PID. A "
-                   "process, mount or limit that only one bundle has reads 1 there and 0 in the "
-                   "other. It needs no root.",
-    .examples = EXAMPLES({"compare good.json bad.json", "what is different now"}),
-    .min_operands = 2,
-    .max_operands = 2,
-    .flags = APPLET_COVERS_ALL | APPLET_ACCEPTS_STOPPED | APPLET_ACCEPTS_SANDBOX,
-    .uses = CAPABILITY(CAP_DAC_READ_SEARCH),
-    .run = run,
-};
+void changes_free(struct changes *changes)
+{
+    VEC_FOREACH (change, changes)
+        free(change->path);
+    VEC_FREE(changes);
+}
