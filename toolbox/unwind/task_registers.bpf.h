@@ -43,9 +43,14 @@ static __always_inline bool read_saved(struct task_struct *task, struct register
     bpf_probe_read_kernel(&saved, sizeof(saved), start);
     if ((__u16)saved.cs != USER_CODE_SELECTOR)
         bpf_probe_read_kernel(&saved, sizeof(saved), start - FRED_PADDING_BYTES);
-    *registers = (struct registers){{saved.ax, saved.dx, saved.cx, saved.bx, saved.si, saved.di,
-                                     saved.bp, saved.sp, saved.r8, saved.r9, saved.r10, saved.r11,
-                                     saved.r12, saved.r13, saved.r14, saved.r15, saved.ip}};
+    /* One by one: an initializer would keep a second copy on the stack, which has 512 bytes. */
+    const __u64 *in_dwarf_order[REGISTER_COUNT] = {
+        &saved.ax,  &saved.dx,  &saved.cx,  &saved.bx,  &saved.si,  &saved.di,
+        &saved.bp,  &saved.sp,  &saved.r8,  &saved.r9,  &saved.r10, &saved.r11,
+        &saved.r12, &saved.r13, &saved.r14, &saved.r15, &saved.ip};
+#pragma unroll
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        registers->at[i] = *in_dwarf_order[i];
     *call_number = saved.call_number;
     return (__u16)saved.cs == USER_CODE_SELECTOR;
 }
