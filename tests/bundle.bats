@@ -58,6 +58,7 @@ setup_file() {
 
 @test "compare shows limits first and in units, and small changes only with --all" {
     cd "$BATS_TEST_TMPDIR"
+    # shellcheck disable=SC2016 # jq's variables
     local figures='.after |= (.memory.anon_bytes = $anon | .memory.file_bytes = $size | .pids.limit = $pids
         | .mounts = [{point: "/etc/hosts", problem: null, used_bytes: $size}])'
     jq --argjson anon $((1 << 30)) --argjson size $((1 << 20)) --argjson pids 500 "$figures" "$FIRST" >a.json

@@ -202,6 +202,7 @@ top_shows() {
     assert_line --regexp '^cpu +0.05 +- +pod$'
     assert_line --regexp '^memory +64MiB .* container \(.* left\)$'
     run_cgdbg "$APP" check --min-periods 1 --json
+    # shellcheck disable=SC2016 # jq's variable
     assert_json '.containers[0].findings[0] | (.summary | test("quota of its pod")), (.limited_by | endswith($pod))' \
         --arg pod "$pod"
     run_cgdbg "$APP" info
@@ -212,7 +213,7 @@ top_shows() {
     done
     # script gives it a terminal, here a wide one.
     run_command script -qc "stty cols 200; for words in throttle 'check --min-periods 1' 'why --no-trace 0.2'; do
-        $CGDBG --color=never $APP \$words; done" /dev/null </dev/null
+        $CGDBG --color=never $APP \$words 2>/dev/null; done" /dev/null </dev/null
     assert_line --partial THROTTLED
     refute_line --regexp $'^[^\r]{101}'
 }
