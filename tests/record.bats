@@ -17,6 +17,9 @@ load lib/dead
     before=$(cgroup_value "$API" cpu.stat nr_throttled)
     wait_for_window "$API"
     after=$(cgroup_value "$API" cpu.stat nr_throttled)
+    # On cgroup v1, a new machine may not count I/O yet.
+    run_cgdbg "$API" io
+    local live_io_status=$status
     container_kill "$API"
     rig_runc delete --force "$API"
     stop_recorder
@@ -28,10 +31,11 @@ load lib/dead
     run_cgdbg "$API" mem --at "$moment" --json
     assert_json_equal .limit_bytes $((128 << 20))
     assert_near "$(json .anon_bytes)" $((48 << 20)) 5%
+    refute_stderr --partial I/O
     run_cgdbg "$API" psi --at "$moment" --json
     assert_json '.[0].resource == "cpu", .[0].window_pct > 10'
     run_cgdbg "$API" io --at "$moment"
-    assert_success
+    assert_equal "$status" "$live_io_status"
     run_cgdbg list --at "$moment" --json
     assert_json 'any(.name == $name and .state == "running" and .runtime == "runc")' --arg name "$API"
     run_cgdbg "$API" top --at "$moment" --json
@@ -203,6 +207,24 @@ is_removed() {
     wait_until has_event "$API" start restarted
     run_cgdbg "$API" why 500ms --no-trace --json
     assert_regex "$(finding exit_cause)" "^An earlier run was killed .*SIGKILL.*came from [a-z-]+ \(host PID $BASHPID\)"
+}
+
+@test "an OOM kill before the recording is not said to have begun at the last sample" {
+    dockerd_shared
+    docker_start API --memory 32M --restart always --network none -- await + alloc 64
+    local first
+    first=$(container_pid "$API")
+    container_signal "$API" USR1
+    wait_until runs_again "$API" "$first"
+    wait_until is_older_than "$API" 2
+    start_recorder
+    wait_for_window "$API"
+    run_cgdbg "$API" why 500ms --no-trace --json
+    assert_json '.findings[] | select(.code == "oom_kill") | .began == null or .may_be_older'
+}
+
+runs_again() {
+    [[ $(rig_docker inspect -f '{{.State.Pid}}' "$1") != @(0|"$2") ]]
 }
 
 @test "a run that is too short to be seen is taken from its engine's record" {

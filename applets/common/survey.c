@@ -1,16 +1,42 @@
 #include "applets/common/survey.h"
 
-void survey_take_past(const struct invocation *call, struct survey *survey)
+#include "base/alloc.h"
+
+/* The recorder reads every part, and `mem` must not explain why the I/O was unknown. */
+static void copy_recorded(const struct sample *recorded, unsigned parts, struct sample *sample)
+{
+    fields_copy(sample_fields(), recorded, sample);
+    const struct {
+        char **problem;
+        unsigned parts;
+    } problems[] = {
+        {&sample->cpu.problem, SAMPLE_THROTTLING},
+        {&sample->cpu.usage_problem, SAMPLE_CPU_TIME},
+        {&sample->memory.problem, SAMPLE_MEMORY},
+        {&sample->io.counters_problem, SAMPLE_IO},
+        {&sample->io.problem, SAMPLE_IO_LIMITS},
+        {&sample->pids.problem, SAMPLE_PIDS},
+        {&sample->pressure.problem, SAMPLE_PRESSURE},
+        {&sample->network.traffic_problem, SAMPLE_TRAFFIC},
+        {&sample->network.problem, SAMPLE_TCP},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(problems); i++)
+        if (!(problems[i].parts & parts))
+            string_replace(problems[i].problem, NULL);
+}
+
+void survey_take_past(const struct invocation *call, unsigned parts, struct survey *survey)
 {
     const struct past *past = &call->replayed->past;
     survey_close(survey);
+    survey->parts = parts;
     VEC_FOREACH (each, past) {
         const struct past_run *run = *each;
         struct subject *subject = VEC_ADD(survey);
         subject->target = &run->target;
         subject->is_gone = sample_is_empty(&run->window.after);
-        fields_copy(sample_fields(), &run->window.before, &subject->window.before);
-        fields_copy(sample_fields(), &run->window.after, &subject->window.after);
+        copy_recorded(&run->window.before, parts, &subject->window.before);
+        copy_recorded(&run->window.after, parts, &subject->window.after);
         window_subtract(&subject->window);
         survey->window_usec = MAX(survey->window_usec, window_usec(&subject->window));
     }
@@ -23,7 +49,7 @@ static int advance_in_past(struct invocation *call, struct survey *survey, uint6
     uint64_t step = survey->read_at_usec ? MAX(window_usec, replayed->past.interval_usec) : 0;
     int result = invocation_load_past(call, replayed->at_usec + step, window_usec);
     if (result == 0)
-        survey_take_past(call, survey);
+        survey_take_past(call, survey->parts, survey);
     survey->read_at_usec = replayed->at_usec;
     return result;
 }
@@ -31,7 +57,7 @@ static int advance_in_past(struct invocation *call, struct survey *survey, uint6
 int survey_begin(struct invocation *call, unsigned parts, struct survey *survey)
 {
     if (call->replayed) {
-        survey_take_past(call, survey);
+        survey_take_past(call, parts, survey);
         return 0;
     }
     survey_open(survey, call->host, call->target, parts);

@@ -15,7 +15,7 @@ int survey_advance(struct invocation *call, struct survey *survey, uint64_t wind
 int survey_take(struct invocation *call, unsigned parts, struct survey *survey);
 
 /* Replaces the subjects with those of the moment that call->replayed has loaded. */
-void survey_take_past(const struct invocation *call, struct survey *survey);
+void survey_take_past(const struct invocation *call, unsigned parts, struct survey *survey);
 
 /* Yields `status`, or the error that says that some containers may be missing. */
 int survey_status(struct invocation *call, const struct survey *survey, int status);

@@ -25,6 +25,16 @@ void onset_search_open(struct onset_search *search, const struct incident *incid
         if (diagnosis_warns_of(&diagnosis, outcome->code))
             VEC_PUSH(&search->rules, outcome->rule);
     start(search);
+
+    struct incident as_recorded = {.identity = incident->identity, .window = incident->window};
+    /* Docker 20.10 keeps this flag through a restart, but it is recorded only for an ended run. */
+    if (!sample_is_empty(&incident->window.after))
+        as_recorded.identity.oom_killed = UNKNOWN_FIGURE;
+    AUTO(diagnosis_free) struct diagnosis of_samples = {0};
+    diagnose_with(&as_recorded, &search->rules, &of_samples);
+    for (size_t i = 0; i < search->rules.count; i++)
+        search->troubles[i].shows_in_samples =
+            diagnosis_warns_of(&of_samples, search->rules.items[i]->code);
 }
 
 void onset_search_close(struct onset_search *search)
@@ -138,7 +148,7 @@ void onset_search_finish(const struct onset_search *search, const struct recordi
         struct trouble trouble = search->troubles[i];
         if (trouble.last_usec + lapse < now) {
             /* Then it is newer than the last sample, if that one would have shown it. */
-            if (!trouble.was_checked ||
+            if (!trouble.was_checked || !trouble.shows_in_samples ||
                 search->seen_usec + round_patience_usec(search->interval_usec) < now)
                 continue;
             trouble = (struct trouble){.began_usec = search->seen_usec};

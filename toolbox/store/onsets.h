@@ -8,7 +8,8 @@
 struct trouble {
     uint64_t began_usec, last_usec; /* of the latest spell; 0 before the first */
     bool may_be_earlier;
-    bool was_checked; /* in the latest window */
+    bool was_checked;      /* in the latest window */
+    bool shows_in_samples; /* its warning of now rests on nothing that a recording lacks */
 };
 
 /* A zeroed one is empty. */
