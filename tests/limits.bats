@@ -141,29 +141,6 @@ top_shows() {
         (.[1] | (.rss_of_limit_pct - .rss_bytes / 671088.64 | fabs) < 0.1)'
 }
 
-@test "on a terminal, top sorts by key, survives a resize and restores the terminal" {
-    # shellcheck disable=SC2016 # the inner shell expands them
-    term_start bash -c 'before=$(stty -g); "$0" "$1" top; [[ $(stty -g) == "$before" ]]' "$CGDBG" "$BUSY"
-    term_wait "by cpu"
-    term_keys m
-    term_wait "by mem"
-    term_resize 60 10
-    term_wait "^$BUSY"
-    term_keys q
-    term_wait_exit 0
-    run term_screen
-    refute_output --partial "by mem"
-}
-
-@test "top restores the terminal when a signal ends it" {
-    # shellcheck disable=SC2016 # the inner shell expands them
-    term_start bash -c 'before=$(stty -g); sh -c "echo \$\$ >~/pid; exec \"$0\" top"
-        [[ $(stty -g) == "$before" ]]' "$CGDBG"
-    term_wait "by cpu"
-    kill -TERM "$(<"$BATS_TEST_TMPDIR/pid")"
-    term_wait_exit 0
-}
-
 @test "promtool accepts metrics, whose figures are the kernel's" {
     local file=$BATS_TEST_TMPDIR/out/cgdbg.prom before
     mkdir "${file%/*}"

@@ -13,7 +13,10 @@ struct column {
     const char *help;
     bool right;       /* aligned to the right, as numbers are */
     size_t min_width; /* for a stream, or the layout of a standard tool */
-    unsigned needs;   /* the applet's own flags for the reads that fill this column */
+    /* For a table that is too wide for the terminal: */
+    unsigned spare;    /* columns are left out in this order, from 1; 0 always stays */
+    size_t shrinks_to; /* its text loses its middle, down to this width; one column at most */
+    unsigned needs;    /* the applet's own flags for the reads that fill this column */
     /* Replaces value_format() in the text, for known values. What it adds is escaped. */
     void (*format)(struct buffer *cell, struct value value);
 };

@@ -7,11 +7,17 @@ enum screen_event {
     SCREEN_DEADLINE = -1,
     SCREEN_REDRAW = -2, /* it was resized, or came back from the background */
     SCREEN_QUIT = -3,
-    /* In the order of the letters that end their sequences. */
     SCREEN_UP = 256,
     SCREEN_DOWN,
     SCREEN_RIGHT,
     SCREEN_LEFT,
+    SCREEN_PAGE_UP,
+    SCREEN_PAGE_DOWN,
+    SCREEN_HOME,
+    SCREEN_END,
+    SCREEN_ENTER,
+    SCREEN_ESCAPE,
+    SCREEN_BACKSPACE,
 };
 
 /* Whether there is a terminal both to draw on and to read keys from. */
@@ -25,3 +31,9 @@ void screen_close(void);
 size_t screen_begin_frame(void);
 /* Returns a key, or an enum screen_event. */
 int screen_wait(uint64_t deadline_usec);
+
+/*
+ * Runs `work` in a child on the ordinary screen, where its output stays, and comes back after a
+ * key. Ctrl-C ends only the child. Returns SCREEN_REDRAW or SCREEN_QUIT.
+ */
+int screen_run_aside(int (*work)(const void *context), const void *context);

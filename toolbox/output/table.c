@@ -38,13 +38,63 @@ void table_add(struct table *table, const struct value *values)
 }
 
 struct column_layout {
+    const struct column *column;
     size_t width;
-    bool right;
+    bool is_left_out;
 };
 
 struct layout {
     VEC_OF(struct column_layout);
+    size_t gap;
 };
+
+static size_t narrowest(const struct column_layout *each)
+{
+    return MIN(each->width, each->column->shrinks_to ?: SIZE_MAX);
+}
+
+static size_t narrowest_line(const struct layout *layout)
+{
+    size_t width = 0;
+    VEC_FOREACH (each, layout)
+        width += each->is_left_out ? 0 : narrowest(each) + layout->gap;
+    return width - layout->gap;
+}
+
+static struct column_layout *next_spare(const struct layout *layout)
+{
+    struct column_layout *next = NULL;
+    VEC_FOREACH (each, layout)
+        if (each->column->spare && !each->is_left_out &&
+            (!next || each->column->spare < next->column->spare))
+            next = each;
+    return next;
+}
+
+static void fit_layout(struct layout *layout, size_t limit)
+{
+    if (next_spare(layout) && narrowest_line(layout) > limit)
+        layout->gap = 1;
+    while (next_spare(layout) && narrowest_line(layout) > limit)
+        next_spare(layout)->is_left_out = true;
+    size_t slack = limit - MIN(limit, narrowest_line(layout));
+    VEC_FOREACH (each, layout)
+        each->width = MIN(each->width, narrowest(each) + slack);
+}
+
+/* Names that are alike differ at their end, as a Deployment's pods do, or at their start. */
+static void add_shortened(struct buffer *line, const char *text, const struct table_cell *cell,
+                          size_t width)
+{
+    size_t kept = width - strlen(".."), start = line->length;
+    /* A wide character at the cut leaves the tail one column longer. */
+    size_t tail = text_fit(text, cell->length, cell->width - kept / 2);
+    size_t tail_width = text_width(text + tail, cell->length - tail);
+    buffer_add(line, text, text_fit(text, cell->length, kept - tail_width));
+    buffer_add_text(line, "..");
+    buffer_add(line, text + tail, cell->length - tail);
+    buffer_repeat(line, ' ', width - text_width(line->data + start, line->length - start));
+}
 
 static void lay_out_row(const struct table *table, const struct layout *layout,
                         const struct table_cell *row, struct buffer *line)
@@ -53,23 +103,42 @@ static void lay_out_row(const struct table *table, const struct layout *layout,
     size_t owed = 0;
     buffer_set_length(line, 0);
     for (size_t i = 0; i < layout->count; i++) {
-        size_t padding = layout->items[i].width - row[i].width;
-        owed += layout->items[i].right ? padding : 0;
+        const struct column_layout *each = &layout->items[i];
+        const char *text = table->text.data + row[i].offset;
+        size_t padding = each->width - MIN(each->width, row[i].width);
+        if (each->is_left_out)
+            continue;
+        owed += each->column->right ? padding : 0;
         if (row[i].length > 0) {
             buffer_repeat(line, ' ', owed);
-            buffer_add(line, table->text.data + row[i].offset, row[i].length);
+            if (row[i].width > each->width)
+                add_shortened(line, text, &row[i], each->width);
+            else
+                buffer_add(line, text, row[i].length);
             owed = 0;
         }
-        owed += (layout->items[i].right ? 0 : padding) + table->gap;
+        owed += (each->column->right ? 0 : padding) + layout->gap;
     }
+}
+
+/* Also with NO_COLOR, since nothing else shows the selection. */
+static void write_highlighted(struct output *out, struct buffer *line, size_t width)
+{
+    bool color = out->color;
+    buffer_repeat(line, ' ', width - MIN(width, text_width(line->data, line->length)));
+    out->color = true;
+    output_style(out, STYLE_REVERSE);
+    output_raw(out, line->data, line->length);
+    output_style(out, STYLE_PLAIN);
+    out->color = color;
 }
 
 static void write_aligned(const struct table *table)
 {
-    struct layout layout = {0};
+    struct layout layout = {.gap = table->gap};
     COLUMNS_FOREACH (column, table->columns)
         if (column->header)
-            VEC_PUSH(&layout, {column->min_width, column->right});
+            VEC_PUSH(&layout, {.column = column, .width = column->min_width});
     if (layout.count == 0)
         return;
 
@@ -80,6 +149,8 @@ static void write_aligned(const struct table *table)
     }
 
     size_t limit = table->never_cut ? 0 : output_width(table->out);
+    if (limit)
+        fit_layout(&layout, limit);
     AUTO_BUFFER struct buffer line = {0};
     for (size_t i = first; i < table->cells.count; i += layout.count) {
         lay_out_row(table, &layout, &table->cells.items[i], &line);
@@ -90,7 +161,10 @@ static void write_aligned(const struct table *table)
             buffer_set_length(&line, text_fit(line.data, line.length, limit - 1));
             buffer_add_char(&line, '>');
         }
-        output_raw(table->out, line.data, line.length);
+        if (i > 0 && i == table->highlighted_row * layout.count)
+            write_highlighted(table->out, &line, limit);
+        else
+            output_raw(table->out, line.data, line.length);
         if (i == 0)
             output_style(table->out, STYLE_PLAIN);
         output_newline(table->out);

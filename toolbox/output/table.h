@@ -13,8 +13,9 @@ struct table_cell {
 struct table {
     /* May be changed between table_begin() and table_end(). */
     bool hide_header;
-    bool never_cut; /* otherwise a terminal cuts each line at its width */
-    size_t gap;     /* spaces between columns: 2 */
+    bool never_cut;         /* otherwise a terminal cuts each line at its width */
+    size_t gap;             /* spaces between columns: 2 */
+    size_t highlighted_row; /* counted from 1, for a full-screen view */
 
     struct output *out;
     const struct column *columns;
