@@ -141,3 +141,18 @@ has_frames() {
     run_cgdbg "$API" top --d 0.1 -n 1
     assert_success
 }
+
+# Recorded each second in a cgroup v2 guest. `api` ran `alloc 16 + fork 2 + spin` with 0.2 CPUs and 64 MiB,
+# and `job` exited with status 3.
+@test "a version 1 recording opens whole" {
+    export CGDBG_RECORDING=$REPO/tests/fixtures/recordings/version-1
+    run_cgdbg api top --at 2026-12-31T02:55:34Z --json
+    assert_json '.containers[0] | .quota_cores == 0.2, .limit_bytes == 67108864, .pids == 4, .throttled_pct == 100'
+    assert_json '.processes | length == 3, all(.command == "workload" and .rss_bytes > 16 * 1048576)'
+    run_cgdbg api timeline --since 2026-12-31T02:55:30Z --until 2026-12-31T02:55:41Z --json
+    assert_json '(.samples | length >= 10), .events == []'
+    run_cgdbg timeline --since 2026-12-31T02:55:30Z --until 2026-12-31T02:55:41Z --json
+    assert_json_equal '[.events[].summary] | join(", ")' 'started, exited with status 3'
+    run_cgdbg why --from "$CGDBG_RECORDING"/death-*.json --json
+    assert_json '.findings[0] | .code == "exit_cause", .summary == "It exited with status 3"'
+}
