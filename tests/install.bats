@@ -45,6 +45,7 @@ assert_finds_listener() {
 @test "make install works, and make uninstall leaves no file" {
     assert_finds_listener "$STAGE/opt/cg/bin/cgdbg"
     grep -q '^ExecStart=/opt/cg/bin/cgdbg metrics' "$STAGE/opt/cg/lib/systemd/system/cgdbg-metrics.service"
+    grep -qx 'ExecStart=/opt/cg/bin/cgdbg record' "$STAGE/opt/cg/lib/systemd/system/cgdbg-record.service"
     cp -a "$STAGE" copy
     in_checkout uninstall DESTDIR="$PWD/copy" PREFIX=/opt/cg
     assert_equal "$(find copy ! -type d)" ''
@@ -119,6 +120,7 @@ assert_finds_listener() {
     assert_equal "$(dpkg-deb --field "${package[0]}" Recommends)" busybox-static
     dpkg-deb --extract "${package[0]}" root
     assert_finds_listener root/usr/bin/cgdbg
+    grep -qx 'ExecStart=/usr/bin/cgdbg record' root/lib/systemd/system/cgdbg-record.service
     lintian --allow-root --fail-on error "${package[0]}"
 }
 

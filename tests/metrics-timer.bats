@@ -4,22 +4,13 @@
 load lib/rig
 load lib/runtimes
 
-# What `make install` does, which would take long in a guest.
-install_units() {
-    local units=/run/systemd/system
-    ln -s "$CGDBG" "$BATS_TEST_TMPDIR/cgdbg"
-    defer rm $units/cgdbg-metrics.{service,timer}
-    cp "$REPO"/scripts/package/systemd/* $units
-    sed -i "s|@BINDIR@|$BATS_TEST_TMPDIR|" $units/cgdbg-metrics.service
-}
-
 @test "the timer writes a file that node_exporter's user can read, and comes again" {
     local folder=/var/lib/prometheus/node-exporter
     require_systemd
     crun_start API --memory 64M -- idle
     defer rm -r /var/lib/prometheus
     install -d -o nobody $folder
-    install_units
+    units_install cgdbg-metrics.{service,timer}
     defer systemctl disable --runtime --now cgdbg-metrics.timer
     systemctl enable --runtime --now cgdbg-metrics.timer
 

@@ -45,6 +45,7 @@ INSTALLED := 755:$(BUILD)/cgdbg:$(BINDIR)/cgdbg \
 	644:scripts/package/completion/cgdbg.bash:$(DATADIR)/bash-completion/completions/cgdbg \
 	644:scripts/package/completion/_cgdbg:$(ZSHDIR)/_cgdbg \
 	644:scripts/kubernetes/cgdbg.yaml:$(DATADIR)/cgdbg/cgdbg.yaml \
+	644:scripts/package/systemd/cgdbg-record.service:$(UNITDIR)/cgdbg-record.service \
 	644:scripts/package/systemd/cgdbg-metrics.service:$(UNITDIR)/cgdbg-metrics.service \
 	644:scripts/package/systemd/cgdbg-metrics.timer:$(UNITDIR)/cgdbg-metrics.timer
 field = $(word $(1),$(subst :, ,$(2)))
@@ -56,7 +57,7 @@ endef
 
 install: $(foreach entry,$(INSTALLED),$(call field,2,$(entry)))
 	$(foreach entry,$(INSTALLED),$(call INSTALL_FILE,$(entry)))
-	sed -i 's|@BINDIR@|$(BINDIR)|' '$(DESTDIR)$(UNITDIR)/cgdbg-metrics.service'
+	sed -i 's|@BINDIR@|$(BINDIR)|' $(foreach name,metrics record,'$(DESTDIR)$(UNITDIR)/cgdbg-$(name).service')
 
 uninstall:
 	rm -f $(foreach entry,$(INSTALLED),'$(DESTDIR)$(call field,3,$(entry))')

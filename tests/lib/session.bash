@@ -98,6 +98,11 @@ wait_until() {
     done
 }
 
+# `wait_until slowly COMMAND...` is for guests, whose one core a quick poll would take from the others.
+slowly() {
+    sleep 1 && "$@"
+}
+
 # unique_name WORD: prints the word in lower case with a random suffix.
 unique_name() {
     local word=${1,,}

@@ -4,6 +4,16 @@ require_systemd() {
     [[ ${CGDBG_GUEST_INIT:-} == systemd ]] || skip "runs only under scripts/vm --init systemd"
 }
 
+# units_install UNIT...: what `make install` does with them, which would take long in a guest.
+units_install() {
+    local unit
+    ln -s "$CGDBG" "$BATS_TEST_TMPDIR/cgdbg"
+    for unit; do
+        defer rm "/run/systemd/system/$unit"
+        sed "s|@BINDIR@|$BATS_TEST_TMPDIR|" "$REPO/scripts/package/systemd/$unit" >"/run/systemd/system/$unit"
+    done
+}
+
 # unit_start VAR [--name NAME] [SYSTEMD_RUN_OPTION...] -- WORKLOAD_COMMAND...
 #
 # A service in the host's namespaces. Its id is NAME.service. Limits go as in `-p CPUQuota=50%`.
