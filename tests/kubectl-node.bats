@@ -19,10 +19,14 @@ setup_file() {
     KUBELET_SERVES=true kubelet_start --kubeconfig "$KUBECONFIG" --node-ip 192.0.2.1 --hostname-override live
     CTR_NAMESPACE=k8s.io rig_ctr images import "$REPO/build/cgdbg-image.tar" >/dev/null
     defer remove_pods
-    cluster_create -f "$REPO/scripts/kubernetes/cgdbg.yaml"
-    { node_json dead && pod_json web live tcp-listen 127.0.0.1 8123 && agent_json && failing_pods; } | cluster_create
+    sed 's/^#record //' "$REPO/scripts/kubernetes/cgdbg.yaml" | cluster_create
+    { node_json dead && web_json && agent_json && failing_pods; } | cluster_create
     kubectl wait pod web --for condition=Ready --timeout "$((RIG_PATIENCE * 3))s"
     kubectl wait pod agent --namespace cgdbg --for condition=Ready --timeout "$((RIG_PATIENCE * 3))s"
+}
+
+web_json() {
+    pod_json web live tcp-listen 127.0.0.1 8123 + http 8124 $'HTTP/1.0 200 OK\r\n\r\nhello'
 }
 
 # web-0 has a sidecar first, a finished init container and an app that keeps dying.
@@ -100,7 +104,7 @@ stop_daemons_in_back_off() {
     wait_until stop_daemons_in_back_off
     run_cgdbg list --json
     assert_json_equal 'map("\(.name) \(.state)") | join(",")' \
-        'agent/cgdbg running,web-0/app restarting,web-0/sidecar running,web/app running'
+        'agent/cgdbg running,agent/record running,web-0/app restarting,web-0/sidecar running,web/app running'
     run_cgdbg list -a --json
     assert_json '.[] | select(.name | IN("job/app", "web-0/init")) | .state == "exited", .exit_status == 0'
     run_cgdbg web-0 info
@@ -137,9 +141,13 @@ stop_daemons_in_back_off() {
     cmp "$WORKLOAD" "$BATS_TEST_TMPDIR/copy"
 }
 
-# Polling as fast as term_wait does would starve the cluster.
-slowly() {
-    sleep 1 && "$@"
+@test "sh and curl run in the DaemonSet's pod" {
+    run_command kubectl cgdbg web sh -c 'echo /work*; exit 3' </dev/null
+    assert_failure 3
+    assert_output /workload
+    run_command kubectl cgdbg web curl -sS -m 60 127.0.0.1:8124
+    assert_success
+    assert_output hello
 }
 
 @test "shell works on a terminal, and wraps a line that is wider" {
@@ -152,4 +160,21 @@ slowly() {
     term_wait_exit 5
     run term_screen
     assert_line --partial "web/app:/> echo $numbers; exit 5"
+}
+
+# Sets moment to a round of the node's own recording that has the pod running.
+is_recorded() {
+    moment=$EPOCHSECONDS
+    [[ $("$CGDBG" web/app list --dir /var/lib/cgdbg --at "@$moment" --json 2>&1) == *'"state":"running"'* ]]
+}
+
+# It comes last, since it deletes the pod.
+@test "the DaemonSet records on the node, and why --at reads that for a deleted pod, in the user's time zone" {
+    local moment
+    wait_until slowly is_recorded
+    kubectl delete pod web --force
+    TZ=IST-5:30 run_command kubectl cgdbg --node-timeout 200 web why --at "$(TZ=IST-5:30 date -d "@$moment" +%T)" --json
+    assert_stderr --partial 'reading the recording of node live'
+    assert_json '.name == "web/app", any(.checked[]; . == "oom_kill")'
+    assert_between "$(json '.time | fromdate')" $((moment - 60)) "$moment"
 }

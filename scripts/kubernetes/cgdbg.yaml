@@ -1,5 +1,6 @@
 # An idle cgdbg on every node, for `kubectl cgdbg`. Set the image to the one that you pushed.
 # Whoever may exec into these pods is root on their nodes. No one is bound to the roles here.
+# To record each node in its /var/lib/cgdbg, delete the mark at the start of the second container's lines.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -21,6 +22,7 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: cgdbg, app.kubernetes.io/component: agent}
+      annotations: {kubectl.kubernetes.io/default-container: cgdbg}
     spec:
       serviceAccountName: cgdbg
       hostPID: true
@@ -29,7 +31,8 @@ spec:
       enableServiceLinks: false
       nodeSelector: {kubernetes.io/os: linux}
       tolerations: [{operator: Exists}]
-      terminationGracePeriodSeconds: 1
+      # The recorder waits up to 10 s for a slow disk.
+      terminationGracePeriodSeconds: 15
       containers:
         - name: cgdbg
           image: localhost/cgdbg:0.1.0
@@ -38,6 +41,13 @@ spec:
           securityContext: {privileged: true}
           resources:
             requests: {cpu: 1m, memory: 16Mi}
+#record         # It reaches the node's files through /proc/1/root, so it needs no volume.
+#record         - name: record
+#record           image: localhost/cgdbg:0.1.0
+#record           args: [record, --max-size, 1GiB]
+#record           securityContext: {privileged: true}
+#record           resources:
+#record             requests: {cpu: 50m, memory: 48Mi}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
