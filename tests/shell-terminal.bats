@@ -160,3 +160,17 @@ assert_completes() {
     term_enter 'echo back'
     term_wait '^back$'
 }
+
+# kubectl, too, sets the size only after the shell has started.
+@test "a change of the terminal's size between prompts is noticed" {
+    local to_column_80
+    printf -v to_column_80 '%0*d' $((80 - ${#API} - 4)) 0
+    start_shell sh -c 'stty cols 80 && exec "$@"' -
+    term_enter '!stty cols 120 </dev/tty && echo wi""der'
+    term_wait '^wider'
+    await_line '/>'
+    term_type "$to_column_80"
+    await_line "/> $to_column_80"
+    term_type more
+    await_line "/> ${to_column_80}more"
+}

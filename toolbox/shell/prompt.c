@@ -136,6 +136,8 @@ enum read_outcome prompt_read(struct prompt *prompt, struct buffer *text)
 
     saw_interrupt = has_line = false;
     rl_callback_handler_install(words.data, take_line);
+    /* Only now does readline catch SIGWINCH, so it has missed any earlier change of size. */
+    rl_reset_screen_size();
     while (!has_line && !saw_interrupt && await_key())
         continue;
     AUTO_FREE char *line = TAKE_POINTER(typed_line);
