@@ -174,6 +174,9 @@ static void add_processes(struct ranking *ranking, const struct view *view)
 {
     double cores = cores_of(view);
     double memory = figure_to_double(view->survey.items->window.after.memory.limit_bytes);
+    /* Recorded processes are older than the sample, whose limits may not have been theirs. */
+    if (view->call->replayed)
+        cores = memory = INFINITY;
     VEC_FOREACH (process, &view->processes) {
         const char *title = keep(ranking, process_title(process));
         VEC_PUSH(ranking, {.subject = view->survey.items,
