@@ -90,6 +90,12 @@ END
     stop_and_gather
     assert_json 'map([.server, .protocol] + .answers | join(" ")) ==
         ["127.0.0.11 udp 10.0.0.7", "127.0.0.11 tcp 10.0.0.7", "127.0.0.53 udp 10.0.0.7"]'
+
+    spawn CAPTURE "$CGDBG" "$DOCKERED" capture --port 53 -c 2 >"$BATS_TEST_TMPDIR/packets" 2>"$BATS_TEST_TMPDIR/notes"
+    wait_until grep -q 'capturing on' "$BATS_TEST_TMPDIR/notes"
+    ask "$DOCKERED" udp 127.0.0.11 A db
+    wait_until process_gone "$CAPTURE"
+    assert_regex "$(<"$BATS_TEST_TMPDIR/packets")" '> 127.0.0.11:40053 .*A\? db.*10\.0\.0\.7'
 }
 
 # bats test_tags=long

@@ -45,6 +45,12 @@ assert_listed_once() {
     wait_until process_gone "$(container_pid "$MEMBER")"
     run_cgdbg "$MEMBER-new" info --field state
     assert_output exited
+
+    # Quadlet names the infra container in this way.
+    podman_pod_create NAMED --infra-name "$POD-infra"
+    podman_start SECOND --pod "$NAMED" -- idle
+    assert_resolves "$NAMED" "$SECOND" podman libpod-
+    assert_json_equal .pod "$NAMED"
 }
 
 # bats test_tags=guest-only,guest-systemd,guest-debian-13

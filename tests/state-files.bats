@@ -80,29 +80,62 @@ lay_runc() {
     assert_finds after containerd
 }
 
-@test "CRI-O, with its storage moved" {
+@test "CRI-O, with its storage moved, and a pod whose own annotations claim another name" {
     lay /etc/containers/storage.conf <<<$'[storage]\n# graphroot = "/no"\ngraphroot = "/srv/crio"'
     lay /srv/crio/overlay-containers/volatile-containers.json \
         <<<"[{\"id\": \"$ID\", \"names\": [\"k8s_app_web_shop_1_0\"], \"metadata\": \"{}\"}]"
     lay "/srv/crio/overlay-containers/$ID/userdata/config.json" <<<'{"annotations": {
         "io.kubernetes.pod.name": "web", "io.kubernetes.pod.namespace": "shop",
-        "io.kubernetes.container.name": "app", "io.kubernetes.container.restartCount": "4"}}'
+        "io.kubernetes.container.name": "app", "io.kubernetes.container.restartCount": "4",
+        "io.kubernetes.cri.sandbox-name": "chosen-by-the-pod", "io.kubernetes.cri.container-type": "sandbox"}}'
     lay "/run/containers/storage/overlay-containers/$ID/userdata/pidfile" <<<"$PID"
     assert_finds crio:web/app crio
     assert_json_equal .restarts 4
 }
 
-@test "gVisor and Kata are named, and applets that would describe the sandbox refuse" {
-    local shim
-    for shim in runsc-v1:gVisor kata-v2:Kata; do
-        lay_task /run/containerd default '"nerdctl/name": "boxed"'
-        lay "/run/containerd/io.containerd.runtime.v2.task/default/$ID/shim-binary-path" \
-            <<<"/usr/bin/containerd-shim-${shim%:*}"
-        run_on_files boxed ps
-        assert_error 4 "${shim#*:}"
-        run_on_files boxed mem
-        assert_success
-        assert_stderr --partial "whole sandbox"
+@test "gVisor is named, and applets that would describe the sandbox refuse" {
+    lay_task /run/containerd default '"nerdctl/name": "boxed"'
+    lay "/run/containerd/io.containerd.runtime.v2.task/default/$ID/shim-binary-path" <<</usr/bin/containerd-shim-runsc-v1
+    run_on_files boxed ps
+    assert_error 4 gVisor
+    run_on_files boxed mem
+    assert_success
+    assert_stderr --partial "whole sandbox"
+}
+
+@test "Kata writes no init.pid, so its container is found by its pod's shim" {
+    local tasks=/run/containerd/io.containerd.runtime.v2.task/k8s.io
+    # shellcheck disable=SC2016 # the inner shell expands it
+    spawn SHIM bash -c 'exec -a /opt/kata/bin/containerd-shim-kata-v2 "$0" idle' "$WORKLOAD"
+    wait_until grep -qa ^/opt/kata "/proc/$SHIM/cmdline"
+    lay $tasks/app/config.json <<<'{"annotations": {"io.kubernetes.cri.sandbox-name": "web", "io.kubernetes.cri.sandbox-id": "pod",
+        "io.kubernetes.cri.sandbox-namespace": "shop", "io.kubernetes.cri.container-name": "app"}}'
+    printf %s "$SHIM" | lay $tasks/pod/shim.pid
+    lay $tasks/pod/shim-binary-path <<</opt/kata/bin/containerd-shim-kata-v2
+    run_on_files web/app ps
+    assert_error 4 "runs under Kata"
+    # The number has gone to another program.
+    printf %s "$PID" | lay $tasks/pod/shim.pid
+    run_on_files web/app ps
+    assert_error 3 "has exited"
+}
+
+@test "a restart that a reboot caused is no crash loop" {
+    local root=/var/lib/containerd/io.containerd.grpc.v1.cri/containers logs=/var/log/pods/shop_web_u/app
+    lay /var/lib/containerd/io.containerd.metadata.v1.bolt/meta.db <<<damaged
+    runc_start YOUNG --name "$(sha256sum <<<"young $RIG_DIR" | cut -c1-64)" -- idle
+    ID=$YOUNG PID=$(container_pid "$YOUNG") lay_task /run/containerd k8s.io '"io.kubernetes.cri.sandbox-name": "web",
+        "io.kubernetes.cri.sandbox-uid": "u", "io.kubernetes.cri.sandbox-namespace": "shop", "io.kubernetes.cri.container-name": "app"'
+    lay $logs/1.log </dev/null
+    lay $logs/2.log </dev/null
+    mkdir "$ROOT/var/log/containers"
+    ln -s $logs/1.log "$ROOT/var/log/containers/web_shop_app-dead.log"
+    local boot each
+    boot=$(awk '$1 == "btime" { print $2 }' /proc/stat)
+    for each in "$((boot - 5)) info" "$((EPOCHSECONDS - 5)) critical"; do
+        lay $root/dead/status <<<"{\"StartedAt\": ${each% *}000000000, \"FinishedAt\": $((${each% *} + 1))000000000, \"ExitCode\": 1}"
+        run_on_files web/app why 0.2 --no-trace --json
+        assert_json_equal '.findings[] | select(.code == "crash_loop") | .severity' "${each#* }"
     done
 }
 

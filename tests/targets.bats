@@ -146,6 +146,27 @@ is_restarting() {
     assert_error 3 "did not answer within 1s"
 }
 
+@test "a container whose daemon numbers processes elsewhere is not said to have exited" {
+    DOCKER_HOST=unix://$(docker_dir)/sock run_command unshare --pid --fork --mount-proc "$CGDBG" "$API" ps
+    assert_error 3 "says that $API is running, but its process is not on this host"
+}
+
+@test "an unknown name points to a container that runs containers of its own" {
+    runc_start NODE -- fork 1 comm containerd-shim
+    run_cgdbg no-such-pod info
+    assert_error 3 "$NODE runs containers of its own"
+}
+
+# bats test_tags=long
+@test "in a container that has the host's root mounted, CGDBG_HOST_ROOT leads to the host's cgroups" {
+    runc_start LIMITED --pids 37 -- idle
+    runc_start TOOL --pid host --cgroupfs --bind /:/host:ro --bind /usr:/usr:ro --bind /lib:/lib:ro \
+        --bind /lib64:/lib64:ro --bind "$CGDBG:/cgdbg:ro" -- idle
+    run_command runc --root "$RIG_DIR/runc" exec --cap CAP_SYS_PTRACE --cap CAP_DAC_READ_SEARCH --env CGDBG_HOST_ROOT=/host \
+        --env "CGDBG_RUNC_ROOT=$CGDBG_RUNC_ROOT" "$TOOL" /cgdbg "$LIMITED" limits --json
+    assert_json_equal .pids 37
+}
+
 @test "a remote DOCKER_HOST is never contacted" {
     DOCKER_HOST=tcp://127.0.0.1:9 run_command strace -f -qq -e trace=connect -e signal=none \
         "$CGDBG" no-such-container info

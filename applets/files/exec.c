@@ -47,7 +47,9 @@ static int report_unrunnable(const struct invocation *call, const struct entry_p
 {
     const char *name = call->target->container.name;
     if (reason != ENOENT && reason != ENOTDIR) {
-        output_warn("cannot run %s: %s", program, strerror(reason));
+        bool may_be_policy = reason == EACCES && credentials_have_selinux_label(&plan->credentials);
+        output_warn("cannot run %s: %s%s", program, strerror(reason),
+                    may_be_policy ? "; " SELINUX_ADVICE : "");
         return STATUS_NOT_RUNNABLE;
     }
     if (plan->is_confined)

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "container/match.h"
 #include "container/owners.h"
@@ -133,8 +134,26 @@ static int open_matches(const struct host *host, struct container_list *list,
     return 0;
 }
 
-static int fail_unknown(const struct target_list *all, const struct query *query, const char *spec,
-                        bool daemon_hangs, struct error *err)
+/* A node of kind or k3d is a container. Its runtime's files could say anything, so are not read. */
+static const struct target *find_nested_node(const struct host *host, struct target_list *all)
+{
+    AUTO(leads_free) struct leads leads = {0};
+    AUTO_BUFFER struct buffer comm = {0};
+    leads_find(host, REACH_ALL, &leads);
+    VEC_FOREACH (pid, &leads.pids) {
+        if (file_read_record(host->proc_fd, short_text_of("%d/comm", *pid).text, &comm) < 0 ||
+            !text_equal(buffer_text(&comm), "containerd-shim\n"))
+            continue;
+        AUTO_CLOSE int pid_fd = proc_open(host->proc_fd, *pid);
+        const struct target *node = pid_fd < 0 ? NULL : owner_of_process(all, pid_fd);
+        if (node)
+            return node;
+    }
+    return NULL;
+}
+
+static int fail_unknown(const struct host *host, struct target_list *all, const struct query *query,
+                        const char *spec, bool daemon_hangs, struct error *err)
 {
     AUTO_BUFFER struct buffer near = {0};
     size_t count = 0;
@@ -151,6 +170,10 @@ static int fail_unknown(const struct target_list *all, const struct query *query
         error_append(err, "did you mean %s?", near.data);
     else
         error_append(err, "`cgdbg list` shows those on this host");
+    const struct target *node = err ? find_nested_node(host, all) : NULL;
+    if (node)
+        error_append(err, " (%s runs containers of its own; to see those, run cgdbg inside it)",
+                     node->container.name);
     if (docker_remote_host())
         error_append(err,
                      " (DOCKER_HOST is %s, which is not asked: run cgdbg on the container's host)",
@@ -160,6 +183,20 @@ static int fail_unknown(const struct target_list *all, const struct query *query
     if (all->damage)
         error_append(err, " (its record may be the damaged one: %s)", all->damage);
     return -ENOENT;
+}
+
+static int open_daemons_answer(const struct host *host, struct container *container,
+                               struct target *target, struct error *err)
+{
+    bool is_said_to_run = container_is_live(container);
+    int result = target_open(host, TARGET_CONTAINER, container, target, err);
+    if (result < 0 || !is_said_to_run || container_is_live(&target->container))
+        return result;
+    return error_set(
+        err, STATUS_NO_TARGET,
+        "the Docker daemon says that %s is running, but its process is not on this "
+        "host; with Docker Desktop, run cgdbg's image there with --privileged --pid=host",
+        target->container.name);
 }
 
 /* What the runtimes' files do not have: a container that none claims, or that only a daemon knows.
@@ -181,7 +218,7 @@ static int look_further(const struct host *host, const struct query *query, cons
     int answer =
         may_be_dockers ? docker_api_inspect(host->root_fd, query->text, &container) : -ENOENT;
     if (answer == 0)
-        return target_open(host, TARGET_CONTAINER, &container, VEC_ADD(matches), err);
+        return open_daemons_answer(host, &container, VEC_ADD(matches), err);
     if (answer == -EFBIG)
         return error_set(err, STATUS_CANNOT_MEASURE,
                          "cannot look for '%s': the Docker daemon's answer is too long; name its "
@@ -193,7 +230,7 @@ static int look_further(const struct host *host, const struct query *query, cons
             *err = problem;
         return error_context(err, -EIO, "cannot look for '%s'", spec);
     }
-    return fail_unknown(&all, query, spec, answer == -ETIME, err);
+    return fail_unknown(host, &all, query, spec, answer == -ETIME, err);
 }
 
 static int find_matches(const struct host *host, struct leads *leads, const struct query *query,

@@ -79,6 +79,7 @@ void quote_line(const struct inquiry *inquiry, const char *line)
 bool is_restarting_often(const struct inquiry *inquiry)
 {
     return inquiry->identity->restarts.value >= LOOP_RESTARTS &&
+           !inquiry->identity->restart_is_isolated.value &&
            figure_to_double(inquiry->identity->age_usec) < LOOP_RECENT_USEC;
 }
 

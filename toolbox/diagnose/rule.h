@@ -107,7 +107,7 @@ struct tally {
 /* Sorts the list. */
 struct tally commonest_pid(struct pid_list *pids);
 
-/* Whether it runs now, but has restarted twice or more and the last time was just now. */
+/* Whether it runs now, but has restarted twice or more, and just now after a short run. */
 bool is_restarting_often(const struct inquiry *inquiry);
 
 /* Thresholds that several rules share, in percent. Each rule's own are at the top of its file. */

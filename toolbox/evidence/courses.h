@@ -20,6 +20,7 @@ DEFINE_STRUCT(course, COURSE_FIELDS)
 #define COURSES_FIELDS(F) \
     F(PROBLEM, problem) \
     F(GAUGE, host_available_bytes, .is_incidental = true) \
+    F(GAUGE, host_swap_free_bytes, .is_incidental = true) \
     F(LIST, courses, course, .is_incidental = true)
 DEFINE_STRUCT(usage_courses_evidence, COURSES_FIELDS)
 

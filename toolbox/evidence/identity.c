@@ -27,6 +27,7 @@ void identity_take(const struct target *target, struct identity *identity)
         .sandbox = copy_of(container->sandbox),
         .restarts = container->restarts,
         .exit_status = container->exit_status,
+        .restart_is_isolated = figure_of(container_restart_is_isolated(container)),
         .oom_killed = container->oom_killed,
         .exited_in_window = figure_of(false),
         .never_started = figure_of(container->never_started),

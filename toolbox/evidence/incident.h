@@ -29,6 +29,7 @@ DEFINE_STRUCT(exposed_port, PORT_FIELDS)
     F(GAUGE, start_ticks, .is_incidental = true) \
     F(GAUGE, age_usec) \
     F(GAUGE, restarts) \
+    F(FLAG, restart_is_isolated, .is_incidental = true) \
     F(GAUGE, exit_status) \
     F(FLAG, oom_killed) \
     F(FLAG, exited_in_window) \

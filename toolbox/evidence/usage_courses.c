@@ -46,8 +46,11 @@ static void tick(struct gathering *gathering, void *into)
     struct usage_courses_evidence *evidence = into;
     AUTO(sample_free) struct sample sample = {0};
     sampler_glance(gathering->sampler, SAMPLE_MEMORY | SAMPLE_PIDS, &sample);
-    if (evidence->courses.count == 0)
-        evidence->host_available_bytes = host_memory_read(gathering->target->host).available;
+    if (evidence->courses.count == 0) {
+        struct host_memory host = host_memory_read(gathering->target->host);
+        evidence->host_available_bytes = host.available;
+        evidence->host_swap_free_bytes = host.swap_free;
+    }
     usage_courses_add(evidence, &sample);
 }
 

@@ -70,6 +70,19 @@ static int adopt_root_of_init(struct host *host)
     return mount_table_read(host->proc_fd, "1/mountinfo", &host->mounts);
 }
 
+/* Our own table has the container's cgroup mounts at the paths where that root has the host's. */
+static int adopt_mounts_of_init(struct host *host)
+{
+    AUTO(mount_table_free) struct mount_table inits = {0};
+    if (mount_table_read(host->proc_fd, "1/mountinfo", &inits) < 0 ||
+        !has_other_root(&host->mounts, &inits))
+        return 0;
+    /* Without the right to look at init's, ours may still be the same one. */
+    (void)join_cgroup_namespace(host->proc_fd);
+    mount_table_free(&host->mounts);
+    return mount_table_read(host->proc_fd, "1/mountinfo", &host->mounts);
+}
+
 int host_open(struct host *host, uint64_t timeout_usec, struct error *err)
 {
     const char *root = secure_getenv("CGDBG_HOST_ROOT");
@@ -88,7 +101,7 @@ int host_open(struct host *host, uint64_t timeout_usec, struct error *err)
     if (result < 0)
         return error_system(err, result, "procfs must be mounted, but %s/proc/self/mountinfo fails",
                             is_custom ? root : "");
-    result = is_custom ? 0 : adopt_root_of_init(host);
+    result = is_custom ? adopt_mounts_of_init(host) : adopt_root_of_init(host);
     if (result < 0)
         return error_system(err, result, "cannot read the host's /proc from this container");
     cgroup_layout_open(host->root_fd, &host->mounts, &host->cgroups);

@@ -113,3 +113,18 @@ void container_list_free(struct container_list *list)
         container_free(container);
     VEC_FREE(list);
 }
+
+bool container_restart_is_isolated(const struct container *container)
+{
+    /* The kubelet, too, forgets its back-off after a run of ten minutes. */
+    const double long_run_usec = 600.0 * USEC_PER_SEC;
+    const struct container *previous = container->previous;
+    double boot_usec = (double)(realtime_usec() - boottime_usec());
+    if (!container_is_live(container))
+        return false;
+    if (!previous)
+        return figure_to_double(container->finished_usec) < boot_usec;
+    return figure_to_double(previous->started_usec) < boot_usec ||
+           figure_to_double(figure_subtract(previous->finished_usec, previous->started_usec)) >
+               long_run_usec;
+}

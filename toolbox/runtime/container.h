@@ -104,3 +104,7 @@ bool container_is_same(const struct container *a, const struct container *b);
 bool container_is_same_run(const struct container *a, const struct container *b);
 void container_free(struct container *container);
 void container_list_free(struct container_list *list);
+
+/* Whether it runs, and the run before was long or preceded the boot. A count of restarts spans
+ * both. */
+bool container_restart_is_isolated(const struct container *container);

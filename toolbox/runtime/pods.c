@@ -17,41 +17,55 @@ void container_take_pod_log(struct container *container, const char *path)
     string_replace(&container->paths.pod_log, path);
 }
 
-static const char *either(const json_t *labels, const char *key, const char *other_key)
+/* A NULL key is one that the runtime does not write. */
+static const struct pod_keys {
+    const char *pod, *namespace, *name, *kind, *image, *restarts, *log;
+} keys_of[] = {
+    [POD_OF_CONTAINERD] = {.pod = "io.kubernetes.cri.sandbox-name",
+                           .namespace = "io.kubernetes.cri.sandbox-namespace",
+                           .name = "io.kubernetes.cri.container-name",
+                           .kind = "io.kubernetes.cri.container-type",
+                           .image = "io.kubernetes.cri.image-name"},
+    [POD_OF_CRIO] = {.pod = "io.kubernetes.pod.name",
+                     .namespace = "io.kubernetes.pod.namespace",
+                     .name = "io.kubernetes.container.name",
+                     .kind = "io.kubernetes.cri-o.ContainerType",
+                     .image = "io.kubernetes.cri-o.ImageName",
+                     .restarts = "io.kubernetes.container.restartCount",
+                     .log = "io.kubernetes.cri-o.LogPath"},
+    [POD_OF_DOCKER] = {.pod = "io.kubernetes.pod.name",
+                       .namespace = "io.kubernetes.pod.namespace",
+                       .name = "io.kubernetes.container.name",
+                       .kind = "io.kubernetes.docker.type",
+                       .restarts = "annotation.io.kubernetes.container.restartCount",
+                       .log = "io.kubernetes.container.logpath"},
+};
+
+static const char *label(const json_t *labels, const char *key)
 {
-    return json_text(labels, key) ?: json_text(labels, other_key);
+    return key ? json_text(labels, key) : NULL;
 }
 
-void container_take_pod(struct container *container, const json_t *labels)
+void container_take_pod(struct container *container, enum pod_source source, const json_t *labels)
 {
-    const char *pod = either(labels, "io.kubernetes.cri.sandbox-name", "io.kubernetes.pod.name");
+    const struct pod_keys *keys = &keys_of[source];
+    const char *pod = label(labels, keys->pod), *kind = label(labels, keys->kind),
+               *name = label(labels, keys->name);
     if (!pod)
         return;
-    const char *kind =
-        either(labels, "io.kubernetes.cri.container-type", "io.kubernetes.cri-o.ContainerType")
-            ?: json_text(labels, "io.kubernetes.docker.type");
-    const char *name =
-        either(labels, "io.kubernetes.cri.container-name", "io.kubernetes.container.name");
     container->is_pause = text_equal(kind, "sandbox") || text_equal(kind, "podsandbox");
     string_replace(&container->pod, pod);
-    string_replace(&container->namespace, either(labels, "io.kubernetes.cri.sandbox-namespace",
-                                                 "io.kubernetes.pod.namespace"));
+    string_replace(&container->namespace, label(labels, keys->namespace));
     string_replace(&container->short_name, container->is_pause || !name ? "POD" : name);
     free(container->name);
     container->name = xasprintf("%s/%s", pod, container->short_name);
 
-    const char *image =
-        either(labels, "io.kubernetes.cri.image-name", "io.kubernetes.cri-o.ImageName");
-    if (image)
-        string_replace(&container->image, image);
-    const char *restarts = either(labels, "io.kubernetes.container.restartCount",
-                                  "annotation.io.kubernetes.container.restartCount");
-    if (restarts)
-        container->restarts = figure_parse(restarts);
-    const char *log =
-        either(labels, "io.kubernetes.cri-o.LogPath", "io.kubernetes.container.logpath");
-    if (log && !container->is_pause)
-        container_take_pod_log(container, log);
+    if (label(labels, keys->image))
+        string_replace(&container->image, label(labels, keys->image));
+    if (label(labels, keys->restarts))
+        container->restarts = figure_parse(label(labels, keys->restarts));
+    if (label(labels, keys->log) && !container->is_pause)
+        container_take_pod_log(container, label(labels, keys->log));
 }
 
 /* The length of ".../NAMESPACE_POD_UID" in ".../NAMESPACE_POD_UID/NAME/RESTARTS.log"; 0 if none. */

@@ -190,8 +190,15 @@ void health_take_results(struct health *health, const json_t *results);
 void health_take_command(struct health *health, const json_t *settings);
 
 /* pods.c */
-/* From Kubernetes' keys, in the spelling of containerd, CRI-O or cri-dockerd. */
-void container_take_pod(struct container *container, const json_t *labels);
+enum pod_source {
+    POD_OF_CONTAINERD,
+    POD_OF_CRIO,
+    POD_OF_DOCKER,
+};
+
+/* From that runtime's keys alone: CRI-O copies a pod's own annotations, which may claim any name.
+ */
+void container_take_pod(struct container *container, enum pod_source source, const json_t *labels);
 /* Takes the restart count from the name of the log. */
 void container_take_pod_log(struct container *container, const char *path);
 /* Once all are found: links the runs of each pod's container, and finds those in back-off. */

@@ -64,7 +64,6 @@ void container_take_spec(struct container *container, const json_t *spec)
     const char *cgroup = json_text(json_object_get(spec, "linux"), "cgroupsPath");
     if (cgroup && cgroup[0] == '/')
         string_list_add(&container->recorded_cgroups, cgroup);
-    container_take_pod(container, json_object_get(spec, "annotations"));
 }
 
 static int read_command(void *pid_fd, struct buffer *reply)

@@ -24,6 +24,7 @@ void recorded_describe(const struct recorded_name *name, const struct recorded *
         .start_ticks = run->start_ticks,
         .age_usec = run->sample.age_usec,
         .restarts = run->restarts,
+        .restart_is_isolated = run->restart_is_isolated,
         .exit_status = is_down ? run->exit_status : UNKNOWN_FIGURE,
         .oom_killed = run->oom_killed,
         .exited_in_window = figure_of(false),

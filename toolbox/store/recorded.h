@@ -40,6 +40,7 @@ DEFINE_STRUCT(recorded_process, RECORDED_PROCESS_FIELDS)
     F(GAUGE, start_ticks) \
     F(GAUGE, restarts) \
     F(GAUGE, exit_status) /* of the last run that ended */ \
+    F(FLAG, restart_is_isolated) \
     F(FLAG, oom_killed) \
     F(FLAG, never_started) \
     F(FLAG, has_ended) /* just now, so that this is the run's last record */ \

@@ -66,6 +66,7 @@ void watched_describe(struct watched *watched, const struct container *container
     string_replace(&now->image, container->image);
     string_replace(&now->sandbox, container->sandbox);
     now->restarts = container->restarts;
+    now->restart_is_isolated = figure_of(container_restart_is_isolated(container));
     now->exit_status = (container_last_ended(container) ?: container)->exit_status;
     if (container_is_live(container))
         return;

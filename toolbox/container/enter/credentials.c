@@ -121,8 +121,17 @@ int credentials_request_label(const struct credentials *credentials, struct erro
         return 0;
     AUTO_CLOSE int fd = file_open(AT_FDCWD, "/proc/thread-self/attr/exec", O_WRONLY);
     int result = fd < 0 ? fd : file_write_all(fd, request, strlen(request));
-    return result < 0 ? error_system(err, result, "cannot take the container's label (%s)", request)
-                      : 0;
+    if (result >= 0)
+        return 0;
+    result = error_system(err, result, "cannot take the container's label (%s)", request);
+    if (credentials_have_selinux_label(credentials))
+        error_append(err, "; " SELINUX_ADVICE);
+    return result;
+}
+
+bool credentials_have_selinux_label(const struct credentials *credentials)
+{
+    return *credentials->label_request && !text_after(credentials->label_request, "exec ");
 }
 
 static int adopt_ids(const struct credentials *credentials)

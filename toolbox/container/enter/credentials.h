@@ -35,6 +35,10 @@ int credentials_choose_label(struct credentials *credentials, const char *theirs
 
 /* Asks for the label at the next execve(). It needs the host's /proc, so it comes first. */
 int credentials_request_label(const struct credentials *credentials, struct error *err);
+/* A policy such as Bottlerocket's lets only the runtime enter a label. It refuses at execve(). */
+bool credentials_have_selinux_label(const struct credentials *credentials);
+#define SELINUX_ADVICE                                                                             \
+    "SELinux may not let cgdbg take the container's label, and `shell` needs none"
 
 /* Takes the ids and capabilities for good, and sets no_new_privs. */
 int credentials_adopt(const struct credentials *credentials, struct error *err);

@@ -7,6 +7,10 @@ enum {
     WARNING_PCT = 95,
     CRITICAL_PCT = 99,
     SPARE_INODES = 10000,
+    /* The kubelet's defaults for evictionHard, as what is still free. */
+    NODE_DISK_EVICTION_PCT = 10,
+    IMAGE_DISK_EVICTION_PCT = 15,
+    EVICTION_MARGIN_PCT = 2,
 };
 
 static bool report_if_full(const struct inquiry *inquiry, const struct mount_facts *mount)
@@ -31,6 +35,39 @@ static bool report_if_full(const struct inquiry *inquiry, const struct mount_fac
     else
         return false;
     return true;
+}
+
+static bool report_if_evicting(const struct inquiry *inquiry, const struct mount_facts *mount,
+                               const char *holds, int eviction_pct)
+{
+    double free_pct = mount ? pct_of(mount->available_bytes, mount->size_bytes) : NAN;
+    if (!(free_pct < eviction_pct + EVICTION_MARGIN_PCT))
+        return false;
+    raise_finding(
+        inquiry, SEVERITY_WARNING,
+        xasprintf("The node's disk for %s has %s free; by default the kubelet evicts pods "
+                  "below %d%%",
+                  holds, SHARE(free_pct), eviction_pct),
+        xasprintf("statfs: %s of %s available at %s", BYTES(mount->available_bytes),
+                  BYTES(mount->size_bytes), mount->point),
+        "df -h");
+    advise(inquiry, "Free space on the node, or make its disk larger.");
+    return true;
+}
+
+/* The kubelet binds the termination log from its own directory into every container. */
+static void check_node_disks(const struct inquiry *inquiry)
+{
+    const struct mount_facts *root = NULL, *kubelets = NULL;
+    VEC_FOREACH (mount, &NOW(inquiry, mounts)->mounts) {
+        if (text_equal(mount->point, "/"))
+            root = mount;
+        if (text_equal(mount->point, "/dev/termination-log"))
+            kubelets = mount;
+    }
+    if (inquiry->identity->pod && kubelets &&
+        !report_if_evicting(inquiry, kubelets, "pods", NODE_DISK_EVICTION_PCT))
+        report_if_evicting(inquiry, root, "images", IMAGE_DISK_EVICTION_PCT);
 }
 
 static int compare_devices(const void *a, const void *b)
@@ -62,6 +99,8 @@ static void check(const struct inquiry *inquiry)
             reported_device = figure_to_double(mount->device);
     }
     VEC_FREE(&writable);
+    if (!has_warned(inquiry))
+        check_node_disks(inquiry);
 }
 
 DEFINE_RULE(fs_full) = {

@@ -7,6 +7,7 @@ enum {
     WARNING_PCT = 90,
     CRITICAL_PCT = 97,
     FLAT_STALL_PCT = 1,
+    AMPLE_SWAP_PCT = 10,
 };
 
 static const char *fullest_tmpfs(const struct inquiry *inquiry)
@@ -57,6 +58,16 @@ static bool holds_a_flat_heap(const struct inquiry *inquiry, const struct memory
            !(pct_of_window(inquiry, inquiry->moved->pressure.memory_some_usec) >= FLAT_STALL_PCT);
 }
 
+/* Unknown unless there is enough of it to hold off a kill. Only heap and tmpfs can be swapped. */
+static struct figure ample_swap(const struct inquiry *inquiry, const struct memory_level *level)
+{
+    const struct memory_sample *memory = &inquiry->now->memory;
+    struct figure room = figure_min(memory->tightest_swap.headroom,
+                                    NOW(inquiry, usage_courses)->host_swap_free_bytes);
+    struct figure usable = figure_min(room, figure_add(memory->anon_bytes, memory->shmem_bytes));
+    return pct_of(usable, level->limit_bytes) >= AMPLE_SWAP_PCT ? room : UNKNOWN_FIGURE;
+}
+
 /* One finding, for the fullest level: a pod of one container has the same limit twice. */
 static void check(const struct inquiry *inquiry)
 {
@@ -82,11 +93,16 @@ static void check(const struct inquiry *inquiry)
     AUTO_FREE char *part = describe_largest_part(inquiry, worst);
     bool is_shared = worst->is_ancestor.value && worst->cgroup;
     bool is_flat = worst_share < CRITICAL_PCT && holds_a_flat_heap(inquiry, worst);
-    raise_finding(inquiry, is_flat ? SEVERITY_INFO : critical_if(worst_share >= CRITICAL_PCT),
-                  xasprintf("Memory that cannot be reclaimed is at %s of the %s limit%s%s: %s%s",
+    struct figure swap = ample_swap(inquiry, worst);
+    struct short_text swap_note = {""};
+    if (figure_is_known(swap))
+        swap_note = short_text_of("; it can still use %s of swap", BYTES(swap));
+    bool is_kill_near = worst_share >= CRITICAL_PCT && !figure_is_known(swap);
+    raise_finding(inquiry, is_flat ? SEVERITY_INFO : critical_if(is_kill_near),
+                  xasprintf("Memory that cannot be reclaimed is at %s of the %s limit%s%s: %s%s%s",
                             SHARE(worst_share), BYTES(worst->limit_bytes), is_shared ? " of " : "",
                             is_shared ? cgroup_phrase(worst->cgroup).text : "", part,
-                            is_flat ? ", and it is not growing" : ""),
+                            is_flat ? ", and it is not growing" : "", swap_note.text),
                   xasprintf("memory.stat: %s in use, of which %s is cache",
                             BYTES(worst->current_bytes), BYTES(worst->reclaimable_bytes)),
                   "mem 5");

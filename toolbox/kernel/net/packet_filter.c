@@ -1,11 +1,14 @@
 #include "kernel/net/packet_filter.h"
 
+#include <arpa/nameser.h>
 #include <linux/filter.h>
 #include <linux/if_ether.h>
 #include <linux/if_packet.h>
 #include <net/if_arp.h>
 
 #include "base/error.h"
+
+#define DOCKER_RESOLVER 0x7f00000b /* 127.0.0.11 */
 
 /* Jumps name a label, and go to the next place where that label is put. */
 enum label {
@@ -115,6 +118,11 @@ static void require_port(struct program *program, int port)
     load_fact(program, SKF_AD_PROTOCOL);
     branch(program, BPF_JEQ, ETH_P_IP, NEXT, OTHER_PROTOCOL);
     require_protocol_with_ports(program, 9);
+    /* Docker rewrites the port of a query to its resolver before a packet socket sees it. */
+    if (port == NS_DEFAULTPORT) {
+        load(program, BPF_W, 16);
+        branch(program, BPF_JEQ, DOCKER_RESOLVER, MATCHED, NEXT);
+    }
     add(program, BPF_LDX | BPF_B | BPF_MSH, SKF_NET_OFF);
     /* Only the first fragment has the ports. */
     load(program, BPF_H, 6);

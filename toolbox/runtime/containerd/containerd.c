@@ -54,8 +54,32 @@ static char *root_of_bundle(const struct store *store, const char *bundle)
     return end ? xstrndup(work.data, (size_t)(end - work.data)) : NULL;
 }
 
+static void detect_sandbox(const struct store *store, const char *bundle,
+                           struct container *container)
+{
+    AUTO_FREE char *path = xasprintf("%s/shim-binary-path", bundle);
+    AUTO_BUFFER struct buffer shim = {0};
+    if (store_read(store, path, &shim))
+        container_detect_sandbox(store->discovery->host, container, buffer_text(&shim));
+}
+
+/* Kata's workload has no PID on the host. One shim serves the pod, from the pod's own bundle. */
+static void find_pods_shim(const struct store *store, const char *bundle, const json_t *spec,
+                           struct container *container)
+{
+    const char *pod =
+        json_text(json_object_get(spec, "annotations"), "io.kubernetes.cri.sandbox-id");
+    AUTO_FREE char *pods_bundle =
+        pod && !strchr(pod, '/') ? xasprintf("%s/../%s", bundle, pod) : xstrdup(bundle);
+    AUTO_FREE char *path = xasprintf("%s/shim.pid", pods_bundle);
+    container->host_pid = store_read_pid(store, path);
+    detect_sandbox(store, pods_bundle, container);
+    if (!container->sandbox)
+        container->host_pid = 0;
+}
+
 static void find_process(const struct store *store, const char *bundle, const char *namespace,
-                         struct container *container)
+                         const json_t *spec, struct container *container)
 {
     AUTO_FREE char *options_path = xasprintf("%s/options.json", bundle);
     json_auto_t *options = store_read_json(store, options_path, NULL);
@@ -64,11 +88,11 @@ static void find_process(const struct store *store, const char *bundle, const ch
     if (runc_read_state(store, root, container) || crun_read_state(store, root, container))
         return;
     AUTO_FREE char *pid_path = xasprintf("%s/init.pid", bundle);
-    AUTO_FREE char *shim_path = xasprintf("%s/shim-binary-path", bundle);
-    AUTO_BUFFER struct buffer shim = {0};
     container->host_pid = store_read_pid(store, pid_path);
-    if (store_read(store, shim_path, &shim))
-        container_detect_sandbox(store->discovery->host, container, buffer_text(&shim));
+    if (container->host_pid > 0)
+        detect_sandbox(store, bundle, container);
+    else
+        find_pods_shim(store, bundle, spec, container);
 }
 
 /* containerd keeps the count in its database, but the kubelet names each run's log N.log. */
@@ -103,6 +127,7 @@ void containerd_take_spec(struct container *container, const json_t *spec)
         string_replace(&container->paths.run_directory,
                        json_text(annotations, "nerdctl/state-dir"));
     container_take_spec(container, spec);
+    container_take_pod(container, POD_OF_CONTAINERD, annotations);
 }
 
 static void scan_namespace(struct search *search, const struct store *store, const char *tasks,
@@ -138,7 +163,7 @@ static void scan_namespace(struct search *search, const struct store *store, con
             continue;
         containerd_take_spec(&container, spec);
         find_pod_log(store, spec, &container);
-        find_process(store, bundle, namespace, &container);
+        find_process(store, bundle, namespace, spec, &container);
         container.pod_is_running = container.paths.pod_log != NULL;
         store_add(store, &container);
     }

@@ -75,7 +75,7 @@ static void take_settings(struct container *container, const json_t *settings)
         container->short_name = json_copy_text(labels, "com.docker.compose.service");
         container->project = json_copy_text(labels, "com.docker.compose.project");
     }
-    container_take_pod(container, labels);
+    container_take_pod(container, POD_OF_DOCKER, labels);
 }
 
 bool docker_parse_container(const json_t *config, const char *id, struct container *container)

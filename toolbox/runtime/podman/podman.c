@@ -67,6 +67,7 @@ static void add_container(const struct store *store, const char *userdata, const
     json_auto_t *spec = store_read_json(store, spec_path, spec_members);
     const json_t *annotations = json_object_get(spec, "annotations");
     container_take_spec(container, spec);
+    container_take_pod(container, POD_OF_CRIO, annotations);
     bool is_crio =
         container->pod && !text_equal(json_text(annotations, "io.container.manager"), "libpod");
     container->runtime = is_crio ? "crio" : "podman";
@@ -169,15 +170,31 @@ static void scan_from_monitor(struct discovery *discovery, const struct runtime_
     add_container(&store, bundle, bundle, &container);
 }
 
-/* Members know their pod by its infra container's id. */
-static void name_pods(struct container_list *found)
+static void take_as_infra(struct discovery *discovery, struct container *infra)
 {
-    VEC_FOREACH (infra, found) {
-        if (!infra->is_pause || !text_equal(infra->runtime, "podman"))
+    struct store store = store_of_host(discovery, infra->owner_uid);
+    AUTO_FREE char *path = xasprintf("%s/config.json", infra->paths.directory);
+    json_auto_t *spec = store_read_json(&store, path, spec_members);
+    infra->is_pause = true;
+    string_replace(&infra->pod, json_text(spec, "hostname") ?: infra->name);
+    string_replace(&infra->short_name, infra->name);
+}
+
+/* Members know their pod by its infra container's id. Quadlet and --infra-name choose its name. */
+static void name_pods(struct discovery *discovery)
+{
+    VEC_FOREACH (member, discovery->found) {
+        if (member->is_pause || !member->pod || !text_equal(member->runtime, "podman"))
             continue;
-        VEC_FOREACH (member, found)
-            if (member->owner_uid == infra->owner_uid && text_equal(member->pod, infra->id))
-                string_replace(&member->pod, infra->pod);
+        VEC_FOREACH (infra, discovery->found) {
+            if (infra->owner_uid != member->owner_uid || !text_equal(infra->runtime, "podman") ||
+                !text_equal(infra->id, member->pod))
+                continue;
+            if (!infra->is_pause)
+                take_as_infra(discovery, infra);
+            string_replace(&member->pod, infra->pod);
+            break;
+        }
     }
 }
 
@@ -187,7 +204,7 @@ static void discover(struct discovery *discovery)
     VEC_FOREACH (process, &discovery->processes)
         if (text_equal(process->comm, "conmon"))
             scan_from_monitor(discovery, process);
-    name_pods(discovery->found);
+    name_pods(discovery);
     podman_read_endings(discovery);
 }
 
