@@ -524,3 +524,13 @@ expect_of_writers() {
     WRAPPER=(bash -c 'exec > >(:) && wait $! && exec "$@"' -)
     SINK=/dev/null survives "$HEALTHY"
 }
+
+@test "more containers than there are descriptors for give the same figures" {
+    local number
+    for ((number = 0; number < 20; number++)); do runc_start "MANY_$number" --pids 77 --memory 48M -- idle; done
+    run_command prlimit --nofile=128:128 setpriv --bounding-set -sys_resource "$CGDBG" top -n 3 -d 0.1 --json
+    refute_stderr --partial 'Too many open files'
+    output=$(tail -n 1 <<<"$output")
+    assert_json '[.containers[] | select(.name | startswith("many"))] | length == 20,
+        all(.limit_bytes == 48 * 1048576 and .pids == 1 and .cpu_pct != null)'
+}

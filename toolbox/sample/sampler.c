@@ -2,7 +2,13 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/file_limit.h"
 #include "collect/resources/levels.h"
+
+enum {
+    /* Seven hierarchies, two pins in each of two rosters, and room for everything else. */
+    DESCRIPTORS_PER_CONTAINER = 16
+};
 
 void note_problem(char **problem, int result, const struct error *err)
 {
@@ -56,10 +62,8 @@ static void find_network(struct sampler *sampler)
                                              sampler->target->container.name, strerror(-result));
 }
 
-void sampler_open(struct sampler *sampler, const struct target *target, unsigned parts)
+static void open_chains(struct sampler *sampler)
 {
-    *sampler =
-        (struct sampler){.target = target, .parts = parts, .disks.root_fd = target->host->root_fd};
     open_chain(sampler, SAMPLE_THROTTLING, CGROUP_CPU, true, &sampler->cpu);
     /* On v1, the CPU time of an ancestor with a quota is in another hierarchy. */
     bool is_v1 = sampler->cpu.levels.count > 0 && cgroup_is_v1(sampler->cpu.levels.items);
@@ -69,19 +73,54 @@ void sampler_open(struct sampler *sampler, const struct target *target, unsigned
     open_chain(sampler, SAMPLE_IO | SAMPLE_IO_LIMITS, CGROUP_IO, true, &sampler->io);
     open_chain(sampler, SAMPLE_PIDS, CGROUP_PIDS, true, &sampler->pids);
     open_chain(sampler, SAMPLE_PRESSURE, CGROUP_UNIFIED, false, &sampler->unified);
-    if (parts & (SAMPLE_TRAFFIC | SAMPLE_TCP))
-        find_network(sampler);
 }
 
-void sampler_close(struct sampler *sampler)
+/* With a problem, every later reading gives that. */
+static void close_chains(struct sampler *sampler, const char *problem)
 {
     struct sampled_chain *chains[] = {&sampler->cpu,    &sampler->cpu_time, &sampler->cpuset,
                                       &sampler->memory, &sampler->io,       &sampler->pids,
                                       &sampler->unified};
     for (size_t i = 0; i < ARRAY_LENGTH(chains); i++) {
         cgroup_chain_close(&chains[i]->levels);
-        free(chains[i]->problem);
+        string_replace(&chains[i]->problem, problem);
     }
+}
+
+static void begin_reading(struct sampler *sampler)
+{
+    if (!sampler->reopens)
+        return;
+    open_chains(sampler);
+    /* Asked afterwards: once it has ended, its paths may lead to the cgroups of its next run. */
+    if (target_has_ended(sampler->target))
+        close_chains(sampler, "it has exited");
+}
+
+static void end_reading(struct sampler *sampler)
+{
+    if (sampler->reopens)
+        close_chains(sampler, NULL);
+}
+
+void sampler_open(struct sampler *sampler, const struct target *target, unsigned parts,
+                  size_t containers)
+{
+    *sampler = (struct sampler){
+        .target = target,
+        .parts = parts,
+        .disks.root_fd = target->host->root_fd,
+        .reopens = containers > 1 && containers * DESCRIPTORS_PER_CONTAINER > file_limit_raise(),
+    };
+    if (!sampler->reopens)
+        open_chains(sampler);
+    if (parts & (SAMPLE_TRAFFIC | SAMPLE_TCP))
+        find_network(sampler);
+}
+
+void sampler_close(struct sampler *sampler)
+{
+    close_chains(sampler, NULL);
     block_devices_free(&sampler->disks);
     free(sampler->network_problem);
     free(sampler->quiet.interfaces);
@@ -96,11 +135,13 @@ void sampler_read(struct sampler *sampler, struct sample *sample)
     if (target->kind == TARGET_CONTAINER)
         sample->age_usec =
             figure_of(boottime_usec() - ticks_to_usec(target->container.start_ticks));
+    begin_reading(sampler);
     sampler_read_cpu(sampler, &sample->cpu);
     sampler_read_memory(sampler, &sample->memory);
     sampler_read_io(sampler, &sample->io);
     sampler_read_pids(sampler, &sample->pids);
     sampler_read_pressure(sampler, &sample->pressure);
+    end_reading(sampler);
     sampler_read_network(sampler, &sample->network);
 }
 
@@ -108,6 +149,7 @@ void sampler_glance(const struct sampler *sampler, unsigned parts, struct sample
 {
     struct sampler narrowed = *sampler;
     narrowed.parts &= parts;
+    begin_reading(&narrowed);
     sample->monotonic_usec = figure_of(monotonic_usec());
     if (parts & (SAMPLE_THROTTLING | SAMPLE_CPU_TIME))
         sampler_read_cpu(&narrowed, &sample->cpu);
@@ -115,4 +157,5 @@ void sampler_glance(const struct sampler *sampler, unsigned parts, struct sample
         sampler_read_memory(&narrowed, &sample->memory);
     if (parts & SAMPLE_PIDS)
         sampler_read_pids(&narrowed, &sample->pids);
+    end_reading(&narrowed);
 }

@@ -25,6 +25,7 @@ struct quiet_network {
 struct sampler {
     const struct target *target;
     unsigned parts;
+    bool reopens; /* descriptors are short, so it holds the cgroups only during a reading */
     struct sampled_chain cpu, cpu_time, cpuset, memory, io, pids, unified;
     struct block_devices disks;
     struct figure has_hosts_network;
@@ -33,8 +34,9 @@ struct sampler {
     struct quiet_network quiet;
 };
 
-/* `parts` is a mask of enum sample_part. */
-void sampler_open(struct sampler *sampler, const struct target *target, unsigned parts);
+/* `parts` is a mask of enum sample_part, and `containers` is how many the caller samples. */
+void sampler_open(struct sampler *sampler, const struct target *target, unsigned parts,
+                  size_t containers);
 void sampler_close(struct sampler *sampler);
 /* Fills in an empty sample. */
 void sampler_read(struct sampler *sampler, struct sample *sample);

@@ -40,7 +40,7 @@ static size_t add_newcomers(struct survey *survey)
         subject->is_gone = !container_is_live(&entry->target->container);
         entry->target->pool = &survey->pool;
         if (!subject->is_gone)
-            sampler_open(&subject->sampler, entry->target, survey->parts);
+            sampler_open(&subject->sampler, entry->target, survey->parts, survey->roster.count);
         entry->target->pool = NULL;
     }
     return known;

@@ -111,7 +111,7 @@ static void report_unseen_run(struct census *census, struct acquaintance *known,
                               const struct roster_entry *entry)
 {
     const struct container *record = &entry->target->container;
-    struct watched *unseen = watched_open(entry, NULL, 0);
+    struct watched *unseen = watched_open(entry, NULL, 0, 0);
     if (!record->never_started && !record->start_error)
         changes_note_start(census->frames, known, unseen,
                            figure_min(record->started_usec, record->finished_usec));
@@ -180,7 +180,8 @@ static void add_newcomers(struct census *census)
         if (entry->change == ROSTER_WENT || !survey_takes_in(&entry->target->container) ||
             is_followed(census, entry))
             continue;
-        struct watched *watched = watched_open(entry, &census->pool, census->lives.controller);
+        struct watched *watched =
+            watched_open(entry, &census->pool, census->lives.controller, census->roster.count);
         if (watched->is_live)
             lives_watch(&census->lives, entry->target->container.host_pid, true);
         watched->due_usec = census->listed_usec ? monotonic_usec() + ENGINE_LAG_USEC : 0;

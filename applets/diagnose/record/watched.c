@@ -13,7 +13,7 @@ static uint64_t id_of(const struct target *target, enum cgroup_controller contro
 }
 
 struct watched *watched_open(const struct roster_entry *entry, struct cgroup_pool *pool,
-                             enum cgroup_controller tasks_controller)
+                             enum cgroup_controller tasks_controller, size_t containers)
 {
     struct target *target = entry->target;
     struct watched *watched = xcalloc(1, sizeof(*watched));
@@ -23,7 +23,7 @@ struct watched *watched_open(const struct roster_entry *entry, struct cgroup_poo
     if (!watched->is_live)
         return watched;
     target->pool = pool;
-    sampler_open(&watched->sampler, target, ALL_PARTS);
+    sampler_open(&watched->sampler, target, ALL_PARTS, containers);
     watched->sampler.spares_quiet_network = true;
     target_open_cgroup(target, CGROUP_FREEZER, &watched->freezer, NULL);
     target->pool = NULL;

@@ -48,7 +48,7 @@ struct watched_list {
 };
 
 struct watched *watched_open(const struct roster_entry *entry, struct cgroup_pool *pool,
-                             enum cgroup_controller tasks_controller);
+                             enum cgroup_controller tasks_controller, size_t containers);
 /* Lets go of its cgroups and its entry, and keeps what was read. */
 void watched_release(struct watched *watched);
 void watched_free(struct watched *watched);

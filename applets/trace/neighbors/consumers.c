@@ -50,7 +50,7 @@ void consumers_start(struct consumers *consumers, const struct host *host)
         if (container_is_live(&(*entry)->target->container))
             VEC_PUSH(consumers, {.target = (*entry)->target});
     VEC_FOREACH (consumer, consumers) {
-        sampler_open(&consumer->sampler, consumer->target, SAMPLE_TRAFFIC);
+        sampler_open(&consumer->sampler, consumer->target, SAMPLE_TRAFFIC, 1);
         take_sample(consumer);
         has_counters = has_counters && count_misses(&consumers->plan, consumer);
     }
