@@ -534,3 +534,33 @@ expect_of_writers() {
     assert_json '[.containers[] | select(.name | startswith("many"))] | length == 20,
         all(.limit_bytes == 48 * 1048576 and .pids == 1 and .cpu_pct != null)'
 }
+
+# full_disk VAR: a directory that holds the file `old`, and has no room for more.
+full_disk() {
+    local _directory=$BATS_TEST_TMPDIR/full
+    mkdir "$_directory"
+    mount -t tmpfs -o size=4k none "$_directory"
+    defer umount "$_directory"
+    echo kept >"$_directory/old"
+    export "$1=$_directory"
+}
+
+@test "its disk full, and the operator's too" {
+    full_disk FULL
+    start API --bind "$FULL:/data" --
+    WRAPPER=(env -C "$FULL" "TMPDIR=$FULL" "HOME=$FULL")
+    expect 1 'CRITICAL +/data is 100% full' why
+    survives "$API"
+    run_cgdbg "$API" sh --write -c 'cat /etc/hosts >/data/new; echo "status $?"; rm /data/new'
+    assert_output 'status 1'
+    assert_stderr --partial 'No space left'
+
+    local words
+    for words in 'bundle 0.1 -o' 'report 0.1 -o' 'offcputime 0.1 --svg' 'offcputime 0.1 --pprof' 'metrics -o'; do
+        # shellcheck disable=SC2086 # several words
+        run_cgdbg "$API" $words "$FULL/old"
+        assert_failure 4
+        assert_stderr --regexp "$FULL/old.*No space left"
+    done
+    assert_equal "$(ls -A "$FULL") $(<"$FULL/old")" 'old kept'
+}

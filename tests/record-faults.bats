@@ -156,3 +156,31 @@ has_frames() {
     run_cgdbg why --from "$CGDBG_RECORDING"/death-*.json --json
     assert_json '.findings[0] | .code == "exit_cause", .summary == "It exited with status 3"'
 }
+
+@test "control bytes in a container's names and log stay text, and a FIFO among the files holds nobody up" {
+    local bad=$'\e[2J\a' file
+    dockerd_shared
+    start_recorder
+    docker_start API --network none -- comm "$bad" + await + say "FATAL $bad" + exit 3
+    wait_for_window "$API"
+    wait_until has_recorded_processes "$API"
+    local alive=$moment
+    container_signal "$API" USR1
+    wait_until has_death_bundle "$API"
+    rig_docker rm --force "$API"
+    stop_recorder
+    for file in samples-00000099-9999999999.zst "death-9999999999999999-$API-.json"; do mkfifo "$CGDBG_RECORDING/$file"; done
+
+    run_cgdbg "$API" top --at "$alive"
+    assert_output --partial '\x1b[2J\x07'
+    run_cgdbg "$API" why
+    assert_output --partial 'FATAL \x1b[2J\x07'
+    refute_output --partial $'\e'
+    run_cgdbg "$API" timeline
+    assert_output --partial 'exited with status 3'
+    start_recorder
+}
+
+has_recorded_processes() {
+    wait_for_rounds 1 && "$CGDBG" "$1" top --at "$moment" --json | jq -en 'input | any(.processes[]; .command | contains("[2J"))'
+}

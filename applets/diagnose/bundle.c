@@ -28,7 +28,7 @@ static int run(struct invocation *call)
     int result = argument_window(call, "DURATION", operand_at(call, 0), &observation.window_usec)
         ?: saving_open(call, name, "json", &saving)
         ?: incidents_take(call, &observation, &incidents, call->err)
-        ?: write_bundle(saving.stream, incidents.items, call->err);
+        ?: write_bundle(saving.stream, saving.path, incidents.items, call->err);
     if (result == 0 && EVIDENCE_AT(incidents.items, log, AT_END)->problem)
         output_warn("the bundle has no log: %s",
                     EVIDENCE_AT(incidents.items, log, AT_END)->problem);

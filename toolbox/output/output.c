@@ -133,7 +133,9 @@ int output_flush(struct output *out, struct error *err)
     /* output_warn() flushes too, and the stream keeps only the fact that that failed. */
     if (ferror(out->stream) && !out->write_error)
         out->write_error = -EIO;
-    return out->write_error ? error_system(err, out->write_error, "cannot write the output") : 0;
+    if (!out->write_error)
+        return 0;
+    return error_system(err, out->write_error, "cannot write %s", out->path ?: "the output");
 }
 
 void output_explain_unknown(struct output *out, const char *format, ...)

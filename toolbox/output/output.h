@@ -43,6 +43,7 @@ struct output {
     bool json;
     bool color;
     bool terminal;
+    const char *path; /* may be set, to name a file in errors */
 
     /* The rest belongs to output/. */
     int write_error;

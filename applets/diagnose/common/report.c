@@ -29,11 +29,12 @@ void record_findings(struct output *out, const struct finding_list *findings)
     record_end(out);
 }
 
-int write_bundle(FILE *stream, const struct incident *incident, struct error *err)
+int write_bundle(FILE *stream, const char *path, const struct incident *incident, struct error *err)
 {
     AUTO(output_free) struct output out = {0};
     AUTO(diagnosis_free) struct diagnosis diagnosis = {0};
     output_init(&out, stream, true, COLOR_NEVER);
+    out.path = path;
     diagnose(incident, NULL, &diagnosis);
     record_begin_object(&out, NULL);
     bundle_record(&out, incident);

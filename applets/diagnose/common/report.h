@@ -10,4 +10,5 @@ void record_findings(struct output *out, const struct finding_list *findings);
 void record_diagnosis(struct output *out, const struct diagnosis *diagnosis);
 
 /* The evidence, and what the rules make of it. */
-int write_bundle(FILE *stream, const struct incident *incident, struct error *err);
+int write_bundle(FILE *stream, const char *path, const struct incident *incident,
+                 struct error *err);

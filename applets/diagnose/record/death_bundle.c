@@ -94,7 +94,7 @@ void death_write_bundle(void *context)
     window_subtract(&incident.window);
     FILE *stream = fdopen(death->fd, "w");
     if (stream) {
-        write_bundle(stream, &incident, NULL);
+        write_bundle(stream, NULL, &incident, NULL);
         (void)fclose(stream);
     }
 }

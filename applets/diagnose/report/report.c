@@ -70,11 +70,12 @@ static int open_and_gather(struct invocation *call, struct saving *saving, struc
     return 0;
 }
 
-static int write_page(FILE *stream, const struct report *report, struct error *err)
+static int write_page(const struct saving *saving, const struct report *report, struct error *err)
 {
     AUTO_BUFFER struct buffer html = {0};
     AUTO(output_free) struct output out = {0};
-    output_init(&out, stream, false, COLOR_NEVER);
+    output_init(&out, saving->stream, false, COLOR_NEVER);
+    out.path = saving->path;
     int result = page_render(report, &html, err);
     output_raw(&out, html.data, html.length);
     return result ?: output_flush(&out, err);
@@ -89,8 +90,7 @@ static int run(struct invocation *call)
         return result;
     bool is_cut_short =
         report.source == SOURCE_LIVE && incident_was_cut_short(&report.moments.items[0].incident);
-    return write_page(saving.stream, &report, call->err)
-               ?: saving_commit(call, &saving, is_cut_short);
+    return write_page(&saving, &report, call->err) ?: saving_commit(call, &saving, is_cut_short);
 }
 
 DEFINE_APPLET(report) = {

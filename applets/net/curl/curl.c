@@ -78,6 +78,7 @@ static int saving_open(struct transfer *transfer, struct saving *saving)
         return -EINVAL;
     }
     output_init(&saving->out, saving->device ?: saving->file.stream, false, COLOR_NEVER);
+    saving->out.path = path;
     transfer->sink = &saving->out;
     return 0;
 }
