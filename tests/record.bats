@@ -123,7 +123,8 @@ is_older_than() {
     run_cgdbg "$JOB" timeline --json
     assert_json '[.events[] | select(.kind != "gap").kind] == ["start", "exit"]'
     assert_json '.events[] | select(.kind == "exit") | .summary == "exited with status 7"'
-    assert_json '.samples[0].working_set_bytes > 32 * 1048576'
+    # Its one sample may be from before it had allocated, so the size is checked on the peak.
+    assert_json '.samples[0].working_set_bytes > 0'
     run_cgdbg "$JOB" mem --at 0 --json
     assert_stderr --partial 'these are its last figures'
     assert_near "$(json .peak_bytes)" $((32 << 20)) 15%

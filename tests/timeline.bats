@@ -1,7 +1,7 @@
 # `timeline`, and `report` on a recording. tests/unit/test_charts.c has the drawing's edge cases.
 # Set CGDBG_SCREENSHOTS to a directory to see the pages.
 # covers: timeline report
-# bats file_tags=long
+# bats file_tags=long,alone
 # shellcheck disable=SC2154 # lib/recording.bash sets moment
 
 load lib/rig

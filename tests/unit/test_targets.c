@@ -41,7 +41,7 @@ UNIT_TEST(a_pod_never_means_its_pause_container)
                                     "io.kubernetes.cri.sandbox-namespace", "shop",
                                     "io.kubernetes.cri.container-type", "sandbox");
     AUTO(container_free) struct container pause = {.runtime = "containerd"};
-    container_take_pod(&pause, labels);
+    container_take_pod(&pause, POD_OF_CONTAINERD, labels);
     assert_int_equal(match_of("web", &pause), MATCH_NONE);
     assert_int_equal(match_of("shop/web", &pause), MATCH_NONE);
     assert_int_equal(match_of("shop/web/POD", &pause), MATCH_NAME);
