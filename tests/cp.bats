@@ -107,6 +107,15 @@ setup() {
     assert_error 1 '--max-files raises that'
 }
 
+# A message queue has a size of 80 and less text than that, like a file that was just truncated.
+@test "a file that ends before its size is an error, and does not arrive" {
+    runc_start QUEUES --jq '.mounts += [{destination: "/queues", type: "mqueue", source: "mqueue"}]' -- idle
+    touch "/proc/$(container_pid "$QUEUES")/root/queues/short"
+    run_cgdbg "$QUEUES" cp /queues/short /workload .
+    assert_error 1 '/queues/short: it ended before its size'
+    assert_equal "$(ls -A)" workload
+}
+
 @test "cp into one of the container's own folders does not copy the copy" {
     runc_start LOOP --bind "$PWD:/volume" -- idle
     run_cgdbg "$LOOP" cp -r /volume .

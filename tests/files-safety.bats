@@ -206,7 +206,7 @@ start_fuse() {
 }
 
 @test "a root on such a mount, as under fuse-overlayfs, is read from within that namespace" {
-    THEN='+ enter-root /mnt' start_fuse ROOTLESS --userns --cap SYS_CHROOT
+    THEN='+ replace-root /mnt' start_fuse ROOTLESS --userns --cap SYS_CHROOT
     run_cgdbg "$ROOTLESS" shell -c 'cat /h*; stat -c %u hello; df / | wc -l'
     assert_output $'from fuse\n0\n2'
     run_cgdbg "$ROOTLESS" cp -r / "$BATS_TEST_TMPDIR/copy"

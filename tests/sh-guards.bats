@@ -114,7 +114,7 @@ start_sleeper() {
 @test "a /dev that is a link is refused" {
     mkdir -p root/jail/elsewhere
     ln -s elsewhere root/jail/dev
-    runc_start API --files root --cap SYS_CHROOT -- enter-root /jail
+    runc_start API --files root --cap SYS_CHROOT --cap SYS_ADMIN -- replace-root /jail
     run_sh 'echo ran'
     assert_error 4 "the container's directory /dev"
 }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/options.h"
 #include "collect/net/resolver.h"
+#include "container/root.h"
 #include "output/record.h"
 #include "output/stream.h"
 
@@ -187,6 +188,25 @@ static int look_up(struct invocation *call, struct resolver *resolver, struct lo
     return result;
 }
 
+/* Without these, the settings that are shown would contradict `cat /etc/resolv.conf`. */
+static void explain_settings(const struct resolver *resolver)
+{
+    const struct resolver_settings *settings = &resolver->settings;
+    AUTO_BUFFER struct buffer root = {0};
+    if (target_is_chrooted(resolver->target, &root))
+        output_warn("its first process has changed its root to %s, so /etc/hosts and "
+                    "/etc/resolv.conf are read beneath that",
+                    root.data);
+    struct address_text lost = server_text(&settings->lost_server);
+    if (settings->lost_server.endpoint.port)
+        output_warn("/etc/resolv.conf has CRLF line ends, so glibc ignores `nameserver %s`, and so "
+                    "does this lookup; musl and Go use it. Add %s as SERVER to ask it",
+                    lost.text, lost.text);
+    if (settings->has_spoiled_domain)
+        output_warn("/etc/resolv.conf has CRLF line ends, so glibc's last search domain ends in a "
+                    "carriage return; that of musl and Go does not");
+}
+
 static int run(struct invocation *call)
 {
     AUTO(resolver_close) struct resolver resolver = {0};
@@ -197,6 +217,8 @@ static int run(struct invocation *call)
     int result = resolver_open(call->target, &resolver, call->err)
                      ?: argument_duration(call, "-w", option_value(call, 'w'),
                                           &resolver.settings.timeout_usec);
+    if (result == 0 && !operand_at(call, 1))
+        explain_settings(&resolver);
     if (result == 0 && operand_at(call, 1))
         result = use_server(call, operand_at(call, 1), &resolver);
     result = result ?: look_up(call, &resolver, &lookup);

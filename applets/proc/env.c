@@ -54,6 +54,39 @@ static int show_recorded(struct invocation *call)
     return result;
 }
 
+static bool is_variable(const char *piece)
+{
+    return strchr(piece, '=') != NULL;
+}
+
+/*
+ * nginx, redis and others put their title where their arguments and environment were, and pad it.
+ * The title can run on into the first piece, so that one does not count as having survived.
+ */
+static int show_overwritten(struct invocation *call, const struct process *process,
+                            const struct string_list *pieces)
+{
+    const struct container *container = &call->target->container;
+    for (size_t i = 1; i < pieces->count; i++) {
+        if (!is_variable(pieces->items[i]))
+            continue;
+        output_warn("PID %d has overwritten part of its environment, so variables may be missing "
+                    "or cut short",
+                    process->pid);
+        write_variables(call->out, pieces, option_given(call, OPTION_VALUES));
+        return STATUS_OK;
+    }
+    if (!container_has_details(container))
+        return error_set(
+            call->err, STATUS_CANNOT_MEASURE,
+            "PID %d has overwritten its environment, and no runtime has a record of it",
+            process->pid);
+    output_warn("PID %d has overwritten its environment, so this is the one that %s has on record "
+                "for the container",
+                process->pid, container->runtime);
+    return show_recorded(call);
+}
+
 static int run(struct invocation *call)
 {
     const struct target *target = call->target;
@@ -84,6 +117,9 @@ static int run(struct invocation *call)
         return result;
     AUTO(string_list_free) struct string_list variables = {0};
     proc_split_words(&contents, &variables);
+    VEC_FOREACH (piece, &variables)
+        if (!is_variable(*piece))
+            return show_overwritten(call, &process, &variables);
     write_variables(call->out, &variables, option_given(call, OPTION_VALUES));
     return STATUS_OK;
 }
@@ -93,9 +129,11 @@ DEFINE_APPLET(env) = {
     .group = GROUP_PROC,
     .summary = "the names in a process's environment",
     .operands = "[PID]",
-    .description = "The environment that the process started with; the default is the container's "
-                   "first process. For a stopped container it is the one on record. Values often "
-                   "hold secrets, so they are left out unless asked for.",
+    .description =
+        "The environment that the process started with; the default is the container's "
+        "first process. For a stopped container, or a process that has overwritten its own, "
+        "it is the one on record. Values often "
+        "hold secrets, so they are left out unless asked for.",
     .examples = EXAMPLES({"api env", "which variables are set"},
                          {"api env --values 7", "PID 7's, with their values"}),
     .options =

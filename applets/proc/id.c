@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/worker.h"
 #include "cli/options.h"
+#include "container/root.h"
 #include "kernel/inroot.h"
 #include "output/record.h"
 
@@ -99,11 +100,13 @@ struct account {
 static bool next_account(char **cursor, struct account *account)
 {
     for (char *line; (line = text_next_line(cursor));) {
+        line += strspn(line, " \t");
         account->name = strsep(&line, ":");
         strsep(&line, ":");
         const char *id = strsep(&line, ":");
         account->last = strsep(&line, ":");
-        if (account->last && parse_u64(id, &account->id) == 0 && account->id <= UINT32_MAX)
+        if (account->last && account->name[0] != '#' && parse_u64(id, &account->id) == 0 &&
+            account->id <= UINT32_MAX)
             return true;
     }
     return false;

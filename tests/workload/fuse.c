@@ -135,3 +135,13 @@ static void enter_root(int argc, char **argv)
     workload_check(chdir("/"), "chdir");
 }
 WORKLOAD_COMMAND(enter_root, "enter-root", "PATH", "make this folder the root");
+
+static void replace_root(int argc, char **argv)
+{
+    const char *path = workload_word(argc, argv, 1);
+    workload_check(mount(path, path, NULL, MS_BIND | MS_REC, NULL), "mount");
+    workload_check(chdir(path), "chdir");
+    workload_check(mount(".", "/", NULL, MS_MOVE, NULL), "mount");
+    workload_check(chroot("."), "chroot");
+}
+WORKLOAD_COMMAND(replace_root, "replace-root", "PATH", "make it the mount namespace's root too");

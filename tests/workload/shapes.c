@@ -1,6 +1,8 @@
 /* Process trees in the shapes that trip tools up. */
 #include <pthread.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -104,3 +106,16 @@ static void run_stick(int argc, char **argv)
     _exit(0);
 }
 WORKLOAD_COMMAND(run_stick, "stick", "", "a child that stays in state D");
+
+static void set_title(int argc, char **argv)
+{
+    char *title = strdup(workload_word(argc, argv, 1));
+    char **last = environ;
+    while (last[0] && last[1])
+        last++;
+    if (!title || !*last || strlen(title) >= (size_t)(strchr(*last, '\0') - *environ))
+        workload_die("the environment has no room for the title");
+    strncpy(*environ, title, (size_t)(strchr(*last, '\0') - *environ));
+    free(title);
+}
+WORKLOAD_COMMAND(set_title, "set-title", "TEXT", "overwrite the environment, as nginx does");

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
 #include <unistd.h>
 
@@ -46,6 +47,20 @@ static void run_hold_deleted(int argc, char **argv)
     workload_check(unlink(argv[1]), "unlink");
 }
 WORKLOAD_COMMAND(run_hold_deleted, "hold-deleted", "PATH MIB", "write, unlink and keep it open");
+
+static void run_map_deleted(int argc, char **argv)
+{
+    run_fill(argc, argv);
+    int fd = (int)workload_check(open(argv[1], O_RDONLY), "open");
+    for (int i = 0; i < 2; i++)
+        if (mmap(NULL, BLOCK, PROT_READ, MAP_SHARED, fd, 0) == MAP_FAILED ||
+            mmap(NULL, BLOCK, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
+            workload_die("mmap failed");
+    close(fd);
+    workload_check(unlink(argv[1]), "unlink");
+}
+WORKLOAD_COMMAND(run_map_deleted, "map-deleted", "PATH MIB",
+                 "write, map twice beside anonymous shared memory, close and unlink");
 
 static void *rewrite_forever(void *fd)
 {

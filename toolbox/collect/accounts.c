@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "base/worker.h"
 #include "collect/subject.h"
+#include "container/root.h"
 #include "kernel/inroot.h"
 
 #define ACCOUNT_FILE_MAX (64 * MIB)

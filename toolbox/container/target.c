@@ -195,11 +195,6 @@ int target_namespace_id(const struct target *target, const char *type, uint64_t 
     return proc_live_namespace_id(target->pid_fd, type, id);
 }
 
-int target_open_root(const struct target *target, struct error *err)
-{
-    return target_open_proc_entry(target, "root", O_PATH | O_DIRECTORY, err);
-}
-
 static int require_cgroup(const struct target *target, enum cgroup_controller controller,
                           struct error *err)
 {

@@ -66,8 +66,6 @@ int target_open_proc_entry(const struct target *target, const char *entry, int f
                            struct error *err);
 /* The inode number of its namespace of a type, which is a name in /proc/PID/ns. */
 int target_namespace_id(const struct target *target, const char *type, uint64_t *id);
-/* Its root folder, for kernel/inroot.h. */
-int target_open_root(const struct target *target, struct error *err);
 
 /* Where it has no cgroup of its own for the controller, these fail with a sentence that says so. */
 int target_open_cgroup(const struct target *target, enum cgroup_controller controller,

@@ -1,4 +1,5 @@
-/* Its open files, apart from sockets. They are read only after the window. */
+/* Its open files, apart from sockets, and the deleted files that it has mapped. They are read only
+ * after the window. */
 #pragma once
 
 #include "evidence/evidence.h"
@@ -16,7 +17,9 @@ DEFINE_STRUCT(file_facts, FILE_FIELDS)
 
 #define FILES_FIELDS(F) \
     F(PROBLEM, files_problem) \
-    F(LIST, files, file_facts, .counted_by = "pid")
+    F(LIST, files, file_facts, .counted_by = "pid") \
+    F(TEXT, mappings_problem) \
+    F(LIST, deleted_mappings, file_facts, .counted_by = "pid", .is_optional = true)
 DEFINE_STRUCT(files_evidence, FILES_FIELDS)
 /* clang-format on */
 

@@ -12,6 +12,9 @@ static void gather(struct gathering *gathering, void *into)
     if (gathering->end == AT_END &&
         target_measure_mounts(gathering->target, NULL, &mounts, &err) < 0)
         evidence->mounts_problem = xstrdup(err.message);
+    else if (gathering->end == AT_END && !mount_holding_path(&mounts.table, "/"))
+        evidence->mounts_problem = xstrdup("its process has changed its root, and the kernel does "
+                                           "not list the mount that holds it");
     VEC_FOREACH (usage, &mounts) {
         if (usage->problem == -ESTALE)
             continue;

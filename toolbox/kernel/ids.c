@@ -23,6 +23,7 @@ void id_names_parse(const char *text, struct id_names *names)
     *names = (struct id_names){.text = xstrdup(text)};
     char *cursor = names->text;
     for (char *line; (line = text_next_line(&cursor));) {
+        line += strspn(line, " \t");
         const char *name = strsep(&line, ":");
         strsep(&line, ":");
         const char *number = strsep(&line, ":");

@@ -6,9 +6,6 @@
 #include "base/file.h"
 #include "base/text.h"
 
-/* fs.mount-max is 100,000 by default. */
-#define MOUNTINFO_MAX (256 * MIB)
-
 static bool is_octal_escape(const char *text)
 {
     return text[0] == '\\' && text[1] >= '0' && text[1] <= '3' && text[2] >= '0' &&

@@ -3,6 +3,9 @@
 
 #include "base/vec.h"
 
+/* fs.mount-max is 100,000 by default. */
+#define MOUNTINFO_MAX (256 * MIB)
+
 struct mount {
     uint64_t id;
     uint64_t parent_id;

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/file_limit.h"
+#include "base/passing.h"
 #include "base/worker.h"
 
 enum {
@@ -23,11 +24,6 @@ struct patience {
     clockid_t clock;
     uint64_t timeout_usec;
     uint64_t started_usec, cpu_usec, progress_usec;
-};
-
-union descriptor_message {
-    struct cmsghdr header;
-    char bytes[CMSG_SPACE(sizeof(int))];
 };
 
 static uint64_t cpu_usec_of(clockid_t clock)
@@ -97,34 +93,16 @@ static void run_opener(void *context)
         AUTO_CLOSE int fd = sandbox->root_fd
                                 ? root_file_open(sandbox->host, *sandbox->root_fd, &request)
                                 : process_file_open(sandbox->host, sandbox->image, &request);
-        union descriptor_message control = {
-            .header = {CMSG_LEN(sizeof(fd)), SOL_SOCKET, SCM_RIGHTS}};
-        memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
-        struct msghdr message = {.msg_iov = &(struct iovec){&fd, sizeof(fd)},
-                                 .msg_iovlen = 1,
-                                 .msg_control = &control,
-                                 .msg_controllen = fd < 0 ? 0 : sizeof(control)};
-        sendmsg(ends->opener_files, &message, MSG_NOSIGNAL);
+        descriptor_send(ends->opener_files, fd);
     }
 }
 
 static int ask_opener(void *context, const struct file_request *request)
 {
     const struct ends *ends = context;
-    int result = -EPIPE;
-    union descriptor_message control = {0};
-    struct msghdr message = {.msg_iov = &(struct iovec){&result, sizeof(result)},
-                             .msg_iovlen = 1,
-                             .msg_control = &control,
-                             .msg_controllen = sizeof(control)};
-    if (send(ends->reader_files, request, sizeof(*request), MSG_NOSIGNAL) < 0 ||
-        recvmsg(ends->reader_files, &message, 0) < 0 || result < 0)
-        return MIN(result, -1);
-    /* The kernel drops a descriptor that the receiver has no room for. */
-    if (control.header.cmsg_type != SCM_RIGHTS)
-        return -EMFILE;
-    memcpy(&result, CMSG_DATA(&control.header), sizeof(result));
-    return result;
+    return send(ends->reader_files, request, sizeof(*request), MSG_NOSIGNAL) < 0
+               ? -EPIPE
+               : descriptor_receive(ends->reader_files);
 }
 
 static void run_reader(void *context)

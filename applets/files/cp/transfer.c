@@ -65,6 +65,10 @@ int transfer_to_file(struct transfer *transfer, struct input *input, int fd, con
         position += length;
         result = count_bytes(transfer, input, (uint64_t)length, (uint64_t)position);
     }
+    if (result == 0 && input->is_stored && position < size) {
+        session_complain(input->session, input->name, FILES_SHRANK);
+        return TRANSFER_UNREAD;
+    }
     if (result == 0 && ftruncate(fd, position) < 0)
         return error_system_as(err, STATUS_FAILED, errno, "cannot write %s", path);
     return result;

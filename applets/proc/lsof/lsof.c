@@ -47,7 +47,9 @@ static const struct column columns[] = {
     {.key = "host_pid"},
     {"user", "USER", .right = true},
     {.key = "fd"},
-    {"use", "FD", "the number with r, w or u for both; or cwd, rtd (root) or txt (program)",
+    {"use", "FD",
+     "the number with r, w or u for both; or cwd, rtd (root), txt (program) or DEL (deleted and "
+     "mapped)",
      .right = true},
     {"type", "TYPE", .right = true},
     {"device", "DEVICE", .right = true},
@@ -118,7 +120,7 @@ static void describe_socket(struct buffer *name, const struct socket_table *tabl
 /* The text keeps a column for the access letter, so that the numbers line up. */
 static struct short_text use_of(const struct descriptor *file, const char *blank)
 {
-    static const char *const special[] = {"cwd", "rtd", "txt"};
+    static const char *const special[] = {"cwd", "rtd", "txt", "DEL"};
     if (file->fd < 0)
         return short_text_of("%s%s", special[file->fd - FD_CWD], blank);
     return short_text_of("%d%c", file->fd, file->access ?: *blank);
@@ -136,7 +138,8 @@ static const struct socket_entry *socket_of(const struct context *context,
 static bool is_selected(const struct context *context, const struct descriptor *file)
 {
     if (context->links_below)
-        return file->has_stat && file->name[0] == '/' && file->links < context->links_below;
+        return file->has_stat ? file->name[0] == '/' && file->links < context->links_below
+                              : text_ends_with(file->name, " (deleted)");
     if (context->internet.count == 0 ||
         (!context->needs_both && pid_list_contains(&context->pids, file->process->pid)))
         return true;
@@ -325,6 +328,8 @@ static int run(struct invocation *call)
         return error_set(call->err, STATUS_FAILED, "%s has no such live process; `ps` lists them",
                          call->target->container.name);
     result = result ?: descriptors_collect(call->target, &processes, &files, call->err);
+    if (result == 0 && !wants_sockets)
+        result = descriptors_collect_deleted_mappings(call->target, &processes, &files, call->err);
     if (result < 0)
         return result;
     if (files.unread && files.count == 0)
@@ -357,8 +362,8 @@ DEFINE_APPLET(lsof) = {
     .description = "+L1 lists only the files that were deleted and still take space. -i lists only "
                    "TCP and UDP sockets, and its status is 1 if there is none. ADDRESS is "
                    "[46][TCP|UDP][@IP][:PORTS].\n"
-                   "Otherwise a second table gives each process's count beside its limit. Files "
-                   "that are only mapped into memory are not listed.",
+                   "Otherwise a second table gives each process's count beside its limit. A file "
+                   "that is only mapped into memory is listed if it was deleted.",
     .examples = EXAMPLES({"api lsof -p 1", "what PID 1 holds"},
                          {"api lsof -i :8080", "who uses that port"},
                          {"api lsof +L1", "who holds a deleted file"}),

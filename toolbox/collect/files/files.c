@@ -40,6 +40,8 @@ const char *files_describe_error(int result)
         return "the folder contains itself, and is not entered again";
     case FILES_TOO_LONG:
         return "more than 256 MiB of it would have to be held in memory";
+    case FILES_SHRANK:
+        return "it ended before its size, so it was probably truncated meanwhile; try again";
     case FILES_UNLISTED_MOUNT:
         return "its mount lies outside the root, and the kernel does not list it";
     case FILES_READ_BY_NAME:

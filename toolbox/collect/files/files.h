@@ -32,6 +32,7 @@ enum {
     FILES_UNLISTED_MOUNT = -ENOMEDIUM,
     FILES_READ_BY_NAME = -ENOTNAM,
     FILES_TOO_LONG = -EMSGSIZE,
+    FILES_SHRANK = -ENOSTR,
 };
 
 const char *files_describe_error(int result);

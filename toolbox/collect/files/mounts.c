@@ -20,17 +20,6 @@ enum file_storage file_storage_of_type(const char *type)
     return STORAGE_LOCAL;
 }
 
-int target_read_mounts(const struct target *target, struct mount_table *table, struct error *err)
-{
-    AUTO_CLOSE int thread_fd = proc_open_live_thread(target->pid_fd);
-    int result = thread_fd < 0 ? thread_fd : mount_table_read(thread_fd, "mountinfo", table);
-    if (result == 0)
-        return 0;
-    return target_check_alive(target, err)
-               ?: error_system(err, result, "cannot read /proc/%d/mountinfo",
-                               target->container.host_pid);
-}
-
 /* The mounts on the way to a path, by parent and then from the outermost. */
 struct way {
     VEC_OF(const struct mount *);

@@ -1,10 +1,7 @@
 /* A target's mounts, and how full they are. */
 #pragma once
 
-#include "container/target.h"
-
-/* With paths from its own root. Does not block. */
-int target_read_mounts(const struct target *target, struct mount_table *table, struct error *err);
+#include "container/root.h"
 
 /* The mount that an absolute path with no links lies on, or NULL. */
 const struct mount *mount_holding_path(const struct mount_table *table, const char *path);

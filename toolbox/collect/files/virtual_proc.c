@@ -7,6 +7,7 @@
 #include "base/watchdog.h"
 #include "container/members.h"
 #include "container/namespaces.h"
+#include "container/root.h"
 
 static pid_t pid_inside(const struct target *target, int pid_fd)
 {
@@ -126,11 +127,10 @@ int virtual_proc_open(struct files *files, const struct file_node *folder, const
 }
 
 /* The kernel writes a path from the top of its mount namespace, which a chroot lies beneath. */
-static void strip_root(const struct target *target, struct buffer *text)
+static void strip_root(const struct files *files, struct buffer *text)
 {
     AUTO_BUFFER struct buffer root = {0};
-    AUTO_CLOSE int thread_fd = proc_open_live_thread(target->pid_fd);
-    if (file_read_link(thread_fd, "root", &root) < 0 || root.length <= 1 ||
+    if (root_read_path(files->root_fd, &root) < 0 || root.length <= 1 ||
         !path_is_within(text->data, root.data))
         return;
     memmove(text->data, text->data + root.length, text->length - root.length);
@@ -151,7 +151,7 @@ int virtual_proc_read_link(struct files *files, const struct file_node *link, st
     }
     int result = WATCHED(link->path, file_read_link(link->fd, "", text));
     if (result == 0 && link->place == PLACE_IN_PROCESS)
-        strip_root(files->target, text);
+        strip_root(files, text);
     return result;
 }
 

@@ -7,6 +7,7 @@
 #include "base/worker.h"
 #include "collect/net/sockets.h"
 #include "container/namespaces.h"
+#include "container/root.h"
 #include "kernel/inroot.h"
 
 struct file_job {
@@ -55,7 +56,7 @@ static int add_own_domain(const struct target *target, struct string_list *searc
 int resolver_read_files(const struct target *target, struct resolver *resolver, struct error *err)
 {
     *resolver = (struct resolver){.target = target};
-    AUTO_CLOSE int root_fd = target_open_root(target, err);
+    AUTO_CLOSE int root_fd = target_open_process_root(target, err);
     if (root_fd < 0)
         return root_fd;
     AUTO_BUFFER struct buffer text = {0};

@@ -1,6 +1,7 @@
 #include "collect/proc/descriptors.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
@@ -10,11 +11,16 @@
 #include "base/text.h"
 #include "base/worker.h"
 #include "collect/subject.h"
+#include "kernel/symbols/mappings.h"
+
+/* Room for a million mappings, which is 16 times the usual vm.max_map_count. */
+#define MAPS_MAX (256 * MIB)
 
 struct scan {
     const struct target *target;
     const struct process_list *processes;
     struct descriptor_list *list;
+    bool reads_mappings;
     bool skip_stat;          /* the second try, for processes whose first got stuck */
     struct pid_list indexes; /* of the processes in this batch */
     struct pid_list stuck;
@@ -76,6 +82,56 @@ static int read_process(void *context, size_t job, struct buffer *reply)
     return 0;
 }
 
+/* The kernel calls these deleted too, but they never had a name, and take no mount's space. */
+static bool is_shared_memory(const char *name)
+{
+    static const char *const starts[] = {"/memfd:",         "/dev/zero ", "/SYSV",
+                                         "/anon_hugepage ", "/[aio] ",    "/secretmem "};
+    for (size_t i = 0; i < ARRAY_LENGTH(starts); i++)
+        if (text_after(name, starts[i]))
+            return true;
+    return false;
+}
+
+static int compare_mapped_files(const void *left, const void *right)
+{
+    const struct mapping *a = left;
+    const struct mapping *b = right;
+    return COMPARE(a->device, b->device) ?: COMPARE(a->inode, b->inode);
+}
+
+static int read_mappings(void *context, size_t job, struct buffer *reply)
+{
+    const struct scan *scan = context;
+    const struct process *process = &scan->processes->items[scan->indexes.items[job]];
+    /* Its memory map is locked, and has cost one deadline already. */
+    if (process->problem == -ETIME)
+        return -ETIME;
+    int proc_fd = scan->target->host->proc_fd;
+    AUTO_CLOSE int pid_fd = process_reopen(proc_fd, process);
+    AUTO_CLOSE int thread_fd = pid_fd < 0 ? pid_fd : process_open_live_thread(pid_fd, process);
+    AUTO_BUFFER struct buffer text = {0};
+    int result = thread_fd < 0 ? thread_fd : file_read(thread_fd, "maps", MAPS_MAX, &text);
+    if (result < 0 || !strstr(buffer_text(&text), " (deleted)\n"))
+        return result;
+
+    /* There is no map_files beneath task/, but a thread also has a directory at the top. */
+    AUTO_CLOSE int top_fd = proc_open(proc_fd, process->live_tid);
+    AUTO(mappings_free) struct mapping_list mappings = {0};
+    mappings_parse_all(text.data, &mappings);
+    VEC_SORT(&mappings, compare_mapped_files);
+    VEC_FOREACH (mapping, &mappings) {
+        if (!text_ends_with(mapping->path, " (deleted)") || is_shared_memory(mapping->path) ||
+            (mapping != mappings.items && compare_mapped_files(mapping, mapping - 1) == 0))
+            continue;
+        AUTO_FREE char *link =
+            xasprintf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+        add_descriptor(scan, top_fd, link, FD_MAPPED, reply);
+        worker_heartbeat();
+    }
+    return 0;
+}
+
 static void store_process(void *context, size_t job, int result, const struct buffer *reply)
 {
     struct scan *scan = context;
@@ -84,7 +140,7 @@ static void store_process(void *context, size_t job, int result, const struct bu
         scan->list->unread = process;
         scan->list->unread_reason = result;
     }
-    if (result == -ETIME && !scan->skip_stat) {
+    if (result == -ETIME && !scan->skip_stat && !scan->reads_mappings) {
         VEC_PUSH(&scan->stuck, scan->indexes.items[job]);
         return;
     }
@@ -99,7 +155,8 @@ static void store_process(void *context, size_t job, int result, const struct bu
 static uint64_t identify(void *context, size_t job)
 {
     const struct scan *scan = context;
-    return scan->processes->items[scan->indexes.items[job]].host_pid;
+    uint64_t pid = scan->processes->items[scan->indexes.items[job]].host_pid;
+    return pid | (uint64_t)scan->reads_mappings << 40;
 }
 
 static int run_batch(struct scan *scan)
@@ -110,7 +167,7 @@ static int run_batch(struct scan *scan)
         .context = scan,
         .subject = scan->skip_stat ? 0 : target_subject(scan->target),
         .identify = identify,
-        .run = read_process,
+        .run = scan->reads_mappings ? read_mappings : read_process,
         .collect = store_process,
     });
 }
@@ -123,10 +180,9 @@ static int compare_descriptors(const void *left, const void *right)
                                                      ?: COMPARE(a->fd, b->fd);
 }
 
-int descriptors_collect(const struct target *target, const struct process_list *processes,
-                        struct descriptor_list *list, struct error *err)
+static int collect(struct scan scan, struct error *err)
 {
-    struct scan scan = {.target = target, .processes = processes, .list = list};
+    const struct process_list *processes = scan.processes;
     for (size_t i = 0; i < processes->count; i++)
         if (!process_is_zombie(&processes->items[i]))
             VEC_PUSH(&scan.indexes, (pid_t)i);
@@ -137,8 +193,24 @@ int descriptors_collect(const struct target *target, const struct process_list *
     if (result == 0 && scan.indexes.count > 0)
         result = run_batch(&scan);
     pid_list_free(&scan.indexes);
-    VEC_SORT(list, compare_descriptors);
+    VEC_SORT(scan.list, compare_descriptors);
     return result < 0 ? error_system(err, result, "cannot start a worker") : 0;
+}
+
+int descriptors_collect(const struct target *target, const struct process_list *processes,
+                        struct descriptor_list *list, struct error *err)
+{
+    return collect((struct scan){.target = target, .processes = processes, .list = list}, err);
+}
+
+int descriptors_collect_deleted_mappings(const struct target *target,
+                                         const struct process_list *processes,
+                                         struct descriptor_list *list, struct error *err)
+{
+    return collect(
+        (struct scan){
+            .target = target, .processes = processes, .list = list, .reads_mappings = true},
+        err);
 }
 
 void descriptor_list_free(struct descriptor_list *list)
@@ -151,5 +223,5 @@ void descriptor_list_free(struct descriptor_list *list)
 bool descriptor_is_deleted_file(const struct descriptor *descriptor)
 {
     return descriptor->has_stat && S_ISREG(descriptor->mode) && descriptor->links == 0 &&
-           !text_after(descriptor->name, "/memfd:");
+           !is_shared_memory(descriptor->name);
 }

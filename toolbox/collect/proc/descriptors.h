@@ -5,9 +5,10 @@
 
 /* In place of a descriptor's number. */
 enum {
-    FD_CWD = -3,
-    FD_ROOT = -2,
-    FD_PROGRAM = -1,
+    FD_CWD = -4,
+    FD_ROOT = -3,
+    FD_PROGRAM = -2,
+    FD_MAPPED = -1,
 };
 
 struct descriptor {
@@ -31,6 +32,13 @@ struct descriptor_list {
 
 int descriptors_collect(const struct target *target, const struct process_list *processes,
                         struct descriptor_list *list, struct error *err);
+/*
+ * Adds an FD_MAPPED for each deleted file that a process has in its memory. Without CAP_SYS_ADMIN,
+ * only its name is known.
+ */
+int descriptors_collect_deleted_mappings(const struct target *target,
+                                         const struct process_list *processes,
+                                         struct descriptor_list *list, struct error *err);
 void descriptor_list_free(struct descriptor_list *list);
 
 /* A file on a real filesystem or tmpfs that has lost its last name; not a memfd, which has none. */

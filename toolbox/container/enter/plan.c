@@ -7,7 +7,9 @@
 #include "base/units.h"
 #include "base/worker.h"
 #include "container/members.h"
+#include "container/root.h"
 #include "kernel/capabilities.h"
+#include "runtime/details.h"
 
 #define USUAL_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define ENVIRONMENT_MAX (8 * MIB)
@@ -167,21 +169,33 @@ static int plan_identity(const struct target *target, int thread_fd, struct entr
                : 0;
 }
 
+static void find_search_path(const struct string_list *variables, struct buffer *path)
+{
+    VEC_FOREACH (variable, variables)
+        if (path->length == 0 && text_after(*variable, "PATH="))
+            buffer_add_text(path, text_after(*variable, "PATH="));
+}
+
 /* Only PATH comes back: the rest of a container's environment holds its secrets. */
 static int read_search_path(void *context, struct buffer *reply)
 {
+    const struct target *target = context;
     AUTO_BUFFER struct buffer contents = {0};
     AUTO(string_list_free) struct string_list variables = {0};
-    int result = file_read(*(int *)context, "environ", ENVIRONMENT_MAX, &contents);
+    AUTO_CLOSE int thread_fd = proc_open_live_thread(target->pid_fd);
+    int result = file_read(thread_fd, "environ", ENVIRONMENT_MAX, &contents);
     proc_split_words(&contents, &variables);
-    VEC_FOREACH (variable, &variables)
-        if (reply->length == 0 && text_after(*variable, "PATH="))
-            buffer_add_text(reply, text_after(*variable, "PATH="));
+    find_search_path(&variables, reply);
+    /* A program that rewrites its title has overwritten its environment. */
+    AUTO_DETAILS struct container_details details = {0};
+    if (reply->length == 0 && container_has_details(&target->container) &&
+        container_read_details(target->host, &target->container, &details, NULL) == 0)
+        find_search_path(&details.environment, reply);
     return result;
 }
 
-static int plan_files(const struct target *target, int thread_fd, const char *directory,
-                      struct entry_plan *plan, struct error *err)
+static int plan_files(const struct target *target, const char *directory, struct entry_plan *plan,
+                      struct error *err)
 {
     plan->root_fd = target_open_root(target, err);
     if (plan->root_fd < 0)
@@ -192,9 +206,8 @@ static int plan_files(const struct target *target, int thread_fd, const char *di
     if (snprintf(plan->directory, PATH_MAX, "%s", directory ?: "") >= PATH_MAX)
         return error_system(err, ENAMETOOLONG, "cannot start in the current folder");
 
-    /* A program that rewrites its title has overwritten its environment. */
     AUTO_BUFFER struct buffer path = {0};
-    worker_run_one(read_search_path, &thread_fd, target->host->timeout_usec, &path);
+    worker_run_one(read_search_path, (void *)target, target->host->timeout_usec, &path);
     bool is_usable = path.length > 0 && path.length < PATH_MAX;
     snprintf(plan->search_path, PATH_MAX, "%s", is_usable ? path.data : USUAL_PATH);
     return 0;
@@ -225,7 +238,7 @@ int entry_plan_make(const struct target *target, const struct entry_request *req
         return result;
     if (is_confined)
         return plan_identity(target, thread_fd, plan, err)
-                   ?: plan_files(target, thread_fd, request->directory, plan, err);
+                   ?: plan_files(target, request->directory, plan, err);
     if ((plan->joined & CLONE_NEWPID) && !request->unsafe)
         return refuse_if_it_could_take_over(target, err);
     return 0;

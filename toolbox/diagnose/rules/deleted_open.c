@@ -15,6 +15,13 @@ static int compare_inodes(const void *left, const void *right)
     return COMPARE(a->device.value, b->device.value) ?: COMPARE(a->inode.value, b->inode.value);
 }
 
+static int compare_holders(const void *left, const void *right)
+{
+    const struct file_facts *a = left;
+    const struct file_facts *b = right;
+    return compare_inodes(a, b) ?: COMPARE(figure_is_known(b->fd), figure_is_known(a->fd));
+}
+
 static bool fills_its_mount(const struct inquiry *inquiry, const struct file_facts *file)
 {
     VEC_FOREACH (mount, &NOW(inquiry, mounts)->mounts)
@@ -24,19 +31,30 @@ static bool fills_its_mount(const struct inquiry *inquiry, const struct file_fac
     return false;
 }
 
+struct deleted_files {
+    VEC_OF(struct file_facts);
+};
+
+static void add_if_deleted(const struct inquiry *inquiry, const struct file_facts *file,
+                           struct deleted_files *deleted)
+{
+    if (file->is_deleted.value && figure_is_known(file->allocated_bytes))
+        VEC_PUSH(deleted, *file);
+    else if (file->is_deleted.value ||
+             (!figure_is_known(file->is_deleted) && text_ends_with(file->name ?: "", " (deleted)")))
+        cannot_check(inquiry, "the size of a deleted file could not be read");
+}
+
 static void check(const struct inquiry *inquiry)
 {
-    struct {
-        VEC_OF(struct file_facts);
-    } deleted = {0};
-    VEC_FOREACH (file, &NOW(inquiry, files)->files) {
-        if (file->is_deleted.value && figure_is_known(file->allocated_bytes))
-            VEC_PUSH(&deleted, *file);
-        else if (file->is_deleted.value || (!figure_is_known(file->is_deleted) &&
-                                            text_ends_with(file->name ?: "", " (deleted)")))
-            cannot_check(inquiry, "the size of a deleted file could not be read");
-    }
-    VEC_SORT(&deleted, compare_inodes);
+    const struct files_evidence *evidence = NOW(inquiry, files);
+    struct deleted_files deleted = {0};
+    cannot_check(inquiry, evidence->mappings_problem);
+    VEC_FOREACH (file, &evidence->files)
+        add_if_deleted(inquiry, file, &deleted);
+    VEC_FOREACH (file, &evidence->deleted_mappings)
+        add_if_deleted(inquiry, file, &deleted);
+    VEC_SORT(&deleted, compare_holders);
     uint64_t total = 0;
     size_t count = 0;
     const struct file_facts *largest = NULL;
@@ -50,20 +68,22 @@ static void check(const struct inquiry *inquiry)
     }
     if (largest && (total >= DELETED_MIN_BYTES || fills_its_mount(inquiry, largest)))
         raise_finding(inquiry, SEVERITY_WARNING,
-                      xasprintf("PID %s (%s) still holds %s, which takes %s", COUNT(largest->pid),
-                                comm_of(inquiry, largest->pid), largest->name ?: "?",
-                                BYTES(largest->allocated_bytes)),
-                      xasprintf("/proc/PID/fd: %s in %zu deleted file%s", format_bytes(total).text,
-                                count, count == 1 ? "" : "s"),
+                      xasprintf("PID %s (%s) still %s %s, which takes %s", COUNT(largest->pid),
+                                comm_of(inquiry, largest->pid),
+                                figure_is_known(largest->fd) ? "holds" : "maps",
+                                largest->name ?: "?", BYTES(largest->allocated_bytes)),
+                      xasprintf("/proc/PID/%s: %s in %zu deleted file%s",
+                                figure_is_known(largest->fd) ? "fd" : "map_files",
+                                format_bytes(total).text, count, count == 1 ? "" : "s"),
                       "lsof +L1");
     VEC_FREE(&deleted);
 }
 
 DEFINE_RULE(deleted_open) = {
     .code = "deleted_open",
-    .summary = "a deleted file is still open, and takes space",
-    .advice =
-        "Have the process close or reopen the file, or restart it. Only that frees the space.",
+    .summary = "a deleted file is still open or mapped, and takes space",
+    .advice = "Have the process close, unmap or reopen the file, or restart it. Only that frees "
+              "the space.",
     .order = 40,
     .needs = NEEDS(&evidence_files),
     .explains = CODES("fs_full"),

@@ -19,11 +19,18 @@ enum {
 static void add_server(char *word, struct resolver_settings *settings)
 {
     struct name_server server = {.endpoint.port = DNS_PORT};
-    const char *address = strsep(&word, "%");
+    char *address = strsep(&word, "%");
     snprintf(server.interface, sizeof(server.interface), "%s", word ?: "");
-    if (address && settings->server_count < NAME_SERVERS_MAX &&
-        address_parse(address, &server.endpoint.address) == 0)
+    if (!address || settings->server_count == NAME_SERVERS_MAX)
+        return;
+    bool is_lost = text_ends_with(address, "\r");
+    address[strlen(address) - is_lost] = '\0';
+    if (address_parse(address, &server.endpoint.address) < 0)
+        return;
+    if (!is_lost)
         settings->servers[settings->server_count++] = server;
+    else if (!settings->lost_server.endpoint.port)
+        settings->lost_server = server;
 }
 
 static bool option_number(const char *word, const char *prefix, uint64_t *number)
@@ -71,6 +78,8 @@ int resolver_settings_parse(char *text, struct resolver_settings *settings)
                                            .timeout_usec = DEFAULT_TIMEOUT_SECONDS * USEC_PER_SEC};
     for (char *line; (line = text_next_line(&text));)
         parse_line(line, settings);
+    VEC_FOREACH (domain, &settings->search)
+        settings->has_spoiled_domain |= text_ends_with(*domain, "\r");
     if (settings->server_count == 0)
         add_server((char[]){"127.0.0.1"}, settings);
     return settings->search.count > SEARCH_DOMAINS_MAX ? -E2BIG : 0;

@@ -24,6 +24,9 @@ struct resolver_settings {
     unsigned attempts;
     uint64_t timeout_usec;
     bool uses_tcp;
+    /* glibc takes the CR of a CRLF for part of the word before it. musl and Go do not. */
+    struct name_server lost_server; /* the first that it ignores for that reason, or zeroed */
+    bool has_spoiled_domain;
 };
 
 /* Cuts the text in place. -E2BIG for too many search domains. Free the settings either way. */

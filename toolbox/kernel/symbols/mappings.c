@@ -16,11 +16,11 @@ static bool scan(const char **cursor, int base, char follower, uint64_t *number)
 }
 
 /* 00400000-00452000 r-xp 00000000 08:02 173521      /usr/bin/program */
-static bool parse_line(const char *line, struct mapping *mapping)
+static bool parse_line(const char *line, bool wants_data, struct mapping *mapping)
 {
     uint64_t major, minor;
     if (!scan(&line, 16, '-', &mapping->start) || !scan(&line, 16, ' ', &mapping->end) ||
-        strcspn(line, " \n") != 4 || line[2] != 'x' || line[4] != ' ')
+        strcspn(line, " \n") != 4 || (line[2] != 'x' && !wants_data) || line[4] != ' ')
         return false;
     line += 5;
     if (!scan(&line, 16, ' ', &mapping->offset) || !scan(&line, 16, ':', &major) ||
@@ -32,14 +32,24 @@ static bool parse_line(const char *line, struct mapping *mapping)
     return true;
 }
 
-void mappings_parse(const char *text, struct mapping_list *mappings)
+static void parse_lines(const char *text, bool wants_data, struct mapping_list *mappings)
 {
     for (const char *end; *text; text = *end ? end + 1 : end) {
         end = strchrnul(text, '\n');
         struct mapping mapping;
-        if (parse_line(text, &mapping))
+        if (parse_line(text, wants_data, &mapping))
             VEC_PUSH(mappings, mapping);
     }
+}
+
+void mappings_parse(const char *text, struct mapping_list *mappings)
+{
+    parse_lines(text, false, mappings);
+}
+
+void mappings_parse_all(const char *text, struct mapping_list *mappings)
+{
+    parse_lines(text, true, mappings);
 }
 
 static int compare_with_mapping(const void *key, const void *item)

@@ -17,5 +17,6 @@ struct mapping_list {
 
 /* Adds the executable mappings. */
 void mappings_parse(const char *text, struct mapping_list *mappings);
+void mappings_parse_all(const char *text, struct mapping_list *mappings);
 const struct mapping *mappings_find(const struct mapping_list *mappings, uint64_t address);
 void mappings_free(struct mapping_list *mappings);

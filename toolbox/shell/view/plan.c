@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "collect/files/files.h"
 #include "collect/files/mounts.h"
+#include "container/root.h"
 #include "shell/view/busybox.h"
 
 /* What --write keeps of the container's own capabilities. */

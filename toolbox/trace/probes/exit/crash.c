@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "collect/files/stopped.h"
+#include "container/root.h"
 #include "trace/kernel_path.h"
 #include "trace/probes/stacks/samples.h"
 
@@ -19,7 +20,8 @@ static void root_close(struct root *root)
 
 static int open_root_of(struct target *target, struct root *root, struct error *err)
 {
-    if (container_is_live(&target->container) && (root->fd = target_open_root(target, NULL)) >= 0)
+    if (container_is_live(&target->container) &&
+        (root->fd = target_open_process_root(target, NULL)) >= 0)
         return 0;
     /* The crash may have been that of its first process. */
     target_mark_exited(target);
@@ -35,8 +37,9 @@ static int open_root(const struct trace_scope *scope, const struct trace_event *
     const struct target *target = scope->target;
     bool is_on_host = target ? target->kind != TARGET_CONTAINER : !death->container;
     if (is_on_host) {
-        root->fd =
-            target && container_is_live(&target->container) ? target_open_root(target, NULL) : -1;
+        root->fd = target && container_is_live(&target->container)
+                       ? target_open_process_root(target, NULL)
+                       : -1;
         root->fd = root->fd >= 0 ? root->fd : file_open(scope->host->root_fd, ".", O_PATH);
         return MIN(root->fd, 0);
     }
