@@ -30,6 +30,27 @@ setup_file() {
     assert_json_equal '.findings | tojson' "$saved"
 }
 
+@test "a bundle opens when it is gzipped, or in UTF-16" {
+    cd "$BATS_TEST_TMPDIR"
+    jq '.identity.name = "caf\u00e9-\ud83d\ude00"' "$FIRST" >plain
+    gzip <plain >gzipped
+    iconv -f UTF-8 -t UTF-16 plain >marked
+    iconv -f UTF-8 -t UTF-16BE plain >unmarked
+    local file
+    for file in gzipped marked unmarked; do
+        assert_same "$("$CGDBG" why --json --from $file)" "$("$CGDBG" why --json --from plain)"
+    done
+}
+
+@test "a lack of memory is not blamed on the bundle" {
+    if grep -qa __asan_init "$CGDBG"; then skip 'ASan cannot start under ulimit -v'; fi
+    jq -c '.after.files = [range(150000) | {pid: 1, fd: ., name: "/a/file"}]' "$FIRST" >"$BATS_TEST_TMPDIR/large"
+    run_cgdbg why --from "$BATS_TEST_TMPDIR/large"
+    assert_failure 1
+    run_command prlimit --as=$((70 << 20)) "$CGDBG" why --from "$BATS_TEST_TMPDIR/large"
+    assert_error 4 'out of memory'
+}
+
 @test "a cut-off, foreign, damaged, oversized or newer file gets one clear line" {
     cd "$BATS_TEST_TMPDIR"
     head -c 2000 "$FIRST" >cut-off
@@ -37,8 +58,12 @@ setup_file() {
     jq 'del(.after.cpu.problem)' "$FIRST" >damaged
     truncate -s 2G oversized
     jq '.version = 2' "$FIRST" >newer
+    gzip <"$FIRST" | head -c 500 >cut-gzip
+    tar cf archive foreign
+    jq -c '.padding = [range(300000) | 0]' "$FIRST" >padded
     local case
-    for case in "cut-off:cut off" "foreign:not a bundle" "damaged:after: cpu: 'problem' is missing" \
+    for case in "cut-gzip:gzip data is cut off" "archive:a tar file; unpack it" "padded:more than one value" \
+        "cut-off:cut off" "foreign:not a bundle" "damaged:after: cpu: 'problem' is missing" \
         "oversized:larger than" "newer:use a newer cgdbg" "absent:No such file"; do
         run_cgdbg why --from "${case%%:*}"
         assert_error 4 "${case#*:}"

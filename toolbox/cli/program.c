@@ -1,8 +1,10 @@
 #include "cli/program.h"
 
+#include <jansson.h>
 #include <poll.h>
 #include <signal.h>
 
+#include "base/alloc.h"
 #include "base/text.h"
 #include "cli/counterparts.h"
 #include "cli/dispatch.h"
@@ -218,10 +220,17 @@ static int run_from_words(struct command *command)
     return command_run(&implied);
 }
 
+/* Otherwise jansson reports a lack of memory as it does damaged text. */
+static void *allocate_for_json(size_t size)
+{
+    return xreallocarray(NULL, 1, size);
+}
+
 int program_main(const struct applet_set *applets, char **argv)
 {
     if (!argv[0])
         return STATUS_USAGE;
+    json_set_alloc_funcs(allocate_for_json, free);
     struct command command = {.applets = applets, .settings = default_settings()};
     if (text_equal(argv[1], "--complete"))
         return completion_print(applets, program_options, argv + 2);

@@ -1,16 +1,12 @@
 #include "store/bundle.h"
 
-#include <fcntl.h>
 #include <jansson.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
-#include "base/file.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "evidence/evidence.h"
+#include "store/bundle_text.h"
 
 static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
 
@@ -153,6 +149,14 @@ static int read_incident(const json_t *json, struct reader *reader)
 
 int bundle_parse(const char *text, size_t length, struct incident *incident, struct error *err)
 {
+    AUTO_BUFFER struct buffer converted = {0};
+    if (bundle_text_convert(text, length, &converted)) {
+        text = buffer_text(&converted);
+        length = converted.length;
+    }
+    int result = bundle_text_check(text, length, err);
+    if (result < 0)
+        return result;
     size_t mark = length >= strlen(BYTE_ORDER_MARK) && text_after(text, BYTE_ORDER_MARK)
                       ? strlen(BYTE_ORDER_MARK)
                       : 0;
@@ -174,9 +178,9 @@ int bundle_parse(const char *text, size_t length, struct incident *incident, str
             err, STATUS_CANNOT_MEASURE,
             "it has format version %g, and this cgdbg reads up to %d; use a newer cgdbg", version,
             BUNDLE_VERSION);
-    int result = version == BUNDLE_VERSION
-                     ? read_incident(json, &(struct reader){incident, err})
-                     : error_set(err, STATUS_CANNOT_MEASURE, "it has no format version");
+    result = version == BUNDLE_VERSION
+                 ? read_incident(json, &(struct reader){incident, err})
+                 : error_set(err, STATUS_CANNOT_MEASURE, "it has no format version");
     if (result == 0 && !incident->identity.name)
         result = error_set(err, STATUS_CANNOT_MEASURE, "it names no container");
     return result < 0 ? error_context(err, result, "it is damaged") : 0;
@@ -184,19 +188,10 @@ int bundle_parse(const char *text, size_t length, struct incident *incident, str
 
 int bundle_load(const char *path, struct incident *incident, struct error *err)
 {
-    AUTO_CLOSE int fd =
-        text_equal(path, "-") ? dup(STDIN_FILENO) : file_open(AT_FDCWD, path, O_RDONLY);
     AUTO_BUFFER struct buffer text = {0};
-    struct stat file;
-    int result = fd < 0 ? fd : 0;
-    if (result == 0 && fstat(fd, &file) == 0 && (uint64_t)file.st_size > BUNDLE_MAX_BYTES)
-        result = -EFBIG;
-    result = result ?: file_read_fd(fd, BUNDLE_MAX_BYTES, &text);
-    if (result == -EFBIG)
-        return error_set(err, STATUS_CANNOT_MEASURE, "%s is larger than %s, which no bundle is",
-                         path, format_bytes(BUNDLE_MAX_BYTES).text);
+    int result = bundle_text_load(path, &text, err);
     if (result < 0)
-        return error_system(err, result, "cannot read %s", path);
+        return result;
     result = bundle_parse(buffer_text(&text), text.length, incident, err);
     return result < 0 ? error_context(err, result, "%s", path) : 0;
 }
