@@ -47,6 +47,22 @@ read_pcap() {
     assert_regex "$(<"$LOG.err")" '2 packets captured, 0 dropped'
 }
 
+@test "when the disk fills, the whole packets so far are kept" {
+    local disk=$BATS_TEST_TMPDIR/disk
+    mkdir "$disk"
+    mount -t tmpfs -o size=4K small "$disk"
+    defer umount "$disk"
+    start_capture "$API" -i lo --port 7 -w "$disk/out.pcap"
+    send udp 127.0.0.1 7 "$(printf '%01200d' 7)"
+    send udp 127.0.0.1 7 "$(printf '%01200d' 7)"
+    job_status
+    assert_equal "$status" 4
+    assert_regex "$(<"$LOG.err")" "3 packets captured.*$disk/out.pcap: No space left"
+    run read_pcap "$disk/out.pcap"
+    assert_success
+    assert_equal "${#lines[@]}" 3
+}
+
 @test "the kernel's filter keeps what tcpdump's expression keeps" {
     local cases=('--port 7|port 7' '--host 10.8.0.2|host 10.8.0.2' '--host fd08::2|host fd08::2'
         '--host 10.8.0.0/30 --port 8|net 10.8.0.0/30 and port 8' '--host fd00::/12|net fd00::/12')

@@ -3,12 +3,14 @@
 #include <linux/if_ether.h>
 #include <net/if_arp.h>
 #include <sched.h>
+#include <signal.h>
 #include <time.h>
 
 #include "applets/common/sharing_notes.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/ephemeral.h"
+#include "base/file.h"
 #include "base/new_file.h"
 #include "base/text.h"
 #include "cli/options.h"
@@ -50,6 +52,10 @@ struct capture {
     const char *path; /* NULL for lines */
     struct new_file file;
     struct buffer record;
+    struct {
+        VEC_OF(size_t);
+    } packet_ends;     /* within that record */
+    off_t file_length; /* up to the end of the last whole packet */
     struct tapped_packet packet;
     uint64_t count, limit;
     bool with_ascii, cannot_write;
@@ -177,19 +183,39 @@ static void write_line(const struct capture *capture)
         output_line(out, "    %s", text);
 }
 
+/* Cuts the file back to its last whole packet, since readers refuse one that ends in a part. */
+static void drop_unwritten(struct capture *capture, int fd)
+{
+    off_t start = capture->file_length;
+    off_t end = lseek(fd, 0, SEEK_CUR);
+    VEC_FOREACH (packet_end, &capture->packet_ends) {
+        if (start + (off_t)*packet_end <= end)
+            capture->file_length = start + (off_t)*packet_end;
+        else
+            capture->count--;
+    }
+    if (ftruncate(fd, capture->file_length) < 0)
+        output_warn("%s may end in part of a packet", capture->path);
+}
+
 static int flush(struct capture *capture)
 {
     struct invocation *call = capture->call;
     struct buffer *record = &capture->record;
     FILE *stream = capture->file.stream;
-    int result = 0;
+    int result;
     if (!stream) {
         output_raw(call->out, record->data, record->length);
         result = output_flush(call->out, call->err);
-    } else if (fwrite(buffer_text(record), 1, record->length, stream) < record->length) {
-        result = error_system(call->err, errno, "cannot write %s", capture->path);
+    } else if ((result = file_write_all(fileno(stream), record->data, record->length)) == 0) {
+        capture->file_length += (off_t)record->length;
+    } else {
+        drop_unwritten(capture, fileno(stream));
+        result = error_system(call->err, result, "cannot write %s%s",
+                              capture->count ? "any more packets to " : "", capture->path);
     }
     buffer_set_length(record, 0);
+    capture->packet_ends.count = 0;
     capture->cannot_write |= result < 0;
     return result;
 }
@@ -206,6 +232,7 @@ static int take_batch(struct capture *capture)
             pcap_add_packet(&capture->tap, &capture->packet, &capture->record);
         else
             write_line(capture);
+        VEC_PUSH(&capture->packet_ends, capture->record.length);
     }
     int flushed = flush(capture);
     if (flushed == 0 && result < 0 && result != -EAGAIN && result != -EINTR)
@@ -318,7 +345,7 @@ static int capture_packets(struct capture *capture)
         pcap_add_header(&capture->tap, &capture->record);
     int result = flush(capture) ?: take_packets(capture);
     /* The last packets of a container that has died are the ones most wanted. */
-    if (capture->file.stream && !capture->cannot_write)
+    if (capture->file.stream && (!capture->cannot_write || capture->count > 0))
         result = new_file_commit(&capture->file, true, capture->call->err) ?: result;
     uint64_t drops = 0;
     bool knows_drops = tap_count_drops(&capture->tap, &drops) == 0;
@@ -333,11 +360,14 @@ static int run(struct invocation *call)
     capture->call = call;
     capture->tap.fd = -1;
     interrupts_catch();
+    /* Past a limit on file size, a write must fail and be reported like any other. */
+    signal(SIGXFSZ, SIG_IGN);
     int result = read_options(capture) ?: open_destination(capture) ?: open_tap(capture);
     result = result ?: capture_packets(capture);
     close_fd(&capture->tap.fd);
     new_file_discard(&capture->file);
     buffer_free(&capture->record);
+    VEC_FREE(&capture->packet_ends);
     link_list_free(&capture->links);
     return result;
 }
