@@ -14,6 +14,10 @@ setup_file() {
     install -m 600 /dev/null "$data/secret"
     touch -d 2020-02-03 "$data/setuid"
     ln -s /data/sub/numbers "$data/link"
+    ln -s /workload "$data/outer"
+    mkdir -p "$data/../config/..2026_01/tls"
+    (cd "$data/../config" && echo a >..2026_01/app.yaml && echo k >..2026_01/tls/key && ln -s . ..2026_01/here &&
+        ln -s ..2026_01 ..data && ln -s ..data/app.yaml ..data/tls .)
     mkfifo "$data/fifo"
     mknod "$data/device" c 1 3
     runc_start API --files "$BATS_FILE_TMPDIR/root" --tmpfs /tmp -- hold-deleted /tmp/gone 2
@@ -43,17 +47,39 @@ setup() {
     assert_error 1 '-r copies it'
     run_cgdbg "$API" cp -rp /data .
     assert_success
-    assert_stderr --partial '/data/link: left out: it is a symbolic link'
+    assert_stderr --partial '/data/outer: left out: it is a symbolic link'
     assert_equal "$(find . ! -type f ! -type d -o -perm /6000 -o ! -user root)" ''
     diff -r data/sub "$ROOT/data/sub"
     assert_equal "$(stat -c '%a %Y' data/setuid)" "755 $(stat -c %Y "$ROOT/data/setuid")"
     assert_equal "$(stat -c %a data/secret)" 600
 
     "$CGDBG" "$API" cp -rL /data followed/
-    cmp followed/link "$ROOT/data/sub/numbers"
+    cmp followed/outer "$WORKLOAD"
     mkdir inside
     "$CGDBG" "$API" cp -r /data/sub/empty/.. inside
     diff -r inside "$ROOT/data/sub"
+}
+
+@test "cp -r gives a ConfigMap's files, and writes no link" {
+    run_cgdbg "$API" cp -r /config .
+    assert_success
+    assert_equal "$(cat config/app.yaml config/tls/key | xargs)" 'a k'
+    assert_equal "$(find . -type l -o -name here)" ''
+}
+
+@test "a signal during cp -r leaves no temporary file" {
+    mkdir "$ROOT/many"
+    (cd "$ROOT/many" && seq 3000 | xargs touch)
+    local round
+    for round in 1 2 3 4; do
+        # From the second round on it replaces files, which takes temporary names.
+        rm -f many/1
+        spawn COPIER "$CGDBG" "$API" cp -rf /many .
+        wait_until test -e many/1
+        kill -TERM "$COPIER" || echo "round $round ended first"
+        wait_until process_gone "$COPIER"
+        assert_equal "$(find . -name '.cgdbg*')" ''
+    done
 }
 
 @test "cp keeps holes" {

@@ -19,6 +19,12 @@ make_tree() {
     ln -s docs/words.txt link
     ln -s docs folder-link
     ln -s nowhere dangling
+    touch ../$'control\e\a'
+    mkdir ../odd
+    ln -s loop ../odd/loop
+    ln -s nowhere ../odd/dangling
+    ln -s . ../odd/here
+    printf 'one\n^beta$\n' >../patterns
     mkfifo fifo
     mknod device c 1 3
     install -m 4755 -o 65534 -g 12345 docs/words.txt setuid
@@ -78,7 +84,30 @@ ls -Ra docs; ls -lR
 ls dangling 'with space' empty
 ls -d d*/*.txt .h* */ docs/[a-m]*
 END
-    agree expand <<<'ls -C; ls -CF docs'
+    agree expand <<<'ls -C; ls -CF docs; ls -x; ls -xw 40; ls -Csw 31; ls -Cw0; ls -xw1 docs'
+    agree <<<'ls -m; ls -misw 33 docs; ls -ks; ls -X docs; ls -r --group-directories-first; ls -q ../control*'
+}
+
+@test "links that dangle or loop are treated as GNU's tools treat them" {
+    agree sort <<'END'
+find -L dangling; find -H dangling link; find -L dangling -samefile dangling -type l
+find -L ../odd
+find -H ../odd/loop
+find -L . -samefile link; find . -samefile docs/large -printf '%P\n'; find docs/ link -printf '<%P>\n'
+du -sH folder-link; du -L link folder-link/deep; du -HP folder-link
+du -sL .
+du -sL ../odd
+grep -Rc x ../odd
+END
+}
+
+@test "head and grep -m leave the rest of a seekable stdin unread" {
+    local command
+    for command in 'head -n 1' 'head -c 3' 'head -n -2' 'grep -m1 beta'; do
+        # shellcheck disable=SC2086 # a command and its arguments
+        assert_same "$({ "$CGDBG" "$API" $command && echo -- && cat; } <"$TREE/link")" \
+            "$({ $command && echo -- && cat; } <"$TREE/link")"
+    done
 }
 
 @test "cat, head, tail and wc agree with coreutils" {
@@ -92,7 +121,7 @@ tail numbers; tail -2 link; tail -n2 link numbers docs/nothing; tail -n 20000 nu
 tail -n +3 link; tail -n +0 link; tail -c 5 link; tail -c +70000 numbers; tail -c +999 link; tail -c 9 sparse
 cat numbers | tail -n 3; cat numbers | tail -n 20000; cat link | tail -c 4; cat numbers | head -2
 wc link; wc -l numbers; wc numbers link docs/nothing; wc -c sparse; wc -lw link nowhere
-cat link | wc; cat numbers | wc -l; cat link | wc -c - numbers
+wc -L link numbers docs/binary; wc -lL link; cat link | wc; cat numbers | wc -l; cat link | wc -c - numbers
 END
 }
 
@@ -104,7 +133,7 @@ stat -c '%n %N|%10s|%-8U|%G %u %g %04a %A %f %F %h %i %d %b %B %o %X %Y %Z %W %y
 stat -c %N link
 readlink link dangling; readlink numbers; readlink -n link
 readlink -f folder-link/deep/../words.txt dangling; readlink -f dangling/x
-readlink -e link dangling
+readlink -e link dangling; readlink -z link dangling; readlink -nz link; readlink -qe dangling
 readlink -m dangling/x/../y
 END
 }
@@ -119,6 +148,9 @@ grep -n -A1 -B2 '^1277[05]$' numbers; grep -C1 beta link link; grep -B9000 -c 9 
 grep -m2 -A1 beta link; grep -m0 beta link; grep -A0 beta link; grep -H -m1 1 numbers; grep -h end link link
 grep -l beta link numbers; grep -L beta link numbers; grep -q beta link
 grep alpha docs/binary; grep -a alpha docs/binary; grep -I alpha docs/binary; grep -z alpha docs/nuls
+grep -f ../patterns -e end link; grep -f docs/nothing link; grep -cvf docs/nothing link; cat ../patterns | grep -f - link
+grep -f nowhere link
+grep -nb -B1 29999 numbers; grep -ob ta link; grep -Z end link link; grep -lZ beta link link; grep -cZ beta link link
 grep beta nowhere link
 grep -q beta nowhere link
 grep beta docs

@@ -4,13 +4,11 @@ load lib/rig
 
 setup_file() {
     local root=$BATS_FILE_TMPDIR/root
-    mkdir -p "$root"/{etc,jail/etc,opt/tools}
-    cp "$WORKLOAD" "$root/opt/tools/tool"
+    mkdir -p "$root"/{etc,jail/etc}
     printf ' #old:x:0:0::/:\n\tadmin:x:0:0::/:\n' >"$root/etc/passwd"
     printf 'nameserver 127.0.0.8\n' >"$root/etc/resolv.conf"
     printf 'search corp\r\nnameserver 127.0.0.9\r\n' >"$root/jail/etc/resolv.conf"
-    runc_start PROXY --files "$root" --cap SYS_CHROOT --tmpfs /data:size=2M --env COLOR=red \
-        --jq '.process.env |= map(select(startswith("PATH=") | not)) + ["PATH=/opt/tools"]' -- \
+    runc_start PROXY --files "$root" --cap SYS_CHROOT --tmpfs /data:size=2M -- \
         map-deleted /data/index 2 + enter-root /jail + set-title 'worker id=3'
 }
 
@@ -40,12 +38,17 @@ setup_file() {
 }
 
 @test "an environment that was overwritten comes from the runtime's record" {
-    run_cgdbg "$PROXY" env --values
+    disk_dir TOOLS
+    cp "$WORKLOAD" "$TOOLS/tool"
+    docker_start WEB -e COLOR=red -e PATH=/tools -v "$TOOLS:/tools" -- set-title 'worker id=3'
+    run_cgdbg "$WEB" env --values
     assert_success
-    assert_same "$output" "$(jq -r '.process.env[]' "$RIG_DIR/containers/$PROXY/config.json")"
+    assert_same "$output" "$(rig_docker inspect "$WEB" | jq -r '.[0].Config.Env[]')"
     assert_stderr --partial 'PID 1 has overwritten its environment'
-    run_cgdbg "$PROXY" exec -m tool exit 7
+    run_cgdbg "$WEB" exec -m tool exit 7
     assert_failure 7
+    run_cgdbg "$PROXY" env
+    assert_error 4 'no runtime has a record'
 }
 
 @test "a deleted file that is only mapped is found, and shared memory is not taken for one" {

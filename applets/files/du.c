@@ -16,6 +16,10 @@ static const struct option_spec options[] = {
     {'a', "all", NULL, "files too, not only folders"},
     {'c', "total", NULL, "add a grand total"},
     {'x', "one-file-system", NULL, "stay on each PATH's filesystem"},
+    {'L', "dereference", NULL, "follow every link"},
+    {'H', "dereference-args", NULL, "follow a PATH that is a link"},
+    {'D', NULL, NULL, NULL},
+    {'P', "no-dereference", NULL, "follow no link (the default)"},
     {'h', "human-readable", NULL, "sizes like 4.0K and 13M"},
     {'k', NULL, NULL, "sizes in KiB (the default)"},
     {'m', NULL, NULL, "sizes in MiB"},
@@ -28,7 +32,7 @@ struct usage {
     struct walk walk;
     uint64_t max_depth;
     uint64_t unit; /* 0 for human-readable sizes */
-    bool shows_files, is_apparent;
+    bool shows_files, is_apparent, follows_operands;
     void *counted; /* a tsearch() tree of the files that could come up again */
     /* The running total at each depth, after the grand total. */
     uint64_t totals[WALK_DEPTH_MAX + 2];
@@ -48,8 +52,9 @@ static int compare_identities(const void *a, const void *b)
 
 static bool was_counted(struct usage *usage, const struct stat *status)
 {
-    bool operands_may_overlap = usage->walk.session->call->operands.count > 1;
-    if (!operands_may_overlap && (S_ISDIR(status->st_mode) || status->st_nlink < 2))
+    bool any_may_recur =
+        usage->walk.session->call->operands.count > 1 || usage->walk.links == LINKS_ALL;
+    if (!any_may_recur && (S_ISDIR(status->st_mode) || status->st_nlink < 2))
         return false;
     AUTO_FREE struct identity *identity = xcalloc(1, sizeof(*identity));
     *identity = (struct identity){status->st_dev, status->st_ino};
@@ -110,7 +115,7 @@ static int measure_all(struct file_session *session, void *context)
     usage->walk.session = session;
     record_begin_array(session->out, NULL);
     for (const char *const *path = operands_or(session->call, STRINGS(".")); *path; path++)
-        walk_path(&usage->walk, *path, LOCATE_NO_FOLLOW);
+        walk_path(&usage->walk, *path, usage->follows_operands ? 0 : LOCATE_NO_FOLLOW);
     if (option_given(session->call, 'c'))
         print_total(usage, "total", usage->totals[0]);
     record_end(session->out);
@@ -121,13 +126,17 @@ static int measure_all(struct file_session *session, void *context)
 
 static int run(struct invocation *call)
 {
+    int follows = option_last_of(call, "LHDP") ?: 'P';
     struct usage usage = {
         .walk = {.context = &usage,
                  .one_filesystem = option_given(call, 'x'),
+                 .links = follows == 'L' ? LINKS_ALL : LINKS_NONE,
+                 .broken_links = BROKEN_LINKS_FAIL,
                  .visit = visit,
                  .leave = leave},
         .max_depth = option_given(call, 's') ? 0 : UINT64_MAX,
         .unit = KIB,
+        .follows_operands = follows != 'P',
         .shows_files = option_given(call, 'a'),
         .is_apparent = option_given(call, 'b') || option_given(call, OPTION_APPARENT),
     };

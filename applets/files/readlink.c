@@ -1,4 +1,5 @@
 #include "applets/files/common/describe.h"
+#include "output/content.h"
 #include "output/record.h"
 
 static const struct option_spec options[] = {
@@ -6,6 +7,9 @@ static const struct option_spec options[] = {
     {'e', "canonicalize-existing", NULL, "the same, and all must exist"},
     {'m', "canonicalize-missing", NULL, "the same, and none need exist"},
     {'n', "no-newline", NULL, "print no newline after a single answer"},
+    {'z', "zero", NULL, "end each answer with NUL"},
+    {'q', "quiet", NULL, "say nothing of paths that fail"},
+    {'s', "silent", NULL, NULL},
     {0},
 };
 
@@ -13,7 +17,7 @@ static unsigned chosen_flags(const struct invocation *call)
 {
     unsigned flags = LOCATE_NO_FOLLOW;
     VEC_FOREACH (option, &call->options)
-        if (option->key != 'n')
+        if (strchr("fem", option->key))
             flags = LOCATE_BY_LINK_TEXT | (option->key == 'f'   ? LOCATE_LAST_MAY_MISS
                                            : option->key == 'm' ? LOCATE_ANY_MAY_MISS
                                                                 : 0);
@@ -43,6 +47,8 @@ static int print_links(struct file_session *session, void *context)
     const struct invocation *call = context;
     struct output *out = session->out;
     int status = STATUS_OK;
+    bool has_ends = !option_given(call, 'n') || call->operands.count > 1;
+    session->is_silent = option_last_of(call, "qs");
     record_begin_array(out, NULL);
     VEC_FOREACH (path, &call->operands) {
         AUTO_BUFFER struct buffer answer = {0};
@@ -54,9 +60,12 @@ static int print_links(struct file_session *session, void *context)
         record_field(out, "path", value_text(*path));
         record_field(out, "link", value_text(buffer_text(&answer)));
         record_end(out);
-        output_text(out, "%s", buffer_text(&answer));
-        if (!option_given(call, 'n') || call->operands.count > 1)
-            output_newline(out);
+        if (option_given(call, 'z') && !out->json)
+            output_content(out, buffer_text(&answer), answer.length + has_ends);
+        else if (has_ends)
+            output_line(out, "%s", buffer_text(&answer));
+        else
+            output_text(out, "%s", buffer_text(&answer));
     }
     record_end(out);
     return status;

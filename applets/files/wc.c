@@ -3,6 +3,8 @@
 
 #include "applets/files/common/describe.h"
 #include "applets/files/common/input.h"
+#include "output/content.h"
+#include "output/escape.h"
 #include "output/record.h"
 
 enum measure {
@@ -10,10 +12,12 @@ enum measure {
     WORDS,
     CHARACTERS,
     BYTES,
+    LONGEST_LINE,
     MEASURES,
 };
 
 enum {
+    TAB_WIDTH = 8,
     PIPE_WIDTH = 7 /* of a column, when an input's size is not known in advance */
 };
 
@@ -23,6 +27,7 @@ static const struct option_spec options[] = {
     {'w', "words", NULL, "count words"},
     {'m', "chars", NULL, "count UTF-8 characters"},
     {'c', "bytes", NULL, "count bytes"},
+    {'L', "max-line-length", NULL, "the width of the longest line, in columns"},
     {0},
 };
 
@@ -52,15 +57,49 @@ static void count_text(const char *bytes, size_t length, bool *is_in_word, struc
     }
 }
 
+struct line_meter {
+    uint64_t column;
+    char character[4]; /* of UTF-8, which two reads may have parted */
+    size_t length;
+};
+
+static size_t width_of_next(struct line_meter *meter, uint8_t byte)
+{
+    if (byte < 0x80 || byte >= 0xc0)
+        meter->length = 0;
+    if (byte < 0x80)
+        return byte == '\t' ? TAB_WIDTH - meter->column % TAB_WIDTH : isprint(byte) != 0;
+    meter->character[meter->length++] = (char)byte;
+    if (meter->length < sizeof(meter->character) &&
+        unfinished_character_length(meter->character, meter->length) > 0)
+        return 0;
+    size_t length = meter->length;
+    meter->length = 0;
+    return length > 1 ? text_width(meter->character, length) : 0;
+}
+
+static void measure_lines(const char *bytes, size_t length, struct line_meter *meter,
+                          struct tally *tally)
+{
+    for (size_t i = 0; i < length; i++) {
+        meter->column += width_of_next(meter, (uint8_t)bytes[i]);
+        tally->of[LONGEST_LINE] = MAX(tally->of[LONGEST_LINE], meter->column);
+        if (bytes[i] == '\n' || bytes[i] == '\r' || bytes[i] == '\f')
+            meter->column = 0;
+    }
+}
+
 static int count(const struct counter *counter, struct input *input, struct tally *tally)
 {
     bool reads_text = counter->wanted[WORDS] || counter->wanted[CHARACTERS];
-    if (input->is_stored && !reads_text && !counter->wanted[LINES]) {
+    if (input->is_stored && !reads_text && !counter->wanted[LINES] &&
+        !counter->wanted[LONGEST_LINE]) {
         tally->of[BYTES] = (uint64_t)input->status.st_size;
         return 0;
     }
     char bytes[INPUT_CHUNK];
     bool is_in_word = false;
+    struct line_meter meter = {0};
     ssize_t length;
     while ((length = input_read(input, bytes, sizeof(bytes))) > 0) {
         tally->of[BYTES] += (uint64_t)length;
@@ -68,6 +107,8 @@ static int count(const struct counter *counter, struct input *input, struct tall
             tally->of[LINES]++;
         if (reads_text)
             count_text(bytes, (size_t)length, &is_in_word, tally);
+        if (counter->wanted[LONGEST_LINE])
+            measure_lines(bytes, (size_t)length, &meter, tally);
     }
     return (int)length;
 }
@@ -81,7 +122,8 @@ static void print_tally(const struct counter *counter, struct output *out,
     for (enum measure measure = 0; measure < MEASURES; measure++) {
         if (!counter->wanted[measure])
             continue;
-        record_field(out, options[measure].name, value_uint(tally->of[measure]));
+        record_field(out, measure == LONGEST_LINE ? "max_line_length" : options[measure].name,
+                     value_uint(tally->of[measure]));
         output_text(out, "%s%*" PRIu64, gap, counter->width, tally->of[measure]);
         gap = " ";
     }
@@ -104,7 +146,8 @@ static int count_all(struct file_session *session, void *context)
             counter->width = PIPE_WIDTH;
         stored_bytes += (uint64_t)input.status.st_size;
         for (enum measure measure = 0; measure < MEASURES; measure++)
-            total.of[measure] += tally.of[measure];
+            total.of[measure] = measure == LONGEST_LINE ? MAX(total.of[measure], tally.of[measure])
+                                                        : total.of[measure] + tally.of[measure];
         VEC_PUSH(counter, tally);
     }
     size_t operands = session->call->operands.count;
@@ -127,8 +170,9 @@ static int run(struct invocation *call)
 {
     struct counter counter = {.paths = operands_or(call, STRINGS("-"))};
     for (enum measure measure = 0; measure < MEASURES; measure++)
-        counter.wanted[measure] =
-            call->options.count ? option_given(call, options[measure].key) : measure != CHARACTERS;
+        counter.wanted[measure] = call->options.count
+                                      ? option_given(call, options[measure].key)
+                                      : measure != CHARACTERS && measure != LONGEST_LINE;
     return file_session_run(call,
                             &(struct file_job){.run = count_all,
                                                .context = &counter,

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,6 +12,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/units.h"
+
+/* Held while a temporary name is given or taken away, for new_file_abandon(). */
+static pthread_mutex_t naming = PTHREAD_MUTEX_INITIALIZER;
 
 static char *temporary_name(void)
 {
@@ -23,10 +27,11 @@ static int create(struct new_file *file)
     int fd = openat(file->folder_fd, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
     if (fd >= 0 || (errno != EOPNOTSUPP && errno != EISDIR))
         return fd < 0 ? negative_errno() : fd;
+    pthread_mutex_lock(&naming);
     file->temporary_name = temporary_name();
-    fd = openat(file->folder_fd, file->temporary_name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC,
-                0600);
-    return fd < 0 ? negative_errno() : fd;
+    fd = file_open(file->folder_fd, file->temporary_name, O_CREAT | O_EXCL | O_WRONLY);
+    pthread_mutex_unlock(&naming);
+    return fd;
 }
 
 int new_file_open(const char *path, mode_t mode, struct new_file *file, struct error *err)
@@ -71,8 +76,13 @@ static int give_name(struct new_file *file, bool replace)
 {
     int folder = file->folder_fd;
     if (!file->temporary_name) {
-        file->temporary_name = temporary_name();
         struct short_text self = short_text_of("/proc/self/fd/%d", fileno(file->stream));
+        /* Only replacing a file takes a temporary name, which SIGKILL could leave behind. */
+        if (linkat(AT_FDCWD, self.text, folder, file->name, AT_SYMLINK_FOLLOW) == 0)
+            return 0;
+        if (errno != EEXIST || !replace)
+            return negative_errno();
+        file->temporary_name = temporary_name();
         if (linkat(AT_FDCWD, self.text, folder, file->temporary_name, AT_SYMLINK_FOLLOW) < 0)
             return negative_errno();
     }
@@ -87,11 +97,26 @@ static int give_name(struct new_file *file, bool replace)
 
 int new_file_commit(struct new_file *file, bool replace, struct error *err)
 {
-    int result = fflush(file->stream) != 0 || ferror(file->stream) ||
-                         (!file->skips_sync && fsync(fileno(file->stream)) < 0)
-                     ? negative_errno()
-                     : give_name(file, replace);
+    if (fflush(file->stream) != 0 || ferror(file->stream) ||
+        (!file->skips_sync && fsync(fileno(file->stream)) < 0))
+        return error_system(err, negative_errno(), "cannot write %s", file->path);
+    pthread_mutex_lock(&naming);
+    int result = give_name(file, replace);
+    pthread_mutex_unlock(&naming);
     return result < 0 ? error_system(err, result, "cannot write %s", file->path) : 0;
+}
+
+static void remove_temporary_name(struct new_file *file)
+{
+    if (file->temporary_name)
+        unlinkat(file->folder_fd, file->temporary_name, 0);
+    free(TAKE_POINTER(file->temporary_name));
+}
+
+void new_file_abandon(struct new_file *file)
+{
+    pthread_mutex_lock(&naming);
+    remove_temporary_name(file);
 }
 
 void new_file_discard(struct new_file *file)
@@ -100,11 +125,11 @@ void new_file_discard(struct new_file *file)
         return;
     if (file->stream)
         (void)fclose(file->stream);
-    if (file->temporary_name)
-        unlinkat(file->folder_fd, file->temporary_name, 0);
+    pthread_mutex_lock(&naming);
+    remove_temporary_name(file);
+    pthread_mutex_unlock(&naming);
     close_fd(&file->folder_fd);
     free(file->path);
     free(file->name);
-    free(file->temporary_name);
     *file = (struct new_file){0};
 }

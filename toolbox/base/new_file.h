@@ -27,3 +27,5 @@ int new_file_open_at(int folder_fd, const char *name, const char *path, mode_t m
 int new_file_commit(struct new_file *file, bool replace, struct error *err);
 /* Closes it; what was not committed vanishes. */
 void new_file_discard(struct new_file *file);
+/* For another thread, just before it ends the process. The writer can then name no more files. */
+void new_file_abandon(struct new_file *file);

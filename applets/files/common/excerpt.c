@@ -96,10 +96,12 @@ void excerpt_from_start(const struct excerpt *excerpt, struct input *input, enum
     for (ssize_t length; (left > 0 || side == EXCERPT_AFTER) &&
                          (length = input_read(input, bytes, sizeof(bytes))) > 0;) {
         size_t cut = pass_units(bytes, (size_t)length, excerpt->in_bytes, &left);
-        if (side == EXCERPT_BEFORE)
+        if (side == EXCERPT_BEFORE) {
             content_stream_add(&stream, bytes, cut);
-        else
+            input_unread(input, (size_t)length - cut);
+        } else {
             content_stream_add(&stream, bytes + cut, (size_t)length - cut);
+        }
     }
 }
 
@@ -169,6 +171,8 @@ void excerpt_from_end(const struct excerpt *excerpt, struct input *input, enum e
         if (kept > INPUT_HELD_MAX)
             length = session_complain(input->session, input->name, FILES_TOO_LONG);
     } while (length > 0);
-    if (side == EXCERPT_AFTER && length == 0)
+    if (side == EXCERPT_BEFORE)
+        input_unread(input, held.length);
+    else if (length == 0)
         content_stream_add(&stream, held.data, held.length);
 }

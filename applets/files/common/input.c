@@ -71,6 +71,12 @@ off_t input_seek(struct input *input, off_t offset, int whence)
     return position < 0 ? negative_errno() : position;
 }
 
+void input_unread(struct input *input, uint64_t length)
+{
+    if (input->is_stdin)
+        input_seek(input, -(off_t)length, SEEK_CUR);
+}
+
 int input_print_rest(struct input *input)
 {
     AUTO(content_stream_end) struct content_stream stream = {.out = input->session->out};

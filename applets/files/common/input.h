@@ -38,6 +38,8 @@ ssize_t input_read_more(struct input *input, struct buffer *buffer);
 int input_read_all(struct input *input, struct buffer *buffer);
 /* As lseek(), with a negative errno and no complaint. */
 off_t input_seek(struct input *input, off_t offset, int whence);
+/* Leaves the last bytes that were read to the next reader of stdin, if that can seek. */
+void input_unread(struct input *input, uint64_t length);
 
 /* Copies the rest to the output, through output/content.h. */
 int input_print_rest(struct input *input);

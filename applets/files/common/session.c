@@ -153,3 +153,12 @@ bool paths_are_stdin(const char *const *paths)
         paths++;
     return !*paths;
 }
+
+int option_last_of(const struct invocation *call, const char *letters)
+{
+    int last = 0;
+    VEC_FOREACH (option, &call->options)
+        if (option->key < LONG_ONLY && strchr(letters, option->key))
+            last = option->key;
+    return last;
+}

@@ -50,3 +50,5 @@ void warn_if_mounts_are_ours(const struct invocation *call);
 /* Ends with NULL. */
 const char *const *operands_or(const struct invocation *call, const char *const *fallback);
 bool paths_are_stdin(const char *const *paths);
+/* The last of these letters that was given as an option, or 0. */
+int option_last_of(const struct invocation *call, const char *letters);

@@ -1,6 +1,7 @@
 #include "applets/files/common/walk.h"
 
 #include "base/alloc.h"
+#include "base/text.h"
 
 char *path_last_name(const char *path)
 {
@@ -63,15 +64,40 @@ bool walk_may_read(struct walk *walk, const struct walk_entry *file)
     return false;
 }
 
-/* A link that leads nowhere, or into a mount that may hang, stays a link. */
-static void follow_link(struct files *files, struct file_node *link)
+static bool is_inner(const struct walk_entry *link, const struct file_node *end)
 {
-    struct file_node end = {0};
-    unsigned flags = link->storage == STORAGE_REMOTE ? 0 : LOCATE_NOT_REMOTE;
-    if (files_locate(files, link->path, flags, &end) == 0) {
-        file_node_close(link);
-        *link = end;
+    const struct walk_entry *top = link;
+    bool is_in_linked_folder = false;
+    for (; top->parent; top = top->parent)
+        is_in_linked_folder |= top->is_through_link;
+    if (end->storage != link->node->storage || !path_is_within(end->path, top->node->path))
+        return false;
+    /* Folders that link to each other, as in pnpm's node_modules, would multiply without end. */
+    return S_ISDIR(end->status.st_mode)
+               ? !is_in_linked_folder && !path_is_within(link->node->path, end->path)
+               : S_ISREG(end->status.st_mode);
+}
+
+/* A link that leads into a mount that may hang stays a link. */
+static int follow_link(struct walk *walk, struct walk_entry *link)
+{
+    AUTO_NODE struct file_node end = {0};
+    unsigned flags = (link->node->storage == STORAGE_REMOTE ? 0 : LOCATE_NOT_REMOTE) |
+                     (walk->links == LINKS_INNER ? LOCATE_BY_LINK_TEXT : 0);
+    int result = files_locate(&walk->session->files, link->node->path, flags, &end);
+    if (result == 0 && (walk->links == LINKS_ALL || is_inner(link, &end))) {
+        file_node_close(link->node);
+        *link->node = end;
+        end = (struct file_node){0};
+        link->is_through_link = true;
     }
+    if (link->is_through_link && walk->broken_links == BROKEN_LINKS_STAY_UNLESS_LOOPING &&
+        contains_itself(link))
+        return session_complain(walk->session, link->path, FILES_CYCLE);
+    bool fails = result == -ELOOP ? walk->broken_links != BROKEN_LINKS_STAY
+                                  : walk->broken_links == BROKEN_LINKS_FAIL &&
+                                        (result == -ENOENT || result == -ENOTDIR);
+    return fails ? session_complain(walk->session, link->path, result) : 0;
 }
 
 static void walk_entry(struct walk *walk, const struct walk_entry *entry);
@@ -89,12 +115,13 @@ static void walk_folder(struct walk *walk, const struct walk_entry *folder)
         AUTO_FREE char *path = path_join(folder->path, names.items[i]);
         result = files_child(&session->files, folder->node, names.items[i], &node)
                      ?: files_refresh_if_stale(&session->files, &node);
-        if (result == 0 && walk->follows_links && S_ISLNK(node.status.st_mode))
-            follow_link(&session->files, &node);
+        struct walk_entry entry = {path, names.items[i], &node, folder->depth + 1, folder, false};
+        if (result == 0 && walk->links != LINKS_NONE && S_ISLNK(node.status.st_mode) &&
+            follow_link(walk, &entry) < 0)
+            continue;
         /* In a live container, files come and go between the listing and the look. */
         if (result == 0)
-            walk_entry(
-                walk, &(struct walk_entry){path, names.items[i], &node, folder->depth + 1, folder});
+            walk_entry(walk, &entry);
         else if (result != -ENOENT && !(walk->one_filesystem && node.is_stale))
             session_complain(session, path, result);
     }
@@ -112,11 +139,24 @@ static void walk_entry(struct walk *walk, const struct walk_entry *entry)
         walk->leave(walk->context, entry);
 }
 
+int walk_locate(struct walk *walk, const char *path, unsigned flags, struct file_node *node)
+{
+    int result = files_locate(&walk->session->files, path, flags, node);
+    return result == -ENOENT && walk->broken_links == BROKEN_LINKS_STAY_UNLESS_LOOPING
+               ? files_locate(&walk->session->files, path, LOCATE_NO_FOLLOW, node)
+               : result;
+}
+
 void walk_path(struct walk *walk, const char *path, unsigned flags)
 {
     AUTO_NODE struct file_node node = {0};
     AUTO_FREE char *name = path_last_name(path);
-    if (!walk->is_stopped && session_locate(walk->session, path, flags, &node) == 0)
+    if (walk->is_stopped)
+        return;
+    int result = walk_locate(walk, path, flags, &node);
+    if (result < 0)
+        session_complain(walk->session, path, result);
+    else
         walk_entry(walk, &(struct walk_entry){.path = path, .name = name, .node = &node});
 }
 

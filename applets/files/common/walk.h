@@ -16,6 +16,7 @@ struct walk_entry {
     struct file_node *node;
     size_t depth;
     const struct walk_entry *parent;
+    bool is_through_link;
 };
 
 enum walk_step {
@@ -24,11 +25,26 @@ enum walk_step {
     WALK_STOP,
 };
 
+/* Which links beneath the starting point stand for what they lead to. */
+enum walk_links {
+    LINKS_NONE,
+    LINKS_INNER, /* those that lead to a file or folder beneath the starting point */
+    LINKS_ALL,
+};
+
+/* What LINKS_ALL does with a link that leads nowhere. */
+enum broken_links {
+    BROKEN_LINKS_STAY,
+    BROKEN_LINKS_STAY_UNLESS_LOOPING,
+    BROKEN_LINKS_FAIL,
+};
+
 struct walk {
     struct file_session *session;
     void *context;
     bool one_filesystem;
-    bool follows_links;
+    enum walk_links links;
+    enum broken_links broken_links;
     enum walk_step (*visit)(void *context, const struct walk_entry *entry);
     /* After a folder's entries, unless visit() pruned it. May be NULL. */
     void (*leave)(void *context, const struct walk_entry *entry);
@@ -40,6 +56,8 @@ struct walk {
 
 /* Entries come in order of name. `flags` are for locating the path itself. */
 void walk_path(struct walk *walk, const char *path, unsigned flags);
+/* files_locate(), with the walk's rule for a link that leads nowhere. */
+int walk_locate(struct walk *walk, const char *path, unsigned flags, struct file_node *node);
 /* For a caller that descends in an order of its own. Says why not, if that is worth saying. */
 bool walk_may_enter(struct walk *walk, const struct walk_entry *folder);
 /* Whether a file's content may be read. If not, it says so. */

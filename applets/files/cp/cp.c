@@ -24,7 +24,7 @@ static const struct option_spec options[] = {
     {'R', NULL, NULL, NULL},
     {'f', "force", NULL, "replace host files that exist"},
     {'p', "preserve", NULL, "keep the files' times and permissions"},
-    {'L', "dereference", NULL, "in folders, copy what links lead to; otherwise they are left out"},
+    {'L', "dereference", NULL, "also copy what links lead to outside the folder that is copied"},
     {OPTION_MAX_SIZE, "max-size", "SIZE", "stop before this much is written (default 16GiB)"},
     {OPTION_MAX_FILES, "max-files", "N",
      "stop after this many files and folders (default 1000000)"},
@@ -252,12 +252,9 @@ static int copy_all(struct file_session *session, void *context)
     return STATUS_OK;
 }
 
-/* Only on a filesystem without O_TMPFILE does the half file have a name. */
 static void remove_half_file(void *context)
 {
-    const struct new_file *file = &((struct copy *)context)->file;
-    if (file->temporary_name)
-        unlinkat(file->folder_fd, file->temporary_name, 0);
+    new_file_abandon(&((struct copy *)context)->file);
 }
 
 static int check_destination(struct invocation *call, const struct copy *copy)
@@ -283,7 +280,7 @@ static int run(struct invocation *call)
 {
     struct copy copy = {
         .walk = {.context = &copy,
-                 .follows_links = option_given(call, 'L'),
+                 .links = option_given(call, 'L') ? LINKS_ALL : LINKS_INNER,
                  .visit = visit,
                  .leave = leave_folder},
         .transfer.max_bytes = USUAL_MAX_BYTES,

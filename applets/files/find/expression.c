@@ -24,6 +24,7 @@ static const struct primary {
     {"-size", FIND_SIZE, TAKES_SIZE},
     {"-mtime -ctime -atime -mmin -cmin -amin", FIND_AGE, TAKES_NUMBER},
     {"-newer", FIND_NEWER, TAKES_TEXT},
+    {"-samefile", FIND_SAME_FILE, TAKES_TEXT},
     {"-empty", FIND_EMPTY, TAKES_NOTHING},
     {"-user", FIND_USER, TAKES_TEXT},
     {"-group", FIND_GROUP, TAKES_TEXT},

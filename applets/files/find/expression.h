@@ -1,7 +1,7 @@
 /* find's command line: its starting points, and its expression as a tree. */
 #pragma once
 
-#include <time.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/vec.h"
@@ -24,6 +24,7 @@ enum find_kind {
     FIND_SIZE,
     FIND_AGE,
     FIND_NEWER,
+    FIND_SAME_FILE,
     FIND_EMPTY,
     FIND_USER,
     FIND_GROUP,
@@ -51,7 +52,7 @@ struct find_node {
     char sign; /* before a number: '+', '-', '/' or NUL */
     uint64_t number;
     uint64_t unit;         /* bytes for a size, seconds for an age */
-    struct timespec since; /* for FIND_NEWER; the caller looks it up */
+    struct stat reference; /* for FIND_NEWER and FIND_SAME_FILE; the caller looks it up */
 };
 
 /* Borrows the words. */

@@ -1,5 +1,6 @@
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <time.h>
 
 #include "applets/files/common/describe.h"
 #include "applets/files/common/directives.h"
@@ -106,6 +107,15 @@ static size_t look_up_time(const struct stat *status, const char *letters, struc
     return 2;
 }
 
+static const char *path_below_start(const struct walk_entry *entry)
+{
+    const struct walk_entry *start = entry;
+    while (start->parent)
+        start = start->parent;
+    const char *rest = entry->path + strlen(start->path);
+    return rest + (*rest == '/');
+}
+
 static size_t look_up(void *context, const char *letters, struct buffer *value)
 {
     struct finder *finder = context;
@@ -126,6 +136,8 @@ static size_t look_up(void *context, const char *letters, struct buffer *value)
                                       : divide_up(file_disk_bytes(status), KIB));
     else if (*letters == 'i' || *letters == 'n')
         buffer_printf(value, "%ju", *letters == 'i' ? (uintmax_t)status->st_ino : status->st_nlink);
+    else if (*letters == 'P')
+        buffer_add_text(value, path_below_start(entry));
     else if (*letters == 'm')
         buffer_printf(value, "%o", status->st_mode & ALLPERMS);
     else if (*letters == 'M')
@@ -191,8 +203,10 @@ static bool passes(struct finder *finder, const struct find_node *test)
     case FIND_AGE:
         return has_age(finder, test);
     case FIND_NEWER:
-        return (COMPARE(status->st_mtim.tv_sec, test->since.tv_sec)
-                    ?: COMPARE(status->st_mtim.tv_nsec, test->since.tv_nsec)) > 0;
+        return (COMPARE(status->st_mtim.tv_sec, test->reference.st_mtim.tv_sec)
+                    ?: COMPARE(status->st_mtim.tv_nsec, test->reference.st_mtim.tv_nsec)) > 0;
+    case FIND_SAME_FILE:
+        return status->st_dev == test->reference.st_dev && status->st_ino == test->reference.st_ino;
     case FIND_EMPTY:
         return is_empty(finder);
     case FIND_USER:
@@ -274,10 +288,10 @@ static int prepare_test(struct finder *finder, struct find_node *test)
         finder->entry = NULL;
         return result;
     }
-    if (test->kind == FIND_NEWER) {
+    if (test->kind == FIND_NEWER || test->kind == FIND_SAME_FILE) {
         unsigned flags = finder->expression.follows_operands ? 0 : LOCATE_NO_FOLLOW;
-        int result = files_locate(&session->files, test->argument, flags, &node);
-        test->since = node.status.st_mtim;
+        int result = walk_locate(&finder->walk, test->argument, flags, &node);
+        test->reference = node.status;
         if (result < 0)
             return error_set(call->err, STATUS_FAILED, "find: %s: %s", test->argument,
                              files_describe_error(result));
@@ -296,7 +310,8 @@ static int find_all(struct file_session *session, void *context)
     finder->walk = (struct walk){.session = session,
                                  .context = finder,
                                  .one_filesystem = expression->one_filesystem,
-                                 .follows_links = expression->follows_links,
+                                 .links = expression->follows_links ? LINKS_ALL : LINKS_NONE,
+                                 .broken_links = BROKEN_LINKS_STAY_UNLESS_LOOPING,
                                  .visit = visit};
     VEC_FOREACH (test, expression)
         if (prepare_test(finder, test) < 0)
@@ -342,11 +357,12 @@ DEFINE_APPLET(find_files) = {
     .operands = "[-H|-L] [PATH...] [EXPRESSION]",
     .description =
         "Tests: -name -iname -path -ipath -lname -ilname -type -size -empty -mtime -mmin -ctime "
-        "-cmin -atime -amin -newer -user -group -uid -gid -perm (octal) -inum -links -true -false, "
+        "-cmin -atime -amin -newer -samefile -user -group -uid -gid -perm (octal) -inum -links "
+        "-true -false, "
         "joined by ( ) ! -not -a -o.\n"
         "Scope: -maxdepth -mindepth -xdev -prune -quit. It enters /proc, /sys, FUSE and network "
         "mounts only if it starts in them.\n"
-        "Output: -print -print0 -ls, and -printf with %p %f %l %y %s %k %m %M %u %g %U %G %i %n "
+        "Output: -print -print0 -ls, and -printf with %p %P %f %l %y %s %k %m %M %u %g %U %G %i %n "
         "%d, "
         "and %T@ %T+ (or %A, %C) for times.",
     .examples = EXAMPLES({"api find / -xdev -size +100M", "large files"},

@@ -17,6 +17,8 @@ enum {
 
 static const struct option_spec options[] = {
     {'e', "regexp", "PATTERN", "a pattern; may be repeated"},
+    {'f', "file", "FILE",
+     "a pattern for each line of this file of the container's, or of stdin for -"},
     {'E', "extended-regexp", NULL, "patterns are extended regular expressions"},
     {'F', "fixed-strings", NULL, "patterns are plain text"},
     {'G', "basic-regexp", NULL, "patterns are basic regular expressions (the default)"},
@@ -26,6 +28,9 @@ static const struct option_spec options[] = {
     {'v', "invert-match", NULL, "select the lines that do not match"},
     {'m', "max-count", "N", "stop after N lines of each file"},
     {'n', "line-number", NULL, "print line numbers"},
+    {'b', "byte-offset", NULL, "print where each line starts, or with -o each match"},
+    /* GNU's name for it, --null, was already short for --null-data. */
+    {'Z', NULL, NULL, "print a NUL after a file's name"},
     {'H', "with-filename", NULL, "always print the file's name"},
     {'h', "no-filename", NULL, "never print it"},
     {'o', "only-matching", NULL, "print only the parts that match"},
@@ -68,12 +73,10 @@ static void print_summary(const struct grep *grep, const char *name, uint64_t co
     if (grep->summary == 'c')
         record_field(out, "count", value_uint(count));
     record_end(out);
-    if (grep->summary != 'c') {
-        output_line(out, "%s", name);
-    } else {
-        bool is_named = grep->search.shows_names;
-        output_line(out, "%s%s%" PRIu64, is_named ? name : "", is_named ? ":" : "", count);
-    }
+    if (grep->summary != 'c' || grep->search.shows_names)
+        line_search_print_name(&grep->search, out, name, grep->summary == 'c' ? ':' : '\n');
+    if (grep->summary == 'c')
+        output_line(out, "%" PRIu64, count);
 }
 
 static void search_input(struct grep *grep, struct input *input, const char *name, bool is_below)
@@ -120,10 +123,30 @@ static enum walk_step visit(void *context, const struct walk_entry *entry)
     return grep->has_selected && grep->summary == 'q' ? WALK_STOP : WALK_PRUNE;
 }
 
+static int add_patterns_of(struct file_session *session, const char *path, struct matcher *matcher)
+{
+    AUTO_INPUT struct input input = {0};
+    AUTO_BUFFER struct buffer text = {0};
+    if (input_open(session, path, &input) < 0 || input_read_all(&input, &text) < 0)
+        return STATUS_TROUBLE;
+    if (text.length == 0)
+        return 0;
+    if (strlen(text.data) < text.length)
+        return usage_error(session->call, "%s holds a NUL, which no pattern can", input.name);
+    buffer_set_length(&text, text.length - text_ends_with(text.data, "\n"));
+    return matcher_add(matcher, text.data, session->call->err);
+}
+
 static int search_all(struct file_session *session, void *context)
 {
     struct grep *grep = context;
     grep->walk.session = session;
+    VEC_FOREACH (option, &session->call->options) {
+        int result =
+            option->key == 'f' ? add_patterns_of(session, option->value, &grep->search.matcher) : 0;
+        if (result != 0)
+            return result;
+    }
     session->is_silent = option_given(session->call, 's');
     for (const char *const *path = grep->paths; *path; path++) {
         AUTO_INPUT struct input input = {0};
@@ -140,21 +163,11 @@ static int search_all(struct file_session *session, void *context)
     return grep->has_selected ? STATUS_OK : STATUS_FAILED;
 }
 
-/* The last of these letters that was given, or 0. */
-static int last_of(const struct invocation *call, const char *letters)
-{
-    int last = 0;
-    VEC_FOREACH (option, &call->options)
-        if (option->key < LONG_ONLY && strchr(letters, option->key))
-            last = option->key;
-    return last;
-}
-
 static int read_counts(struct invocation *call, struct line_search *search)
 {
     const char *both = option_value(call, 'C');
     search->max_count = UINT64_MAX;
-    search->has_context = last_of(call, "ABC");
+    search->has_context = option_last_of(call, "ABC");
     return argument_number(call, "-A", option_value(call, 'A') ?: both, 0, INT32_MAX, &search->after)
         ?: argument_number(call, "-B", option_value(call, 'B') ?: both, 0, INT32_MAX, &search->before)
         ?: argument_number(call, "-m", option_value(call, 'm'), 0, INT64_MAX, &search->max_count);
@@ -162,14 +175,14 @@ static int read_counts(struct invocation *call, struct line_search *search)
 
 static int read_patterns(struct invocation *call, struct matcher *matcher)
 {
-    int syntax = last_of(call, "EFG");
+    int syntax = option_last_of(call, "EFG");
     matcher->syntax = syntax == 'E'   ? PATTERN_EXTENDED
                       : syntax == 'F' ? PATTERN_FIXED
                                       : PATTERN_BASIC;
     matcher->ignores_case = option_given(call, 'i');
     matcher->whole_words = option_given(call, 'w');
     matcher->whole_lines = option_given(call, 'x');
-    if (!option_given(call, 'e'))
+    if (!option_last_of(call, "ef"))
         return call->operands.count ? matcher_add(matcher, operand_at(call, 0), call->err)
                                     : usage_error(call, "expected a PATTERN");
     VEC_FOREACH (option, &call->options)
@@ -181,35 +194,39 @@ static int read_patterns(struct invocation *call, struct matcher *matcher)
 static int run_search(struct invocation *call, struct grep *grep)
 {
     struct line_search *search = &grep->search;
-    int binary = last_of(call, "aI");
+    int binary = option_last_of(call, "aI");
     search->binary = binary == 'a' ? BINARY_AS_TEXT : binary ? BINARY_SKIP : BINARY_MENTION;
     search->report = grep->summary             ? REPORT_NOTHING
                      : option_given(call, 'o') ? REPORT_MATCHES
                                                : REPORT_LINES;
     search->inverts = option_given(call, 'v');
     search->shows_numbers = option_given(call, 'n');
+    search->shows_offsets = option_given(call, 'b');
+    search->ends_names_with_nul = option_given(call, 'Z');
     search->line_end = option_given(call, 'z') ? '\0' : '\n';
     if (grep->summary && grep->summary != 'c')
         search->max_count = MIN(search->max_count, 1);
 
     const char *const *implied = STRINGS(grep->recursive ? "." : "-");
-    grep->paths = call->operands.items + !option_given(call, 'e');
+    grep->paths = call->operands.items + !option_last_of(call, "ef");
     grep->has_implied_path = !*grep->paths;
     if (grep->has_implied_path)
         grep->paths = implied;
-    return file_session_run(call,
-                            &(struct file_job){.run = search_all,
-                                               .context = grep,
-                                               .reads_only_stdin = paths_are_stdin(grep->paths)});
+    bool reads_only_stdin = paths_are_stdin(grep->paths);
+    VEC_FOREACH (option, &call->options)
+        reads_only_stdin &= option->key != 'f' || text_equal(option->value, "-");
+    return file_session_run(call, &(struct file_job){.run = search_all,
+                                                     .context = grep,
+                                                     .reads_only_stdin = reads_only_stdin});
 }
 
 static int run(struct invocation *call)
 {
     struct grep grep = {
-        .walk = {.context = &grep, .visit = visit, .follows_links = option_given(call, 'R')},
-        .summary = last_of(call, "q") ?: last_of(call, "lL") ?: last_of(call, "c"),
-        .naming = last_of(call, "Hh"),
-        .recursive = last_of(call, "rR"),
+        .walk = {.context = &grep, .visit = visit, .links = option_given(call, 'R') ? LINKS_ALL : LINKS_NONE, .broken_links = BROKEN_LINKS_FAIL},
+        .summary = option_last_of(call, "q") ?: option_last_of(call, "lL") ?: option_last_of(call, "c"),
+        .naming = option_last_of(call, "Hh"),
+        .recursive = option_last_of(call, "rR"),
     };
     int result = read_counts(call, &grep.search)
                      ?: read_patterns(call, &grep.search.matcher) ?: run_search(call, &grep);

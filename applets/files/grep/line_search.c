@@ -12,22 +12,43 @@ struct scan {
     /* The lines that may yet be printed as context, and then what has not been looked at. */
     struct buffer text;
     size_t context_start, next;
+    uint64_t text_offset;  /* in the input */
+    uint64_t selected_end; /* the offset after the last selected line */
     uint64_t context_lines;
     uint64_t number, printed_number; /* of the last line looked at, and the last one printed */
     uint64_t selected, after_left;
     bool is_binary, is_done;
 };
 
-static void print_prefix(const struct scan *scan, uint64_t number, char separator)
+void line_search_print_name(const struct line_search *search, struct output *out, const char *name,
+                            char separator)
 {
-    if (scan->search->shows_names) {
-        output_style(scan->out, STYLE_ACCENT);
-        output_text(scan->out, "%s", scan->name);
-        output_style(scan->out, STYLE_PLAIN);
-        output_raw(scan->out, &separator, 1);
-    }
+    if (out->json)
+        return;
+    output_style(out, STYLE_ACCENT);
+    if (search->ends_names_with_nul)
+        output_content(out, name, strlen(name) + 1);
+    else
+        output_text(out, "%s", name);
+    output_style(out, STYLE_PLAIN);
+    if (!search->ends_names_with_nul)
+        output_raw(out, &separator, 1);
+}
+
+static uint64_t offset_of(const struct scan *scan, const char *bytes)
+{
+    return scan->text_offset + (uint64_t)(bytes - scan->text.data);
+}
+
+static void print_prefix(const struct scan *scan, uint64_t number, const char *bytes,
+                         char separator)
+{
+    if (scan->search->shows_names)
+        line_search_print_name(scan->search, scan->out, scan->name, separator);
     if (scan->search->shows_numbers)
         output_text(scan->out, "%" PRIu64 "%c", number, separator);
+    if (scan->search->shows_offsets)
+        output_text(scan->out, "%" PRIu64 "%c", offset_of(scan, bytes), separator);
 }
 
 static void print_record(const struct scan *scan, uint64_t number, const char *bytes, size_t length,
@@ -39,6 +60,8 @@ static void print_record(const struct scan *scan, uint64_t number, const char *b
     record_begin_object(scan->out, NULL);
     record_field(scan->out, "path", value_text(scan->name));
     record_field(scan->out, "line", value_uint(number));
+    if (scan->search->shows_offsets)
+        record_field(scan->out, "offset_bytes", value_uint(offset_of(scan, bytes)));
     record_field(scan->out, "text", value_text(buffer_text(&text)));
     record_field(scan->out, "selected", value_bool(is_selected));
     record_end(scan->out);
@@ -72,7 +95,7 @@ static void print_matches(const struct scan *scan, uint64_t number, const char *
             print_record(scan, number, line + match.start, match.end - match.start, true);
             continue;
         }
-        print_prefix(scan, number, ':');
+        print_prefix(scan, number, line + match.start, ':');
         print_highlighted(scan, line + match.start, match.end - match.start);
         end_line(scan);
     }
@@ -94,7 +117,7 @@ static void print_line(struct scan *scan, uint64_t number, const char *line, siz
         print_record(scan, number, line, length, is_selected);
     } else {
         size_t at = 0;
-        print_prefix(scan, number, is_selected ? ':' : '-');
+        print_prefix(scan, number, line, is_selected ? ':' : '-');
         for (struct span match = {0}; scan->out->color && next_match(scan, line, length, &match);
              at = match.end) {
             output_content(scan->out, line + at, match.start - at);
@@ -118,6 +141,7 @@ static size_t shift_context(struct scan *scan)
 static void select_line(struct scan *scan, const char *line, size_t length)
 {
     scan->selected++;
+    scan->selected_end = offset_of(scan, line + length + 1);
     if (scan->search->report == REPORT_NOTHING)
         return;
     if (scan->is_binary) {
@@ -172,9 +196,11 @@ uint64_t line_search_run(struct line_search *search, struct input *input, const 
     struct scan scan = {.search = search, .out = input->session->out, .name = name};
     struct buffer *text = &scan.text;
     scan.is_done = search->max_count == 0;
+    uint64_t read_bytes = 0;
     for (ssize_t added = 1; added > 0 && !scan.is_done;) {
         size_t from = text->length;
         added = input_read_more(input, text);
+        read_bytes += text->length - from;
         note_binary(&scan, text->data + from, text->length - from);
         if (added == 0 && scan.next < text->length)
             buffer_add_char(text, search->line_end);
@@ -185,11 +211,14 @@ uint64_t line_search_run(struct line_search *search, struct input *input, const 
         if (scan.context_start > 0)
             memmove(text->data, text->data + scan.context_start, text->length - scan.context_start);
         buffer_set_length(text, text->length - scan.context_start);
+        scan.text_offset += scan.context_start;
         scan.next -= scan.context_start;
         scan.context_start = 0;
         if (text->length > INPUT_HELD_MAX)
             added = session_complain(input->session, name, FILES_TOO_LONG);
     }
+    if (scan.selected == search->max_count && read_bytes > scan.selected_end)
+        input_unread(input, read_bytes - scan.selected_end);
     buffer_free(text);
     return scan.selected;
 }

@@ -20,7 +20,8 @@ struct line_search {
     struct matcher matcher;
     enum search_report report;
     enum binary_policy binary;
-    bool inverts, shows_names, shows_numbers, has_context;
+    bool inverts, shows_names, shows_numbers, shows_offsets, has_context;
+    bool ends_names_with_nul;
     char line_end;
     uint64_t before, after;
     uint64_t max_count;
@@ -29,3 +30,6 @@ struct line_search {
 
 /* Returns how many lines were selected. */
 uint64_t line_search_run(struct line_search *search, struct input *input, const char *name);
+/* Under -Z a NUL takes the separator's place, and a pipe gets the name's own bytes. */
+void line_search_print_name(const struct line_search *search, struct output *out, const char *name,
+                            char separator);

@@ -11,7 +11,8 @@
 
 enum {
     /* On a shorter line, skipping to a match's first byte is quicker than one pass over all. */
-    LONG_LINE = 1024
+    LONG_LINE = 1024,
+    PATTERNS_MAX = 100000,
 };
 
 static bool has_back_reference(const char *text)
@@ -70,7 +71,9 @@ int matcher_add(struct matcher *matcher, const char *text, struct error *err)
     AUTO_FREE char *copy = xstrdup(text);
     int result = 0;
     for (char *rest = copy; rest && result == 0;)
-        result = compile(matcher, strsep(&rest, "\n"), VEC_ADD(matcher), err);
+        result = matcher->count == PATTERNS_MAX
+                     ? error_set(err, STATUS_USAGE, "it takes at most %d patterns", PATTERNS_MAX)
+                     : compile(matcher, strsep(&rest, "\n"), VEC_ADD(matcher), err);
     return result;
 }
 

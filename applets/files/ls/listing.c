@@ -1,5 +1,6 @@
 #include "applets/files/ls/listing.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <sys/sysmacros.h>
 #include <time.h>
@@ -10,8 +11,8 @@
 #include "output/escape.h"
 
 enum {
-    USUAL_WIDTH = 80,
     COLUMN_GAP = 2,
+    COLUMN_WIDTH_MIN = 1 + COLUMN_GAP,
 };
 
 enum cell {
@@ -142,7 +143,16 @@ static const char *mark_of(const struct listing_style *style, mode_t mode)
     return S_ISLNK(mode) ? "@" : S_ISFIFO(mode) ? "|" : S_ISSOCK(mode) ? "=" : "";
 }
 
-static void print_name(struct output *out, const struct listed_file *file)
+/* The caller frees it. What -q does not hide is escaped, as always. */
+static char *shown_name(const struct listing_style *style, const char *name)
+{
+    char *shown = xstrdup(name);
+    for (char *at = shown; style->hide_controls && *at; at++)
+        *at = iscntrl((unsigned char)*at) ? '?' : *at;
+    return shown;
+}
+
+static void print_name(struct output *out, const struct listed_file *file, const char *name)
 {
     mode_t mode = file->status.st_mode;
     enum style style = S_ISDIR(mode)    ? STYLE_ACCENT
@@ -152,7 +162,7 @@ static void print_name(struct output *out, const struct listed_file *file)
                                         : STYLE_PLAIN;
     if (style != STYLE_PLAIN)
         output_style(out, style);
-    output_text(out, "%s", file->name);
+    output_text(out, "%s", name);
     if (style != STYLE_PLAIN)
         output_style(out, STYLE_PLAIN);
 }
@@ -165,62 +175,107 @@ static void print_file(const struct printer *printer, const struct listed_file *
         if (!has_cell(style, cell))
             continue;
         struct cell_text text = cell_of(printer, file, cell);
-        int width = printer->widths[cell];
+        int width = style->layout == LISTING_COMMAS ? 0 : printer->widths[cell];
         output_padded(out, text.name ? -width : width, text.name ?: text.own.text);
         output_text(out, " ");
     }
-    print_name(out, file);
+    AUTO_FREE char *name = shown_name(style, file->name);
+    AUTO_FREE char *link = shown_name(style, file->link ?: "");
+    print_name(out, file, name);
     if (style->layout == LISTING_LONG && file->link)
-        output_text(out, " -> %s%s", file->link, mark_of(style, file->link_mode));
+        output_text(out, " -> %s%s", link, style->classify ? mark_of(style, file->link_mode) : "");
     else
         output_text(out, "%s", mark_of(style, file->status.st_mode));
 }
 
-static int widest(const int *widths, size_t count)
+static size_t file_width(const struct printer *printer, const struct listed_file *file)
 {
-    int most = 0;
-    for (size_t i = 0; i < count; i++)
-        most = MAX(most, widths[i]);
-    return most;
+    const struct listing_style *style = printer->style;
+    AUTO_FREE char *name = shown_name(style, file->name);
+    int width = width_of(name) + width_of(mark_of(style, file->status.st_mode));
+    for (enum cell cell = 0; cell < CELL_COUNT; cell++)
+        if (has_cell(style, cell))
+            width += 1 + (style->layout == LISTING_COMMAS
+                              ? width_of(cell_of(printer, file, cell).own.text)
+                              : printer->widths[cell]);
+    return (size_t)width;
 }
 
-/* The fewest rows at which the columns, filled downwards, fit the line. */
-static size_t count_rows(const int *widths, size_t count, size_t line_width)
+struct grid {
+    bool is_across;
+    size_t count, columns, rows;
+    size_t *widths;        /* of the files */
+    size_t *column_widths; /* with the gap that follows */
+};
+
+/* Sets the grid up with that many columns, and returns whether they fit the line. */
+static bool try_columns(struct grid *grid, size_t columns, size_t line_width)
 {
-    for (size_t columns = MIN(count, line_width / (1 + COLUMN_GAP)); columns > 1; columns--) {
-        size_t rows = divide_up(count, columns);
-        size_t used = 0;
-        for (size_t top = 0; top < count; top += rows)
-            used += (size_t)widest(widths + top, MIN(rows, count - top)) + COLUMN_GAP;
-        if (used - COLUMN_GAP < line_width)
-            return rows;
+    grid->columns = columns;
+    grid->rows = divide_up(grid->count, columns);
+    for (size_t column = 0; column < columns; column++)
+        grid->column_widths[column] = COLUMN_WIDTH_MIN;
+    size_t used = columns * COLUMN_WIDTH_MIN;
+    for (size_t i = 0; i < grid->count; i++) {
+        size_t column = grid->is_across ? i % columns : i / grid->rows;
+        size_t width = grid->widths[i] + (column + 1 < columns ? COLUMN_GAP : 0);
+        if (width <= grid->column_widths[column])
+            continue;
+        used += width - grid->column_widths[column];
+        grid->column_widths[column] = width;
+        if (used >= line_width)
+            return false;
     }
-    return count;
+    return true;
 }
 
 static void print_columns(const struct printer *printer, const struct listing *listing,
                           size_t count)
 {
     struct output *out = printer->session->out;
-    AUTO_FREE int *widths = xcalloc(count, sizeof(*widths));
-    AUTO_FREE int *column_widths = xcalloc(count, sizeof(*column_widths));
-    for (size_t i = 0; i < count; i++) {
-        const struct listed_file *file = &listing->items[i];
-        widths[i] = width_of(file->name) + width_of(mark_of(printer->style, file->status.st_mode));
-        for (enum cell cell = 0; cell < CELL_COUNT; cell++)
-            widths[i] += has_cell(printer->style, cell) ? printer->widths[cell] + 1 : 0;
-    }
-    size_t rows = count_rows(widths, count, output_width(out) ?: USUAL_WIDTH);
-    for (size_t top = 0; top < count; top += rows)
-        column_widths[top / rows] = widest(widths + top, MIN(rows, count - top));
-    for (size_t row = 0; row < rows; row++) {
-        for (size_t i = row; i < count; i += rows) {
+    size_t line_width = printer->style->line_width ?: SIZE_MAX;
+    AUTO_FREE size_t *widths = xcalloc(count, sizeof(*widths));
+    AUTO_FREE size_t *column_widths = xcalloc(count, sizeof(*column_widths));
+    for (size_t i = 0; i < count; i++)
+        widths[i] = file_width(printer, &listing->items[i]);
+    struct grid grid = {.is_across = printer->style->layout == LISTING_ACROSS,
+                        .count = count,
+                        .widths = widths,
+                        .column_widths = column_widths};
+    size_t columns = MIN(count, divide_up(line_width, COLUMN_WIDTH_MIN));
+    while (!try_columns(&grid, columns, line_width) && columns > 1)
+        columns--;
+    size_t step = grid.is_across ? 1 : grid.rows;
+    for (size_t row = 0; row < grid.rows; row++) {
+        size_t i = grid.is_across ? row * columns : row;
+        for (size_t column = 0; column < columns && i < count; column++, i += step) {
             print_file(printer, &listing->items[i]);
-            if (i + rows < count)
-                output_padded(out, column_widths[i / rows] - widths[i] + COLUMN_GAP, "");
+            if (column + 1 < columns && i + step < count)
+                output_padded(out, (int)(column_widths[column] - widths[i]), "");
         }
         output_newline(out);
     }
+}
+
+static void print_with_commas(const struct printer *printer, const struct listing *listing,
+                              size_t count)
+{
+    struct output *out = printer->session->out;
+    size_t line_width = printer->style->line_width ?: SIZE_MAX;
+    size_t used = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t width = file_width(printer, &listing->items[i]);
+        if (i > 0 && used + strlen(", ") + width < line_width) {
+            output_text(out, ", ");
+            used += strlen(", ");
+        } else if (i > 0) {
+            output_line(out, ",");
+            used = 0;
+        }
+        print_file(printer, &listing->items[i]);
+        used += width;
+    }
+    output_newline(out);
 }
 
 void listing_print_total(struct output *out, const struct listing_style *style,
@@ -240,8 +295,9 @@ void listing_print(struct file_session *session, const struct listing_style *sty
     struct printer printer = {
         .session = session, .style = style, .now = (time_t)(realtime_usec() / USEC_PER_SEC)};
     measure(&printer, listing);
-    if (style->layout == LISTING_COLUMNS && count > 0) {
-        print_columns(&printer, listing, count);
+    if (style->layout != LISTING_LINES && style->layout != LISTING_LONG && count > 0) {
+        (style->layout == LISTING_COMMAS ? print_with_commas : print_columns)(&printer, listing,
+                                                                              count);
         return;
     }
     for (size_t i = 0; i < count; i++) {

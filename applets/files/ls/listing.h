@@ -21,13 +21,16 @@ void listing_free(struct listing *listing);
 enum listing_layout {
     LISTING_LINES,
     LISTING_COLUMNS,
+    LISTING_ACROSS,
+    LISTING_COMMAS,
     LISTING_LONG,
 };
 
 struct listing_style {
     enum listing_layout layout;
     bool inodes, blocks, human, numeric, full_time, classify, mark_folders;
-    bool hide_user, hide_group;
+    bool hide_user, hide_group, hide_controls;
+    uint64_t line_width; /* 0 for no limit */
 };
 
 /* The "total" line, in the layouts that have one. */

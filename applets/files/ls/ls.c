@@ -6,7 +6,9 @@
 #include "output/record.h"
 
 enum {
-    OPTION_FULL_TIME = LONG_ONLY
+    OPTION_FULL_TIME = LONG_ONLY,
+    OPTION_FOLDERS_FIRST = LONG_ONLY_LATER,
+    USUAL_WIDTH = 80,
 };
 
 static const struct option_spec options[] = {
@@ -23,12 +25,19 @@ static const struct option_spec options[] = {
     {OPTION_FULL_TIME, "full-time", NULL, "as -l, with times to the nanosecond"},
     {'i', "inode", NULL, "show inode numbers"},
     {'s', "size", NULL, "show the space taken, in KiB"},
+    {'k', "kibibytes", NULL, "count that space in KiB, as always"},
     {'F', "classify", NULL, "mark each name's type with one of / * @ | ="},
     {'p', NULL, NULL, "mark folders with /"},
     {'1', NULL, NULL, "one name a line"},
     {'C', NULL, NULL, "columns, even in a pipe"},
+    {'x', NULL, NULL, "columns, filled across"},
+    {'m', NULL, NULL, "names separated by commas"},
+    {'w', "width", "N", "fit columns and commas to this width; 0 means no limit"},
+    {'q', "hide-control-chars", NULL, "print ? for a control character, instead of an escape"},
     {'t', NULL, NULL, "newest first"},
     {'S', NULL, NULL, "largest first"},
+    {'X', NULL, NULL, "by extension"},
+    {OPTION_FOLDERS_FIRST, "group-directories-first", NULL, "directories before other files"},
     {'U', NULL, NULL, "in the filesystem's order"},
     {'r', "reverse", NULL, "reverse the order"},
     {'c', NULL, NULL, "use the time of the last status change"},
@@ -40,22 +49,31 @@ struct lister {
     struct walk walk;
     struct listing_style style;
     int hidden, order, clock; /* each the letter of the option that chose it, or 0 */
-    bool reverse, recursive, follow, folders_as_files;
+    bool reverse, recursive, follow, folders_as_files, folders_first;
     bool has_headings, has_printed;
 };
 
 static void choose(struct lister *ls, int key)
 {
-    if (key == OPTION_FULL_TIME || strchr("lngo", key))
+    if (key == OPTION_FOLDERS_FIRST)
+        ls->folders_first = true;
+    else if (key == 'x' || key == 'm')
+        ls->style.layout = key == 'x' ? LISTING_ACROSS : LISTING_COMMAS;
+    else if (key == OPTION_FULL_TIME || strchr("lngo", key))
         ls->style.layout = LISTING_LONG;
     else if (key == 'C' || (key == '1' && ls->style.layout != LISTING_LONG))
         ls->style.layout = key == 'C' ? LISTING_COLUMNS : LISTING_LINES;
     else if (strchr("aA", key))
         ls->hidden = key;
-    else if (strchr("tSU", key))
+    else if (strchr("tSUX", key))
         ls->order = key;
     else if (strchr("cu", key))
         ls->clock = key;
+}
+
+static bool leads_to_folder(const struct listed_file *file)
+{
+    return S_ISDIR(file->status.st_mode) || S_ISDIR(file->link_mode);
 }
 
 static int compare_files(const void *a, const void *b, void *context)
@@ -63,12 +81,16 @@ static int compare_files(const void *a, const void *b, void *context)
     const struct lister *ls = context;
     const struct listed_file *first = ls->reverse ? b : a;
     const struct listed_file *second = ls->reverse ? a : b;
-    int order = 0;
+    int order = ls->folders_first ? COMPARE(leads_to_folder(b), leads_to_folder(a)) : 0;
+    if (order)
+        return order;
     if (ls->order == 't')
         order = COMPARE(second->time.tv_sec, first->time.tv_sec)
                     ?: COMPARE(second->time.tv_nsec, first->time.tv_nsec);
     else if (ls->order == 'S')
         order = COMPARE(second->status.st_size, first->status.st_size);
+    else if (ls->order == 'X')
+        order = strcmp(strrchr(first->name, '.') ?: "", strrchr(second->name, '.') ?: "");
     return order ?: strcmp(first->name, second->name);
 }
 
@@ -87,18 +109,21 @@ static struct listed_file describe(struct lister *ls, const char *name,
     file.time = ls->clock == 'c'   ? status->st_ctim
                 : ls->clock == 'u' ? status->st_atim
                                    : status->st_mtim;
-    if (!S_ISLNK(status->st_mode) || (ls->style.layout != LISTING_LONG && !session->out->json))
+    if (!S_ISLNK(status->st_mode))
+        return file;
+    bool shows_link = ls->style.layout == LISTING_LONG || session->out->json;
+    AUTO_NODE struct file_node end = {0};
+    if ((ls->folders_first || (shows_link && ls->style.classify)) &&
+        files_locate(&session->files, node->path, LOCATE_NOT_REMOTE, &end) == 0)
+        file.link_mode = end.status.st_mode;
+    if (!shows_link)
         return file;
     AUTO_BUFFER struct buffer link = {0};
-    AUTO_NODE struct file_node end = {0};
     int result = files_read_link(&session->files, node, &link);
     if (result < 0)
         session_complain(session, node->path, result);
     else
         file.link = buffer_take(&link);
-    if (ls->style.classify &&
-        files_locate(&session->files, node->path, LOCATE_NOT_REMOTE, &end) == 0)
-        file.link_mode = end.status.st_mode;
     return file;
 }
 
@@ -117,8 +142,8 @@ static bool needs_status(const struct lister *ls)
 {
     const struct listing_style *style = &ls->style;
     return style->layout == LISTING_LONG || style->inodes || style->blocks || style->classify ||
-           style->mark_folders || ls->recursive || ls->order == 't' || ls->order == 'S' ||
-           ls->walk.session->out->json;
+           style->mark_folders || ls->recursive || ls->folders_first || ls->order == 't' ||
+           ls->order == 'S' || ls->walk.session->out->json;
 }
 
 static void add_entry(struct lister *ls, const struct walk_entry *folder, const char *name,
@@ -164,7 +189,7 @@ static void list_below(struct lister *ls, const struct walk_entry *folder, const
 {
     AUTO_NODE struct file_node node = {0};
     AUTO_FREE char *path = path_join(folder->path, name);
-    struct walk_entry below = {path, name, &node, folder->depth + 1, folder};
+    struct walk_entry below = {path, name, &node, folder->depth + 1, folder, false};
     int result = files_child(&ls->walk.session->files, folder->node, name, &node);
     if (result < 0)
         session_complain(ls->walk.session, path, result);
@@ -256,6 +281,8 @@ static int run(struct invocation *call)
                   .full_time = option_given(call, OPTION_FULL_TIME),
                   .classify = option_given(call, 'F'),
                   .mark_folders = option_given(call, 'p'),
+                  .hide_controls = option_given(call, 'q'),
+                  .line_width = output_width(call->out) ?: USUAL_WIDTH,
                   .hide_user = option_given(call, 'g'),
                   .hide_group = option_given(call, 'o')},
         .reverse = option_given(call, 'r'),
@@ -271,9 +298,10 @@ static int run(struct invocation *call)
         ls.order = 't';
     ls.has_headings = ls.recursive || call->operands.count > 1;
     bool shows_owners = ls.style.layout == LISTING_LONG || call->out->json;
-    return file_session_run(
-        call,
-        &(struct file_job){.run = list_operands, .context = &ls, .shows_owners = shows_owners});
+    return argument_number(call, "-w", option_value(call, 'w'), 0, INT32_MAX, &ls.style.line_width)
+               ?: file_session_run(call, &(struct file_job){.run = list_operands,
+                                                            .context = &ls,
+                                                            .shows_owners = shows_owners});
 }
 
 DEFINE_APPLET(ls) = {
