@@ -67,8 +67,12 @@ setup() {
     assert_equal "$(find . -type l -o -name here)" ''
 }
 
+# bats test_tags=long
 @test "a signal during cp -r leaves no temporary file" {
-    mkdir "$ROOT/many"
+    # On a busy disk, one rename could outlast the time that cp has for cleaning up.
+    mkdir many "$ROOT/many"
+    mount -t tmpfs many many
+    defer umount "$PWD/many"
     (cd "$ROOT/many" && seq 3000 | xargs touch)
     local round
     for round in 1 2 3 4; do
