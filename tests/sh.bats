@@ -42,6 +42,18 @@ setup() {
     assert_output y
 }
 
+@test "a script with CRLF and a byte-order mark runs like a clean one, and a clean one keeps its CRs" {
+    local script=$'\xef\xbb\xbfset -e\r\nfor n in 1 2; do\r\ngrep $n /logs/b.log\r\ndone\r\nfalse\r\necho no\r'
+    run_sh "$script"
+    assert_failure 1
+    assert_output $'1\n2'
+    run_cgdbg "$API" sh <<<"$script"
+    assert_failure 1
+    assert_output $'1\n2'
+    run_cgdbg "$API" sh <<<$'xxd -p <<END\na\r\nEND'
+    assert_output 610d0a
+}
+
 @test "tools that would describe the view point to an applet, and fail if they are reached anyway" {
     local pair
     for pair in 'ps=ps' 'top=top' 'netstat -tlp=ss' 'ifconfig=ip address' 'tcpdump=capture' 'free=free' 'df=df' 'mount=findmnt' 'env=env' \

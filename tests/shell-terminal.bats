@@ -8,6 +8,8 @@ setup_file() {
     mkdir -p "$root/srv/my data" "$root/odd/"$'a\e[7mb'
     echo 'quarterly figures' >"$root/srv/my data/it's (new).txt"
     touch "$root/srv/"{pair-one,pair-two} "$root/odd/another"
+    mkdir "$root/many"
+    (cd "$root/many" && touch {1000..2999})
     runc_start API --files "$root" -- comm api + fork 1 comm child
 }
 
@@ -75,6 +77,26 @@ assert_completes() {
     assert_completes 'kill ' kill
     term_keys Tab Tab
     term_wait '^1 +[0-9]+ *$'
+}
+
+@test "Tab asks before it lists many names, and shows them a screen at a time" {
+    start_shell
+    term_type 'ls /many/'
+    term_keys Tab Tab
+    term_wait '^Display all 2000 possibilities'
+    term_keys n
+    await_line '/> ls /many/'
+    term_keys Tab y
+    term_wait '^--More--'
+    term_keys q
+    await_line '/> ls /many/'
+    run term_screen
+    assert_line --regexp '^1000 '
+    refute_output --partial 2999
+    term_keys Tab
+    wait_until last_line_is 'Display all 2000 possibilities? (y or n)'
+    term_keys C-c
+    await_line '/>'
 }
 
 @test "control characters reach neither the completions nor the prompt" {

@@ -52,6 +52,30 @@ END
     assert_output "$(bash -c "$script" 2>/dev/null)"
 }
 
+@test "a script with CRLF and a byte-order mark runs like a clean one" {
+    local script=$'#!/bin/sh\nset -e\n\ngrep container /etc/resolv.conf >| p.txt\necho con\\\ntinued "a\nb"\necho end\n'
+    local windows=$'\xef\xbb\xbf'${script//$'\n'/$'\r\n'}
+    run_cgdbg "$API" shell <<<"$windows"
+    assert_success
+    assert_output $'continued a\nb\nend'
+    run_shell "${windows%$'\n'}"
+    assert_success
+    assert_output $'continued a\nb\nend'
+    assert_equal "$(grep -r '')" 'p.txt:nameserver container'
+}
+
+@test "set -e, -u and -o pipefail work as in bash, and any other option ends the script" {
+    local script
+    for script in $'set -e\nfalse && echo no\nfalse || echo a\nfalse | true\ntrue && false\necho no' \
+        $'set -euo pipefail\necho a\nexit 3 | exit 4 | true\necho no' $'set -u\necho a\necho $UNSET\necho no' \
+        $'set -o errexit; set +e\nfalse\necho a'; do
+        run_cgdbg "$API" shell <<<"$script"
+        assert_equal "$output"$'\n'"$status" "$(bash <<<"$script" 2>/dev/null; echo $?)"
+    done
+    run_cgdbg "$API" shell <<<$'set -ef\necho no'
+    assert_error 2 'and not -ef'
+}
+
 @test "syntax that it lacks is an error that points to a way out, and nothing of the line runs" {
     local line
     for line in 'echo $(id)' 'echo `id`' 'echo "$(id)"' 'echo $((1))' 'ls &' '(ls)' 'cat <<E' 'cat <(ls)' \

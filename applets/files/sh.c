@@ -1,8 +1,8 @@
 #include <unistd.h>
 
-#include "base/alloc.h"
 #include "base/text.h"
 #include "cli/options.h"
+#include "shell/script_text.h"
 #include "shell/view/busybox.h"
 #include "shell/view/view.h"
 
@@ -40,8 +40,10 @@ static bool may_draw(const char *script)
 static int run(struct invocation *call)
 {
     const char *script = option_value(call, 'c');
-    AUTO_FREE char *text = xasprintf(READ_PROFILE "%s", script ?: "");
-    const char *const *with_script = STRINGS("sh", "-c", text);
+    AUTO_BUFFER struct buffer text = {0};
+    buffer_add_text(&text, READ_PROFILE);
+    script_clean(&(struct script_cleaner){0}, script, strlen(script ?: ""), &text);
+    const char *const *with_script = STRINGS("sh", "-c", text.data);
     const char *const *alone = STRINGS("sh");
     if (!script && isatty(STDIN_FILENO) && call->out->terminal && busybox_check(NULL) == 0)
         print_banner(call);
@@ -60,7 +62,7 @@ static int run(struct invocation *call)
             .keys = !script            ? RELAY_KEYS_FROM_STDIN
                     : may_draw(script) ? RELAY_KEYS_ALWAYS
                                        : RELAY_KEYS_NEVER,
-            .first_input = script ? NULL : READ_PROFILE,
+            .script_start = script ? NULL : READ_PROFILE,
         },
         call->err);
 }

@@ -197,6 +197,7 @@ const struct builtin *const builtins[] = {
                             .about.operand_kind = OPERANDS_PATHS, .takes_no_options = true,
                             .run = run_echo},
     &watch_builtin,
+    &set_builtin,
     &(const struct builtin){ABOUT("target", "[NAME]", 1, "switch containers, or show this one"),
                             .changes_shell = true, .run = run_target},
     &(const struct builtin){ABOUT("history", "[N]", 1, "list the lines typed, or the last N"),

@@ -21,6 +21,7 @@ struct builtin {
 /* Ends with NULL. */
 extern const struct builtin *const builtins[];
 extern const struct builtin watch_builtin;
+extern const struct builtin set_builtin;
 
 const struct builtin *builtin_find(const char *name);
 /* Returns the status, having printed any error. */

@@ -4,7 +4,9 @@
  */
 #include "shell/complete.h"
 
+#include <poll.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include <readline/readline.h>
 
@@ -59,14 +61,13 @@ static char **find_matches(const char *text, int start, int end)
     return matches;
 }
 
-static void show_matches(char **matches, int count, int longest)
+static void list_matches(void)
 {
-    (void)matches, (void)count;
     AUTO(string_list_free) struct string_list labels = {0};
     const char *slash = strrchr(current.typed, '/');
     size_t folder_length = slash ? (size_t)(slash + 1 - current.typed) : 0;
     string_list_add(&labels, "");
-    longest = 0;
+    int longest = 0;
     VEC_FOREACH (word, &current.words) {
         struct buffer label = {0};
         escape_text(&label, *word + folder_length, strlen(*word + folder_length));
@@ -75,6 +76,41 @@ static void show_matches(char **matches, int count, int longest)
     }
     VEC_PUSH(&labels, NULL);
     rl_display_match_list(labels.items, (int)current.words.count, longest);
+}
+
+/* A signal, such as Ctrl-C's, means no. readline's own reader would go on waiting. */
+static int read_answer(FILE *keyboard)
+{
+    unsigned char key;
+    struct pollfd input = {.fd = fileno(keyboard), .events = POLLIN};
+    return !rl_pending_signal() && poll(&input, 1, -1) > 0 && read(input.fd, &key, 1) == 1 ? key
+                                                                                           : 'n';
+}
+
+/* readline leaves this question to a hook that shows the matches. */
+static bool wants_all(int count)
+{
+    if (rl_completion_query_items <= 0 || count < rl_completion_query_items)
+        return true;
+    rl_crlf();
+    fprintf(rl_outstream, "Display all %d possibilities? (y or n)", count);
+    fflush(rl_outstream);
+    int key = rl_read_key();
+    return key == 'y' || key == 'Y' || key == ' ';
+}
+
+static void show_matches(char **matches, int count, int longest)
+{
+    (void)matches, (void)longest;
+    /* In callback mode, readline's pager takes every answer for a yes without reading it. */
+    RL_UNSETSTATE(RL_STATE_CALLBACK);
+    rl_getc_function = read_answer;
+    if (wants_all(count))
+        list_matches();
+    else
+        rl_crlf();
+    rl_getc_function = rl_getc;
+    RL_SETSTATE(RL_STATE_CALLBACK);
     rl_forced_update_display();
 }
 

@@ -11,6 +11,7 @@
 struct job {
     VEC_OF(struct task);
     pid_t children[PIPELINE_STAGES_MAX]; /* 0 once reaped */
+    int statuses[PIPELINE_STAGES_MAX];
     sigset_t original_mask;
 };
 
@@ -86,15 +87,14 @@ static int start_children(struct shell *shell, struct job *job, struct error *er
 }
 
 /* Returns whether any child is left. */
-static bool reap(struct job *job, int *last_status)
+static bool reap(struct job *job)
 {
     bool is_running = false;
     for (size_t i = 0; i < job->count; i++) {
         int status = 0;
         if (job->children[i] && waitpid(job->children[i], &status, WNOHANG) != 0) {
             job->children[i] = 0;
-            if (i + 1 == job->count)
-                *last_status = status_of_wait(status);
+            job->statuses[i] = status_of_wait(status);
             if (WIFSIGNALED(status) && !signal_asks_to_end(WTERMSIG(status)) &&
                 WTERMSIG(status) != SIGPIPE)
                 output_warn("the command was ended by a signal: %s", strsignal(WTERMSIG(status)));
@@ -127,6 +127,14 @@ static sigset_t awaited_signals(void)
     return awaited;
 }
 
+static int status_of_job(const struct shell *shell, const struct job *job)
+{
+    size_t i = job->count - 1;
+    while (shell->switches.counts_whole_pipeline && i > 0 && job->statuses[i] == STATUS_OK)
+        i--;
+    return job->statuses[i];
+}
+
 static int run_job(struct shell *shell, struct job *job)
 {
     fflush(stdout);
@@ -136,11 +144,11 @@ static int run_job(struct shell *shell, struct job *job)
     sigset_t awaited = awaited_signals();
     sigprocmask(SIG_BLOCK, &awaited, &job->original_mask);
     int status = start_children(shell, job, &err) < 0 ? report_failure(&err) : STATUS_OK;
-    for (siginfo_t info; reap(job, &status);)
+    for (siginfo_t info; reap(job);)
         if (sigwaitinfo(&awaited, &info) > 0 && info.si_signo != SIGCHLD)
             take_signal(shell, job, &info);
     sigprocmask(SIG_SETMASK, &job->original_mask, NULL);
-    return status;
+    return status ?: status_of_job(shell, job);
 }
 
 static int run_pipeline(struct shell *shell, const struct pipeline *pipeline)
@@ -163,9 +171,14 @@ void shell_run_script(struct shell *shell, const struct script *script)
     VEC_FOREACH (pipeline, script) {
         if (shell->is_interrupted || shell->is_ending)
             break;
-        if (pipeline->condition == RUN_ALWAYS ||
-            (pipeline->condition == RUN_AFTER_SUCCESS) == (shell->status == STATUS_OK))
-            shell_set_status(shell, run_pipeline(shell, pipeline));
+        if (pipeline->condition != RUN_ALWAYS &&
+            (pipeline->condition == RUN_AFTER_SUCCESS) != (shell->status == STATUS_OK))
+            continue;
+        shell_set_status(shell, run_pipeline(shell, pipeline));
+        bool is_tested =
+            pipeline + 1 < script->items + script->count && pipeline[1].condition != RUN_ALWAYS;
+        if (shell->switches.ends_on_failure && shell->status != STATUS_OK && !is_tested)
+            shell->is_ending = true;
     }
 }
 

@@ -4,15 +4,24 @@
 #include "cli/dispatch.h"
 #include "shell/execute.h"
 #include "shell/prompt.h"
+#include "shell/script_text.h"
 
 /* Returns SYNTAX_UNFINISHED, having said nothing, if more lines could mend the text. */
 static int run_text(struct shell *shell, const struct buffer *text, bool more_may_come)
 {
     AUTO(script_free) struct script script = {0};
     struct error err = {0};
-    int result = strlen(buffer_text(text)) == text->length
-                     ? shell_parse(buffer_text(text), &script, &err)
-                     : error_set(&err, STATUS_USAGE, "the command holds a NUL byte");
+    AUTO_BUFFER struct buffer clean = {0};
+    script_clean(&(struct script_cleaner){.endings = ENDINGS_CRLF}, text->data, text->length,
+                 &clean);
+    /* Text that is too long was read only in part, and must not come under the limit now. */
+    if (text->length <= SHELL_TEXT_MAX)
+        text = &clean;
+    int result =
+        strlen(buffer_text(text)) == text->length
+            ? shell_parse(buffer_text(text), &script, &err)
+            : error_set(&err, STATUS_USAGE,
+                        "the command holds a NUL byte; if the script is UTF-16, save it as UTF-8");
     if (result == SYNTAX_UNFINISHED && more_may_come)
         return result;
     if (result == 0) {

@@ -4,6 +4,13 @@
 #include "cli/applet.h"
 #include "shell/expand.h"
 
+/* What `set` changes. */
+struct shell_switches {
+    bool ends_on_failure;
+    bool refuses_unset;
+    bool counts_whole_pipeline;
+};
+
 struct shell {
     const struct applet_set *applets;
     const struct host *host;
@@ -18,6 +25,7 @@ struct shell {
     char *previous_directory;
 
     struct variables variables;
+    struct shell_switches switches;
     int status;
     bool is_interactive;
     bool is_interrupted; /* the rest of the line is dropped */

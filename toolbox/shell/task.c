@@ -23,11 +23,16 @@ void task_close(struct task *task)
     string_list_free(&task->words);
 }
 
-static int expand(const struct shell *shell, const struct word *word, bool splits,
+static int expand(struct shell *shell, const struct word *word, bool splits,
                   struct field_list *fields, struct error *err)
 {
     fields->unset_name = NULL;
     int result = word_expand(word, &shell->variables, splits, fields, err);
+    if (fields->unset_name && shell->switches.refuses_unset) {
+        shell->is_ending = !shell->is_interactive;
+        return error_set(err, STATUS_FAILED, "$%s is not set, and `set -u` is on",
+                         fields->unset_name);
+    }
     /* An empty $PATH, given in silence, would pass for the container's. */
     if (fields->unset_name)
         output_warn("$%s is not set in this shell; `env` shows the container's variables",
@@ -141,7 +146,7 @@ static void prepare_host_line(const char *line, struct task *task)
     end_words(task);
 }
 
-int task_prepare(const struct shell *shell, const struct stage *stage, bool follows_pipe,
+int task_prepare(struct shell *shell, const struct stage *stage, bool follows_pipe,
                  struct task *task, struct error *err)
 {
     task->stage = stage;
@@ -166,8 +171,7 @@ int task_prepare_fields(const struct shell *shell, const struct field *fields, s
     return classify(shell, false, task, err);
 }
 
-static int open_source(const struct shell *shell, const struct redirect *redirect,
-                       struct error *err)
+static int open_source(struct shell *shell, const struct redirect *redirect, struct error *err)
 {
     if (!redirect_names_file(redirect->mode))
         return redirect->mode == REDIRECT_TO_STDOUT ? STDOUT_FILENO : STDERR_FILENO;
@@ -180,7 +184,7 @@ static int open_source(const struct shell *shell, const struct redirect *redirec
     return redirect_open(name.items->text, redirect->mode, err);
 }
 
-int task_open_redirects(const struct shell *shell, struct task *task, struct error *err)
+int task_open_redirects(struct shell *shell, struct task *task, struct error *err)
 {
     VEC_FOREACH (redirect, &task->stage->redirects) {
         int source_fd = open_source(shell, redirect, err);

@@ -31,12 +31,12 @@ struct task {
     } redirects;
 };
 
-int task_prepare(const struct shell *shell, const struct stage *stage, bool follows_pipe,
+int task_prepare(struct shell *shell, const struct stage *stage, bool follows_pipe,
                  struct task *task, struct error *err);
 int task_prepare_fields(const struct shell *shell, const struct field *fields, size_t count,
                         struct task *task, struct error *err);
 /* Apart from the rest, so that a mistake anywhere in a pipeline creates no file. */
-int task_open_redirects(const struct shell *shell, struct task *task, struct error *err);
+int task_open_redirects(struct shell *shell, struct task *task, struct error *err);
 void task_close(struct task *task);
 
 /* Whether it changes the shell, and so cannot be forked. Any other must be. */

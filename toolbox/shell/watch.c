@@ -143,6 +143,8 @@ static int run(const struct builtin_call *self)
         .fields = self->fields->items + self->fields->count - call->operands.count,
         .field_count = call->operands.count,
     };
+    /* A command that fails is still worth watching. This is a child of the shell. */
+    self->shell->switches.ends_on_failure = false;
     int result = argument_duration(call, "-n", option_value(call, 'n'), &watcher.interval_usec);
     if (result == 0 && watcher.field_count == 1)
         result = shell_parse(watcher.fields->text, &watcher.script, call->err);

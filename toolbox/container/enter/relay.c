@@ -147,9 +147,12 @@ static void end_stream(struct relay_stream *stream)
 static size_t fill(struct relay *relay, int number)
 {
     struct relay_stream *stream = &relay->streams[number];
-    ssize_t length = read(stream->from, stream->bytes, sizeof(stream->bytes));
+    bool is_edited = number == STDIN_FILENO && relay->edit_input;
+    ssize_t length = read(stream->from, stream->bytes, sizeof(stream->bytes) - is_edited);
     if (length > 0)
-        stream->length = (size_t)length;
+        stream->length = is_edited
+                             ? relay->edit_input(relay->context, stream->bytes, (size_t)length)
+                             : (size_t)length;
     else if (length == 0 || (errno != EAGAIN && errno != EINTR))
         end_stream(stream);
     size_t count = stream->length;

@@ -47,6 +47,8 @@ struct relay {
 
     /* If set after relay_open(), it gets the output for a terminal, and writes that itself. */
     void (*show)(void *context, int fd, const char *bytes, size_t length);
+    /* If set, it replaces each piece of stdin, and returns the new length: at most one more. */
+    size_t (*edit_input)(void *context, char *bytes, size_t length);
     void *context;
 };
 

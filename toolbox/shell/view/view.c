@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/signals.h"
 #include "output/terminal_filter.h"
+#include "shell/script_text.h"
 #include "shell/view/init.h"
 
 /* A start makes and removes namespaces, which takes a busy machine a while. */
@@ -23,6 +24,7 @@ struct supervisor {
     const struct view_request *request;
     struct relay relay;
     struct terminal_filter filters[STANDARD_FDS];
+    struct script_cleaner cleaner;
     int signal_fd, reports_fd;
     int target_fd; /* -1 once it has stopped */
     pid_t init;
@@ -48,6 +50,15 @@ static void show(void *context, int fd, const char *bytes, size_t length)
     }
 }
 
+static size_t clean_script(void *context, char *bytes, size_t length)
+{
+    struct supervisor *supervisor = context;
+    AUTO_BUFFER struct buffer clean = {0};
+    script_clean(&supervisor->cleaner, bytes, length, &clean);
+    memcpy(bytes, buffer_text(&clean), clean.length);
+    return clean.length;
+}
+
 static int open_relay(struct supervisor *supervisor, struct error *err)
 {
     const struct view_request *request = supervisor->request;
@@ -57,8 +68,10 @@ static int open_relay(struct supervisor *supervisor, struct error *err)
     relay->context = supervisor;
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
         supervisor->filters[fd].allows_drawing = relay->keyboard_fd >= 0;
-    if (request->first_input && relay->streams[STDIN_FILENO].to >= 0)
-        relay_prepend_input(relay, request->first_input);
+    if (request->script_start && relay->streams[STDIN_FILENO].to >= 0) {
+        relay_prepend_input(relay, request->script_start);
+        relay->edit_input = clean_script;
+    }
     return result;
 }
 

@@ -30,7 +30,8 @@ struct view_request {
 
     const char *const *words; /* the name of one of busybox's tools, and its arguments */
     enum relay_keys keys;
-    const char *first_input; /* if stdin is not the terminal, busybox reads this before it */
+    /* If set, and stdin is not the terminal: stdin is a script, and busybox reads this first. */
+    const char *script_start;
 };
 
 /* Returns busybox's status. It drops capabilities for good, so a caller with more to do forks. */
