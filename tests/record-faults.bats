@@ -2,7 +2,7 @@
 # bats file_tags=long,sanitized
 # What must not stop the recorder, or spoil a recording.
 # covers: record
-# shellcheck disable=SC2016,SC2153,SC2154 # jq's variables; the rig and the helpers set the others
+# shellcheck disable=SC2016,SC2030,SC2031,SC2153,SC2154 # jq's variables; the rig and the helpers set the others
 
 load lib/rig
 load lib/recording

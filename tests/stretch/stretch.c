@@ -36,7 +36,8 @@ static void read_source(const struct recording *recording, struct source *source
     }
 }
 
-static int write_frames(const struct source *source, struct archive_files *files, uint64_t since_usec)
+static int write_frames(const struct source *source, struct archive_files *files,
+                        uint64_t since_usec)
 {
     AUTO(frame_writer_free) struct frame_writer writer = {0};
     size_t count = source->count - 1;

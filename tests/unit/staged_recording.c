@@ -9,7 +9,9 @@ void staged_open(struct staged *staged, uint64_t max_bytes)
         .time_usec = STAGED_START_USEC,
         .boot_id = "first",
         .name = {.name = (char *)"api", .runtime = (char *)"docker", .id = (char *)"1d"},
-        .run = {.state = (char *)"running", .host_pid = figure_of(4711), .start_ticks = figure_of(1)},
+        .run = {.state = (char *)"running",
+                .host_pid = figure_of(4711),
+                .start_ticks = figure_of(1)},
         .level = {.cgroup = (char *)"/api",
                   .quota_usec = figure_of(50000),
                   .period_usec = figure_of(100000)},
@@ -41,10 +43,11 @@ static void add_round(struct staged *staged)
     if (staged->starts_file)
         staged->rounds = 0;
     bool is_key = staged->rounds++ % STAGED_ROUNDS_PER_CHUNK == 0;
-    frame_begin(&staged->writer, (struct frame_head){.time_usec = figure_of(staged->time_usec),
-                                                     .interval_usec = figure_of(STAGED_INTERVAL_USEC),
-                                                     .is_round = figure_of(true),
-                                                     .boot_id = is_key ? (char *)staged->boot_id : NULL});
+    frame_begin(&staged->writer,
+                (struct frame_head){.time_usec = figure_of(staged->time_usec),
+                                    .interval_usec = figure_of(STAGED_INTERVAL_USEC),
+                                    .is_round = figure_of(true),
+                                    .boot_id = is_key ? (char *)staged->boot_id : NULL});
     frame_add_run(&staged->writer, &staged->written, &staged->name, &staged->run);
     if (staged->limit_event)
         frame_add_event(&staged->writer,

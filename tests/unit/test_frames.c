@@ -18,7 +18,8 @@ static void scramble(uint64_t *seed, const struct field *fields, void *object, b
         if (field_is_figure(field) && random_below(seed, 3) == 0) {
             enum figure_state state = random_below(seed, 3);
             uint64_t value = random_next(seed) >> random_below(seed, 64);
-            *field_figure(object, field) = (struct figure){state, state == FIGURE_KNOWN ? value : 0};
+            *field_figure(object, field) =
+                (struct figure){state, state == FIGURE_KNOWN ? value : 0};
         } else if (field->kind == FIELD_LIST) {
             struct any_list list = field_list(object, field);
             if (reshapes && list.count == 0)
@@ -30,7 +31,8 @@ static void scramble(uint64_t *seed, const struct field *fields, void *object, b
         } else if (!field_is_figure(field) && reshapes) {
             AUTO_BUFFER struct buffer text = {0};
             random_text(seed, NULL, 12, &text);
-            string_replace(field_text(object, field), random_below(seed, 4) ? buffer_text(&text) : NULL);
+            string_replace(field_text(object, field),
+                           random_below(seed, 4) ? buffer_text(&text) : NULL);
         }
     }
 }
@@ -63,7 +65,8 @@ UNIT_TEST(any_run_reads_back_as_it_was_written_whole_or_as_changes)
         frame_add_run(&writer, &written, &(struct recorded_name){.name = (char *)"api"}, &run);
         AUTO_BUFFER struct buffer bytes = {0};
         assert_int_equal(frame_end(&writer, &bytes), 0);
-        assert_true(frame_read_next(&reader, &(struct wire){bytes.data, bytes.data + bytes.length}));
+        assert_true(
+            frame_read_next(&reader, &(struct wire){bytes.data, bytes.data + bytes.length}));
         assert_int_equal(reader.runs.count, 1);
         assert_same_run(&reader.runs.items[0]->run, &run);
     }
@@ -98,7 +101,8 @@ static void stage_file(struct staged *staged, struct buffer *file, size_t ends[R
         ends[round] = staged->files.recording.samples.items[0].bytes;
     }
     const struct recording *recording = staged_read(staged);
-    assert_int_equal(recording_read_file(recording, recording->samples.items[0].name, file, NULL), 0);
+    assert_int_equal(recording_read_file(recording, recording->samples.items[0].name, file, NULL),
+                     0);
 }
 
 UNIT_TEST(a_file_that_is_cut_anywhere_has_every_frame_before_the_cut)
@@ -149,7 +153,8 @@ DEFINE_STRUCT(new_root, NEW_ROOT_FIELDS)
 UNIT_TEST(a_release_with_other_fields_reads_those_that_it_has_and_leaves_the_rest_unknown)
 {
     struct old_item items[] = {{(char *)"a", figure_of(1)}, {NULL, figure_of(2)}};
-    struct old written = {figure_of(7), {items, 2, 2}, (char *)"text", figure_of(42), (char *)"api"};
+    struct old written = {
+        figure_of(7), {items, 2, 2}, (char *)"text", figure_of(42), (char *)"api"};
     AUTO(flat_free) struct flat_object flat = {0};
     AUTO_BUFFER struct buffer text = {0};
     AUTO_BUFFER struct buffer bytes = {0};

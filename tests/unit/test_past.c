@@ -29,14 +29,16 @@ UNIT_TEST(a_window_ends_at_the_last_round_and_is_rounded_to_whole_intervals)
     staged_add_rounds(&staged, 5);
     const struct {
         uint64_t asked_usec, given_seconds;
-    } lengths[] = {{0, 0}, {1, 5}, {7 * USEC_PER_SEC, 5}, {8 * USEC_PER_SEC, 10}, {2 * MINUTE_USEC, 120}};
+    } lengths[] = {
+        {0, 0}, {1, 5}, {7 * USEC_PER_SEC, 5}, {8 * USEC_PER_SEC, 10}, {2 * MINUTE_USEC, 120}};
     for (size_t i = 0; i < ARRAY_LENGTH(lengths); i++) {
         AUTO_PAST struct past past = {0};
         assert_int_equal(past_load(staged_read(&staged), "api", end + 4 * USEC_PER_SEC,
                                    lengths[i].asked_usec, &past, NULL),
                          0);
         assert_int_equal(past.time_usec, end);
-        assert_int_equal(window_usec(&past.items[0]->window), lengths[i].given_seconds * USEC_PER_SEC);
+        assert_int_equal(window_usec(&past.items[0]->window),
+                         lengths[i].given_seconds * USEC_PER_SEC);
     }
 }
 
@@ -51,9 +53,11 @@ UNIT_TEST(a_reboot_is_a_gap_with_no_rate_across_it)
     uint64_t end = staged_add_rounds(&staged, 20);
 
     AUTO(history_free) struct history history = {0};
-    assert_int_equal(history_load(staged_read(&staged), "api", STAGED_START_USEC, end, &history, NULL), 0);
+    assert_int_equal(
+        history_load(staged_read(&staged), "api", STAGED_START_USEC, end, &history, NULL), 0);
     assert_figure(event_of(&history, EVENT_GAP)->time_usec, last);
-    assert_figure(event_of(&history, EVENT_GAP)->length_usec, 3 * MINUTE_USEC + STAGED_INTERVAL_USEC);
+    assert_figure(event_of(&history, EVENT_GAP)->length_usec,
+                  3 * MINUTE_USEC + STAGED_INTERVAL_USEC);
     assert_non_null(event_of(&history, EVENT_REBOOT));
     assert_int_equal(history.points.count, 40);
     assert_true(isnan(history.points.items[20].cpu_pct));
@@ -61,7 +65,8 @@ UNIT_TEST(a_reboot_is_a_gap_with_no_rate_across_it)
 
     AUTO_PAST struct past past = {0};
     struct error err = {0};
-    assert_int_equal(past_load(staged_read(&staged), "api", last + MINUTE_USEC, 1, &past, &err), -ENODATA);
+    assert_int_equal(past_load(staged_read(&staged), "api", last + MINUTE_USEC, 1, &past, &err),
+                     -ENODATA);
     assert_int_equal(err.status, STATUS_CANNOT_MEASURE);
     assert_non_null(strstr(err.message, "with a gap from"));
 }
@@ -79,9 +84,11 @@ UNIT_TEST(after_the_clock_is_set_back_a_moment_means_the_later_of_the_two)
     } moments[] = {{4 * MINUTE_USEC, 0}, {2 * MINUTE_USEC, 40}, {MINUTE_USEC / 2, 0}};
     for (size_t i = 0; i < ARRAY_LENGTH(moments); i++) {
         AUTO_PAST struct past past = {0};
-        assert_int_equal(past_load(staged_read(&staged), "api", end - moments[i].back_usec, 1, &past, NULL), 0);
+        assert_int_equal(
+            past_load(staged_read(&staged), "api", end - moments[i].back_usec, 1, &past, NULL), 0);
         assert_int_equal(window_usec(&past.items[0]->window), STAGED_INTERVAL_USEC);
-        assert_figure(past.items[0]->window.moved.cpu.levels.items[0].throttled_periods, moments[i].throttled);
+        assert_figure(past.items[0]->window.moved.cpu.levels.items[0].throttled_periods,
+                      moments[i].throttled);
     }
 }
 
@@ -128,12 +135,14 @@ static enum severity growth_after(unsigned rounds_in_a_cycle, unsigned rounds)
     AUTO_STAGED struct staged staged;
     staged_open(&staged, GIB);
     struct memory_sample *memory = &staged.run.sample.memory;
-    struct memory_level level = {.cgroup = (char *)"/api", .limit_bytes = figure_of(GIB), .reclaimable_bytes = figure_of(0)};
+    struct memory_level level = {
+        .cgroup = (char *)"/api", .limit_bytes = figure_of(GIB), .reclaimable_bytes = figure_of(0)};
     memory->levels.items = &level;
     memory->levels.count = 1;
     memory->shmem_bytes = figure_of(0);
     for (unsigned round = 0; round < rounds; round++) {
-        level.current_bytes = memory->anon_bytes = figure_of(400 * MIB + round % rounds_in_a_cycle * MIB / 2);
+        level.current_bytes = memory->anon_bytes =
+            figure_of(400 * MIB + round % rounds_in_a_cycle * MIB / 2);
         staged_add_rounds(&staged, 1);
     }
     AUTO(incident_list_free) struct incident_list incidents = {0};
@@ -153,7 +162,8 @@ UNIT_TEST(a_leak_of_an_hour_is_a_warning_and_a_sawtooth_of_that_slope_is_none)
     assert_int_equal(growth_after(ROUNDS_PER_HOUR / 2, ROUNDS_PER_HOUR - 10), SEVERITY_INFO);
 }
 
-static uint64_t bytes_on_disk(const struct recording *recording, const struct recording_files *files)
+static uint64_t bytes_on_disk(const struct recording *recording,
+                              const struct recording_files *files)
 {
     uint64_t total = 0;
     struct stat status;
@@ -174,7 +184,8 @@ UNIT_TEST(the_cap_holds_after_every_write_and_bundles_take_at_most_a_quarter)
         AUTO_BUFFER struct buffer bundle = {0};
         AUTO_FREE char *name = recording_death_name(staged.time_usec, "../a b", "1d");
         buffer_repeat(&bundle, 'x', 1 + random_below(&seed, 80 * KIB));
-        int result = round % 4 ? 0 : archive_files_add_death(&staged.files, &bundle, staged.time_usec, name);
+        int result =
+            round % 4 ? 0 : archive_files_add_death(&staged.files, &bundle, staged.time_usec, name);
         assert_true(result == 0 || (result == -EFBIG && bundle.length > 56 * KIB));
         const struct recording *recording = staged_read(&staged);
         uint64_t deaths = bytes_on_disk(recording, &recording->deaths);

@@ -94,8 +94,9 @@ struct trend longest_trend(const struct inquiry *inquiry, const char *of, uint64
     }
     uint64_t halfway = best.first.value / 2 + best.last.value / 2;
     VEC_FOREACH (point, &whole.points)
-        best.has_fallen_before |= figure_delta(point->at_usec, now->at_usec).value > best.span_usec &&
-                                  point->value.value > halfway;
+        best.has_fallen_before |=
+            figure_delta(point->at_usec, now->at_usec).value > best.span_usec &&
+            point->value.value > halfway;
     VEC_FREE(&whole.points);
     return best;
 }

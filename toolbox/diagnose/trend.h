@@ -17,7 +17,7 @@ struct trend {
     struct figure first, last;
     uint64_t span_usec;
     bool has_fallen_before; /* the recording shows that it was about as high before the span */
-    bool is_recorded; /* it reaches back beyond the window */
+    bool is_recorded;       /* it reaches back beyond the window */
 };
 
 struct trend trend_of(const struct course *course, uint64_t least_rise);

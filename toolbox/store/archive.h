@@ -12,7 +12,7 @@ struct archive;
 
 /* Makes the directory if it is missing, and fails if another recorder has it. */
 int archive_open(const struct host *host, const char *given_path, uint64_t max_bytes,
-                 struct archive **archive, struct error *err);
+                 struct archive **opened, struct error *err);
 /* Waits that long at most for the queue to be written. Yields archive_trouble(). */
 int archive_close(struct archive *archive, uint64_t timeout_usec);
 

@@ -97,17 +97,17 @@ static int make_room(struct archive_files *files, uint64_t bytes, bool is_for_de
     uint64_t needed = on_disk(bytes), deaths_max = files->max_bytes / DEATHS_SHARE;
     if (needed > (is_for_death ? deaths_max : files->max_bytes - deaths_max - 2 * BLOCK_BYTES))
         return -EFBIG;
-    for (int result = 0;;) {
+    for (;;) {
         uint64_t of_deaths = total_bytes(deaths);
-        if (of_deaths + (is_for_death ? needed : 0) > deaths_max)
-            result = delete_oldest(files, deaths);
-        else if (of_deaths + total_bytes(samples) + needed + BLOCK_BYTES <= files->max_bytes)
+        bool has_too_many_deaths = of_deaths + (is_for_death ? needed : 0) > deaths_max;
+        if (!has_too_many_deaths &&
+            of_deaths + total_bytes(samples) + needed + BLOCK_BYTES <= files->max_bytes)
             return 0;
-        else if (deaths->count > 0 &&
-                 (samples->count == 0 || deaths->items[0].time_usec < samples->items[0].time_usec))
-            result = delete_oldest(files, deaths);
-        else
-            result = delete_oldest(files, samples);
+        bool death_is_oldest =
+            deaths->count > 0 &&
+            (samples->count == 0 || deaths->items[0].time_usec < samples->items[0].time_usec);
+        int result =
+            delete_oldest(files, has_too_many_deaths || death_is_oldest ? deaths : samples);
         if (result < 0)
             return result;
     }

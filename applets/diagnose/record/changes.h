@@ -33,15 +33,15 @@ struct acquaintances {
     size_t least_kept; /* beside a fixed number of those that are gone */
 };
 
-struct acquaintance *acquaintance_of(struct acquaintances *known, const struct recorded_name *name);
-void acquaintances_free(struct acquaintances *known);
+struct acquaintance *acquaintance_of(struct acquaintances *all, const struct recorded_name *name);
+void acquaintances_free(struct acquaintances *all);
 
 /* `started_usec` is unknown for one that was there before the recorder. */
 void changes_note_start(struct frames *frames, struct acquaintance *known, struct watched *watched,
                         struct figure started_usec);
 /* After each sample. */
 void changes_note(struct frames *frames, struct acquaintance *known, struct watched *watched);
-void changes_note_rename(struct frames *frames, struct acquaintances *known,
+void changes_note_rename(struct frames *frames, struct acquaintances *all,
                          const struct watched *watched, const struct container *renamed);
 /* Returns how many kills were new. `at_least` is for a kill that the counter may not show any more.
  */

@@ -56,4 +56,5 @@ struct death {
     int fd;
 };
 
-void death_write_bundle(void *death);
+/* The context is a struct death. */
+void death_write_bundle(void *context);

@@ -58,8 +58,8 @@ DEFINE_APPLET(record) = {
             {OPTION_DURATION, "duration", "DURATION", "stop after this long"},
             {0},
         },
-    .flags = APPLET_COVERS_ALL | APPLET_ONLY_READS_RECORDING |
-             APPLET_TEXT_ONLY | APPLET_ADDED_LATER,
+    .flags = APPLET_COVERS_ALL | APPLET_ONLY_READS_RECORDING | APPLET_TEXT_ONLY |
+             APPLET_ADDED_LATER,
     /* Under sudo, the directory may be made in another user's. */
     .uses = TRACE_CAPABILITIES | CAPABILITY(CAP_SYSLOG) | CAPABILITY(CAP_SYS_CHROOT) |
             CAPABILITY(CAP_DAC_OVERRIDE),

@@ -40,7 +40,7 @@ static bool report_if_full(const struct inquiry *inquiry, const struct mount_fac
 static bool report_if_evicting(const struct inquiry *inquiry, const struct mount_facts *mount,
                                const char *holds, int eviction_pct)
 {
-    double free_pct = mount ? pct_of(mount->available_bytes, mount->size_bytes) : NAN;
+    double free_pct = pct_of(mount->available_bytes, mount->size_bytes);
     if (!(free_pct < eviction_pct + EVICTION_MARGIN_PCT))
         return false;
     raise_finding(
@@ -66,7 +66,7 @@ static void check_node_disks(const struct inquiry *inquiry)
             kubelets = mount;
     }
     if (inquiry->identity->pod && kubelets &&
-        !report_if_evicting(inquiry, kubelets, "pods", NODE_DISK_EVICTION_PCT))
+        !report_if_evicting(inquiry, kubelets, "pods", NODE_DISK_EVICTION_PCT) && root)
         report_if_evicting(inquiry, root, "images", IMAGE_DISK_EVICTION_PCT);
 }
 
