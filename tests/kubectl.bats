@@ -42,6 +42,12 @@ has_short_lived_pod() {
     assert_error 3 'no node matches'
     plugin web ps
     assert_error 4 'give --image'
+    plugin absent why --at 10m
+    assert_error 3 'give --node and --image'
+    plugin --node absent absent why --at 10m
+    assert_error 3 'no node absent'
+    plugin --node dead-2 absent timeline
+    assert_error 4 'no cgdbg DaemonSet pod runs on dead-2'
 }
 
 @test "a refusal by RBAC is explained, and the shipped roles lift it" {

@@ -24,6 +24,11 @@ is_listed_with() {
     [[ $("$CGDBG" "$API" list --at "$moment" --json 2>&1) == *"$1"* ]]
 }
 
+has_overflows() {
+    "$CGDBG" "$API" bundle --at 0 -o - |
+        jq -en 'input.after | .memory.limit_bytes == 64 * 1048576 and .network.listen_overflows >= 3'
+}
+
 @test "the unit records a container on a later mount, and its death, and stops in order" {
     local later=$RIG_DIR/later moment
     require_systemd
@@ -43,8 +48,7 @@ is_listed_with() {
         complain $'the ledger is open\n' + tcp-overflow 80 3
     # Health comes from Docker's socket, and the TCP counters from the container's namespace.
     wait_until slowly is_listed_with '"health":"starting"'
-    run_cgdbg "$API" bundle --at "$moment" -o -
-    assert_json '.after.memory.limit_bytes == 64 * 1048576, .after.network.listen_overflows >= 3'
+    wait_until slowly has_overflows
 
     kill -KILL "$(container_pid "$API")"
     wait_until slowly has_death_bundle "$API"
@@ -56,5 +60,6 @@ is_listed_with() {
 
     assert_equal "$(unit_property Result) $(unit_property ExecMainStatus) $(unit_property NRestarts)" 'success 0 0'
     run recorder_said
-    assert_output 'cgdbg: recording to /var/lib/cgdbg every 5s; Ctrl-C ends it'
+    assert_line --partial 'recording to /var/lib/cgdbg every 5s'
+    refute_output --regexp 'will be missing|not permitted|not supported|denied'
 }
