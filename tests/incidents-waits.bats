@@ -55,6 +55,25 @@ WITH_TERMINALS=(--jq '.mounts += [{type: "devpts", source: "devpts", destination
     assert_json 'any(.findings[]; .summary | test("as a standby does"))'
 }
 
+@test "a cycle of musl's mutexes leaves deadlock unchecked, and its idle threads do not" {
+    pool_start API musl -- cycle 4
+    wait_until comes_to_rest "$API" 6 futex
+    run_cgdbg "$API" why 1 --json
+    assert_json 'any(.unchecked[]; .code == "deadlock" and (.reason | test("under musl")))'
+    pool_start API musl -- idle
+    wait_until comes_to_rest "$API" 4 futex
+    run_cgdbg "$API" why 1 --json
+    assert_json 'all(.unchecked[]; .reason | test("under musl") | not)'
+}
+
+@test "with more locks than holders are looked for, file_lock_wait is also unchecked" {
+    pool_start API shell -- 'for n in {1..33}; do flock /$n.lock flock /$n.lock true & done; echo ready; wait'
+    wait_until comes_to_rest "$API" 33 "$IN_FILE_LOCK"
+    run_cgdbg "$API" why 1 --no-trace --json
+    assert_json 'any(.findings[]; .code == "file_lock_wait"),
+        any(.unchecked[]; .code == "file_lock_wait" and (.reason | test("only 32")))'
+}
+
 # Two locks that two code paths take in opposite orders.
 @test "incident: a cycle of glibc mutexes, among 1,000 idle threads" {
     pool_start API native -- cycle 1000

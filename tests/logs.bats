@@ -45,6 +45,19 @@ log_of() {
     "$CGDBG" "$LOCAL" logs -n 32 | cmp <(tail -n 32 expected) -
 }
 
+@test "why says when it has read only the end of a log, and logs refuses too many rotated files" {
+    docker_start API -- lines 21000 20 + idle
+    has_logged() { "$CGDBG" "$API" logs -n 1 | grep -q ready; }
+    wait_until has_logged
+    run_cgdbg "$API" why 0.1 --no-trace --json
+    assert_json 'any(.unchecked[]; .code == "log_errors" and .reason == "only its last 20000 lines were read")'
+    local log
+    log=$(rig_docker inspect -f '{{.LogPath}}' "$API")
+    touch "$log".{1..1001}
+    run_cgdbg "$API" logs
+    assert_error 4 'more than 1000 rotated files'
+}
+
 @test "rotated and compressed files are read in order" {
     local driver count
     for driver in json-file local; do

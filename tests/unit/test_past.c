@@ -42,6 +42,33 @@ UNIT_TEST(a_window_ends_at_the_last_round_and_is_rounded_to_whole_intervals)
     }
 }
 
+UNIT_TEST(a_whole_name_is_found_after_many_ids_that_begin_with_it)
+{
+    AUTO_STAGED struct staged staged;
+    staged_open(&staged, GIB);
+    for (int i = 0; i < 100; i++) {
+        struct short_text id = short_text_of("db%062x", i);
+        staged.name.name = staged.name.id = id.text;
+        staged_add_rounds(&staged, 1);
+    }
+    staged.name.name = (char *)"db";
+    staged.name.id = (char *)"1d";
+    uint64_t end = staged_add_rounds(&staged, 30);
+    AUTO(history_free) struct history history = {0};
+    assert_int_equal(
+        history_load(staged_read(&staged), "db", STAGED_START_USEC, end, &history, NULL), 0);
+    assert_string_equal(history.of.name, "db");
+}
+
+UNIT_TEST(a_death_is_not_taken_for_that_of_a_name_within_its_id)
+{
+    AUTO_FREE char *own = recording_death_name(17, "web/db", "1d");
+    AUTO_FREE char *other = recording_death_name(17, "api", "00db00");
+    assert_true(recording_death_may_be_named(&(struct recording_file){.name = own}, "web/db"));
+    assert_false(recording_death_may_be_named(&(struct recording_file){.name = own}, "db"));
+    assert_false(recording_death_may_be_named(&(struct recording_file){.name = other}, "db"));
+}
+
 UNIT_TEST(a_reboot_is_a_gap_with_no_rate_across_it)
 {
     AUTO_STAGED struct staged staged;

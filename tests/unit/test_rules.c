@@ -1,8 +1,8 @@
 /*
  * Runs each rule's cases, which are in tests/fixtures/rules/CODE.json. A case is what differs from
  * healthy.json, in the keys of a bundle; `both` is for both ends of the window. It expects one
- * finding of a severity, or `quiet`, or `unchecked`. `says` is a part of the summary or of the
- * reason.
+ * finding of a severity, or `quiet`, or `unchecked`. `says` is a part of the summary, of a
+ * quoted line or of the reason.
  */
 #include "unit.h"
 
@@ -58,6 +58,8 @@ static void describe(const struct diagnosis *diagnosis, const struct rule *rule,
             continue;
         buffer_join(verdict, " ", severity_name(finding->severity));
         buffer_join(words, "; ", finding->summary);
+        VEC_FOREACH (quote, &finding->quotes)
+            buffer_join(words, "; ", *quote);
     }
     VEC_FOREACH (outcome, &diagnosis->outcomes) {
         if (outcome->rule != rule || !outcome->unchecked)

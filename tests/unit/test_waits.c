@@ -48,6 +48,19 @@ UNIT_TEST(only_a_futex_that_looks_like_a_held_mutex_has_an_owner)
     assert_int_equal(owner_in(FUTEX_WAIT_PRIVATE, 2, stream), 0);
 }
 
+UNIT_TEST(a_mutex_of_musl_is_told_from_its_semaphores_and_read_write_locks)
+{
+    const uint32_t values[] = {FUTEX_WAITERS | EBUSY, FUTEX_WAITERS | 41, FUTEX_WAITERS,
+                               UINT32_MAX};
+    for (size_t i = 0; i < ARRAY_LENGTH(values); i++) {
+        struct wait_object wait = {.kind = WAIT_FUTEX};
+        wait_judge_futex((uint64_t[CALL_ARGUMENTS]){0x1000, FUTEX_WAIT_PRIVATE, values[i]},
+                         (uint32_t[5]){values[i], 1}, &wait);
+        assert_int_equal(wait.kind, i < 2 ? WAIT_MUTEX : WAIT_FUTEX);
+        assert_int_equal(wait.owner, 0);
+    }
+}
+
 UNIT_TEST(a_line_of_python_names_the_lock_that_it_takes)
 {
     static const char *const cases[][2] = {

@@ -87,9 +87,15 @@ void lock_graph_build(const struct inquiry *inquiry, struct lock_graph *graph)
         struct lock_waiter waiter = {resting_of(inquiry, wait->host_tid), .count = 1,
                                      .lock = "a mutex"};
         waiter.resting.wait = wait;
-        if (!wait->owner_tid.value || graph->count == WAITERS_MAX ||
+        if (wait_kind_of(wait) != WAIT_MUTEX || graph->count == WAITERS_MAX ||
             !resting_is_still(inquiry, &waiter.resting) || !window_shows_waits(inquiry))
             continue;
+        if (!wait->owner_tid.value) {
+            cannot_check(inquiry,
+                         "a thread waited for a mutex throughout, and its holder cannot be "
+                         "read under musl or in a nested PID namespace");
+            continue;
+        }
         find_mutex_owner(inquiry, &waiter);
         VEC_PUSH(graph, waiter);
     }

@@ -44,6 +44,8 @@ extern const struct evidence_kind evidence_usage_courses;
 #define COURSE_INODES "used_inodes"
 #define COURSE_FILE "file_bytes" /* of a file that is open for writing */
 extern const struct evidence_kind evidence_file_courses;
+/* A server that is asked again and again is disturbed, and one that hangs would cost a deadline. */
+bool mount_type_is_watched(const char *type);
 
 /* Adds a point to each of them. */
 void usage_courses_add(struct usage_courses_evidence *evidence, const struct sample *sample);

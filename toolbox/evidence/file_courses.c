@@ -84,7 +84,11 @@ static void read_mounts(struct recording *recording, const struct target *target
     }
 }
 
-/* A server that is asked again and again is disturbed, and one that hangs would cost a deadline. */
+bool mount_type_is_watched(const char *type)
+{
+    return text_list_has("overlay tmpfs ext2 ext3 ext4 xfs btrfs zfs f2fs bcachefs", " ", type);
+}
+
 static void list_local_mounts(struct recording *recording, const struct target *target,
                               struct string_list *points)
 {
@@ -93,8 +97,7 @@ static void list_local_mounts(struct recording *recording, const struct target *
     if (target_read_mounts(target, &table, &err) < 0)
         string_replace(&recording->evidence->problem, err.message);
     VEC_FOREACH (mount, &table)
-        if (text_list_has("overlay tmpfs ext2 ext3 ext4 xfs btrfs zfs f2fs bcachefs", " ",
-                          mount->type))
+        if (mount_type_is_watched(mount->type))
             string_list_add(points, mount->point);
 }
 

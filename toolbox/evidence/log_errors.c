@@ -16,7 +16,6 @@
 #define SPAN_USEC (30 * USEC_PER_SEC)
 
 enum {
-    LINES_MAX = 2000,
     REPEATS_MIN = 3,
     /* A failure often logs several lines. The one with the kernel's reason says the most. */
     REASON_WEIGHT = 2,
@@ -110,7 +109,7 @@ static void gather(struct gathering *gathering, void *into)
     struct reply_reader reader = {.reply = &reply};
     struct error err = {0};
     struct log_job job = {
-        .selection = {(realtime_usec() - SPAN_USEC) * NSEC_PER_USEC, LOG_ALL, LINES_MAX},
+        .selection = {(realtime_usec() - SPAN_USEC) * NSEC_PER_USEC, LOG_ALL, LOG_ERRORS_LINES_MAX},
         .take = count_line,
         .report = report,
         .context = &tally};

@@ -3,6 +3,10 @@
 
 #include "evidence/evidence.h"
 
+enum {
+    LOG_ERRORS_LINES_MAX = 20000
+};
+
 /* clang-format off */
 #define LOG_ERRORS_FIELDS(F) \
     F(PROBLEM, problem) \

@@ -118,6 +118,10 @@ static void gather_connects(const struct probe_run *run, struct following *follo
     else if (probe_lost(run) > LOST_EVENTS_MAX)
         evidence->connects_problem = xstrdup("BPF could not count all of its connections");
     VEC_SORT(&evidence->destinations, compare_destinations);
+    if (!evidence->connects_problem && evidence->destinations.count > DESTINATIONS_KEPT_MAX &&
+        failures_of(&evidence->destinations.items[DESTINATIONS_KEPT_MAX]) > 0)
+        evidence->connects_problem =
+            xasprintf("connections to more than %d destinations failed", DESTINATIONS_KEPT_MAX);
     evidence->destinations_left_out = figure_of(0);
     for (; evidence->destinations.count > DESTINATIONS_KEPT_MAX;
          evidence->destinations_left_out.value++)

@@ -14,7 +14,6 @@
 
 enum {
     QUEUES_PER_KIND_MAX = 2000,
-    ENDPOINTS_MAX = 4096,
 };
 
 /* Of the connections to one peer, or of those that wait on one local port. */
@@ -54,7 +53,7 @@ const struct descriptor *queue_survey_holder(const struct queue_survey *survey, 
     return found ? *found : NULL;
 }
 
-/* A local port has no address. NULL once there are too many. */
+/* A local port has no address. */
 static struct endpoint_totals *totals_of(struct queue_survey *survey,
                                          const struct ip_address *address, uint32_t port)
 {
@@ -66,8 +65,6 @@ static struct endpoint_totals *totals_of(struct queue_survey *survey,
     int64_t number = intern_find(&survey->endpoints, &key, sizeof(key));
     if (number >= 0)
         return &survey->totals.items[number];
-    if (survey->totals.count == ENDPOINTS_MAX)
-        return NULL;
     intern(&survey->endpoints, &key, sizeof(key));
     return VEC_ADD(&survey->totals);
 }
@@ -98,9 +95,8 @@ static void note_unaccepted(struct queue_survey *survey, const struct socket_ent
         (entry->state != SOCKET_ESTABLISHED && entry->state != SOCKET_CLOSE_WAIT))
         return;
     struct endpoint_totals *totals = totals_of(survey, NULL, entry->local.port);
-    if (totals)
-        totals->oldest_wait_usec =
-            figure_of(MAX(totals->oldest_wait_usec.value, figures->since_sent_usec));
+    totals->oldest_wait_usec =
+        figure_of(MAX(totals->oldest_wait_usec.value, figures->since_sent_usec));
 }
 
 /* Returns whether it may be waiting for a reply. */
@@ -115,7 +111,7 @@ static bool note_connection(struct queue_survey *survey, const struct socket_ent
         return false;
     }
     struct endpoint_totals *totals = totals_of(survey, &entry->peer.address, entry->peer.port);
-    if (totals && tcp->received_bytes)
+    if (tcp->received_bytes)
         totals->since_heard_usec =
             figure_of(figure_is_known(totals->since_heard_usec)
                           ? MIN(totals->since_heard_usec.value, tcp->since_received_usec)
@@ -222,10 +218,8 @@ static void add_totals(struct queue_survey *survey, struct queue_facts *queue)
     const struct endpoint_totals *totals = listens
                                                ? totals_of(survey, NULL, queue->local_port.value)
                                                : totals_of(survey, &peer, queue->peer_port.value);
-    if (totals) {
-        queue->oldest_wait_usec = totals->oldest_wait_usec;
-        queue->since_peer_heard_usec = totals->since_heard_usec;
-    }
+    queue->oldest_wait_usec = totals->oldest_wait_usec;
+    queue->since_peer_heard_usec = totals->since_heard_usec;
 }
 
 static struct figure read_setting(const struct target *target, const char *name)

@@ -10,10 +10,6 @@
 
 #define CALLS_TIMEOUT_USEC (500 * USEC_PER_MSEC)
 
-enum {
-    THREADS_READ_MAX = 4096
-};
-
 struct blocked_call {
     pid_t host_pid;
     uint64_t number, first, second;
@@ -29,13 +25,16 @@ static int read_calls(void *context, struct buffer *reply)
 {
     const struct call_reading *reading = context;
     AUTO_BUFFER struct buffer text = {0};
-    size_t left = THREADS_READ_MAX;
     VEC_FOREACH (pid, &reading->host_pids) {
         AUTO_CLOSE int pid_fd = proc_open(reading->proc_fd, *pid);
+        /* A 32-bit program numbers its calls differently. */
+        if (file_read(pid_fd, "auxv", SMALL_FILE_MAX, &text) == 0 &&
+            syscall_abi_is_foreign(text.data, text.length))
+            return -ENOEXEC;
         AUTO(pid_list_free) struct pid_list tids = {0};
         if (pid_fd >= 0)
             proc_list_threads(pid_fd, &tids);
-        for (size_t i = 0; i < tids.count && left > 0; i++, left--) {
+        for (size_t i = 0; i < tids.count; i++) {
             struct short_text path = short_text_of("task/%d/syscall", tids.items[i]);
             const char *cursor =
                 file_read_record(pid_fd, path.text, &text) ? "" : buffer_text(&text);

@@ -10,7 +10,7 @@
 
 enum {
     THREADS_MAX = 20000,
-    WAITS_MAX = 1000, /* of the ordinary kinds, and as many again of the others */
+    BLOCKED_MAX = 1000, /* waits of the kinds that an idle program seldom has */
     PARTIES_MAX = 32,
 };
 
@@ -37,6 +37,7 @@ static const char *const KIND_NAMES[WAIT_KIND_COUNT] = {
 
 struct end_list {
     VEC_OF(struct other_end);
+    bool has_overflowed;
 };
 
 enum wait_kind wait_kind_of(const struct wait_facts *wait)
@@ -85,8 +86,10 @@ static struct figure number_other_end(struct end_list *ends, const struct wait_o
     for (size_t i = 0; i < ends->count; i++)
         if (waits_share_other_end(ends->items[i].wait, wait))
             return figure_of(i);
-    if (ends->count == PARTIES_MAX)
+    if (ends->count == PARTIES_MAX) {
+        ends->has_overflowed = true;
         return UNKNOWN_FIGURE;
+    }
     VEC_PUSH(ends, {.wait = wait});
     return figure_of(ends->count - 1);
 }
@@ -200,22 +203,21 @@ static void gather(struct gathering *gathering, void *into)
     AUTO(wait_objects_free) struct wait_objects waits = {0};
     wait_objects_collect(gathering->target, processes, THREADS_MAX, &waits);
     struct end_list ends = {0};
-    size_t ordinary = 0, unusual = 0;
-    VEC_FOREACH (wait, &waits) {
-        size_t *count = wait->kind >= WAIT_MUTEX ? &unusual : &ordinary;
-        if (wait->kind != WAIT_NONE && ++*count <= WAITS_MAX)
+    size_t blocked = 0;
+    VEC_FOREACH (wait, &waits)
+        if (wait->kind != WAIT_NONE && (wait->kind < WAIT_MUTEX || ++blocked <= BLOCKED_MAX))
             add_wait(evidence, wait, &ends);
-    }
     VEC_SORT(&evidence->waits, compare_host_tids);
     add_parties(gathering, &ends, evidence);
-    VEC_FREE(&ends);
-    evidence->left_out = figure_of(ordinary - MIN(ordinary, WAITS_MAX));
     evidence->problem =
         problem               ? xstrdup(problem)
         : waits.unread_reason ? describe_unread(&waits)
-        : unusual > WAITS_MAX
-            ? xasprintf("only %d of %zu blocked threads were kept", WAITS_MAX, unusual)
+        : blocked > BLOCKED_MAX
+            ? xasprintf("only %d of %zu blocked threads were kept", BLOCKED_MAX, blocked)
+        : ends.has_overflowed
+            ? xasprintf("the other ends of only %d of its waits were looked for", PARTIES_MAX)
             : NULL;
+    VEC_FREE(&ends);
 }
 
 DEFINE_EVIDENCE(waits, .gather = gather, .is_mid_window = true, .is_inside_sandbox = true,

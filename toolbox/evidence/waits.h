@@ -40,7 +40,6 @@ DEFINE_STRUCT(wait_facts, WAIT_FIELDS)
 
 #define WAITS_FIELDS(F) \
     F(PROBLEM, problem) \
-    F(GAUGE, left_out, .is_incidental = true) /* ordinary waits, for which the list had no room */ \
     F(LIST, waits, wait_facts, .is_incidental = true) /* in order of host TID */ \
     F(LIST, parties, party_facts, .is_incidental = true)
 DEFINE_STRUCT(waits_evidence, WAITS_FIELDS)

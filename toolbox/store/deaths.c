@@ -112,12 +112,11 @@ void hindsight_add_death(const struct recording *recording, uint64_t now_usec, p
                          struct incident *incident)
 {
     struct recorded_name own = recorded_name_of_identity(&incident->identity);
-    for (size_t i = recording->deaths.count, read = 0; i-- > 0 && read < BUNDLES_READ_MAX;) {
+    for (size_t i = recording->deaths.count; i-- > 0;) {
         const struct recording_file *file = &recording->deaths.items[i];
         AUTO(incident_free) struct incident death = {0};
-        if (file->time_usec > now_usec || !recording_death_may_be_of(file, own.name))
+        if (file->time_usec > now_usec || !recording_death_may_be_named(file, own.name))
             continue;
-        read++;
         bool is_loaded = load(recording, file, &death);
         struct recorded_name name = recorded_name_of_identity(&death.identity);
         if (!is_loaded || !recorded_name_is_same(&own, &name))

@@ -46,11 +46,11 @@ struct reading {
     struct history *whole; /* gets the events of all of them, and of the node */
     uint64_t last_round_usec;
     char *boot_id;
-    bool has_break;
+    bool has_break, has_too_many;
 };
 
 enum {
-    TRACKS_MAX = 64
+    TRACKS_MAX = 4096
 };
 
 static void reading_free(struct reading *reading)
@@ -63,14 +63,16 @@ static void reading_free(struct reading *reading)
     VEC_FREE(reading);
 }
 
-/* NULL if there are too many, which only a name as short as an id's first digit can match. */
+/* NULL if there are too many. A short name matches each pod of a CronJob. */
 static struct track *track_of(struct reading *reading, const struct recorded_name *name)
 {
     VEC_FOREACH (track, reading)
         if (recorded_name_is_same(&track->history.of, name))
             return track;
-    if (reading->count == TRACKS_MAX)
+    if (reading->count == TRACKS_MAX) {
+        reading->has_too_many = true;
         return NULL;
+    }
     struct track *track = VEC_ADD(reading);
     fields_copy(recorded_name_fields(), name, &track->history.of);
     return track;
@@ -151,6 +153,11 @@ static void take_frame(struct reading *reading, const struct frame_reader *frame
 static int choose_track(struct reading *reading, const char *target_spec, struct track **chosen,
                         struct error *err)
 {
+    if (reading->has_too_many)
+        return error_set(
+            err, STATUS_NO_TARGET,
+            "'%s' matches more than %d recorded containers; give a longer name or a shorter span",
+            target_spec, TRACKS_MAX);
     struct candidate_names candidates = {0};
     VEC_FOREACH (track, reading)
         VEC_PUSH(&candidates, {&track->history.of,

@@ -45,6 +45,13 @@ bool recording_death_may_be_of(const struct recording_file *death, const char *c
     return strstr(death->name, plain) || strlen(death->name) > NAME_KEPT;
 }
 
+bool recording_death_may_be_named(const struct recording_file *death, const char *name)
+{
+    AUTO_FREE char *plain = make_plain(xasprintf("-%.*s-", NAME_KEPT, name ?: ""));
+    const char *time = death->name + strlen("death-");
+    return text_after(time + strspn(time, "0123456789"), plain);
+}
+
 static bool take_number(const char **cursor, uint64_t *number, char end)
 {
     return isdigit((unsigned char)**cursor) && scan_u64(cursor, number) == 0 &&

@@ -44,6 +44,8 @@ char *recording_samples_name(uint64_t sequence, uint64_t time_usec);
 char *recording_death_name(uint64_t time_usec, const char *name, const char *id);
 /* Whether the bundle's file name fits a container that has this text in its name or id. */
 bool recording_death_may_be_of(const struct recording_file *death, const char *clue);
+/* The same, for a container's whole name. */
+bool recording_death_may_be_named(const struct recording_file *death, const char *name);
 
 /* Replaces the buffer's contents. */
 int recording_read_file(const struct recording *recording, const char *name,

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "base/worker.h"
 #include "evidence/secrets.h"
+#include "output/output.h"
 #include "trace/probes/exit/lives.h"
 
 #define SAVES_SPAN_USEC (600 * USEC_PER_SEC)
@@ -95,12 +96,18 @@ void endings_collect(struct endings *endings)
         if (!saver->worker)
             continue;
         bool has_ended = read_available(saver);
+        bool is_too_large = saver->bundle.length > BUNDLE_KEPT_MAX_BYTES;
+        if (!has_ended && !is_too_large && monotonic_usec() < saver->deadline_usec)
+            continue;
         if (has_ended && text_ends_with(buffer_text(&saver->bundle), "}\n"))
             archive_add_death(endings->frames->archive, &saver->bundle, saver->time_usec,
                               saver->file_name);
-        if (has_ended || saver->bundle.length > BUNDLE_KEPT_MAX_BYTES ||
-            monotonic_usec() >= saver->deadline_usec)
-            stop_saver(saver);
+        else
+            output_warn("the bundle %s was not saved: %s", saver->file_name,
+                        is_too_large ? "it is over 4 MiB"
+                        : has_ended  ? "its writer failed"
+                                     : "it took too long");
+        stop_saver(saver);
     }
 }
 

@@ -7,6 +7,7 @@ pool_build() {
     ln -s usr/bin usr/lib usr/lib64 . && mkdir app || return
     case $1 in
     native) cc -D_GNU_SOURCE -O1 -pthread -o app/pool "$POOL_SOURCES/pool.c" ;;
+    musl) musl-gcc -static -D_GNU_SOURCE -O1 -o app/pool "$POOL_SOURCES/pool.c" ;;
     rust) /usr/bin/rustc -O -o app/pool "$POOL_SOURCES/pool.rs" ;;
     go) CGO_ENABLED=0 go_run debian build -trimpath -o app/pool "$POOL_SOURCES/pool.go" ;;
     java) /usr/bin/javac -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC -d app "$POOL_SOURCES/Pool.java" ;;

@@ -132,6 +132,8 @@ int main(int argc, char **argv)
         start(argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0, subscriber, NULL);
         start(1, sell, NULL);
         start(1, refund, NULL);
+    } else if (strcmp(mode, "idle") == 0) {
+        start(4, subscriber, NULL);
     } else if (strcmp(mode, "abandon") == 0) {
         pthread_join(start(1, count_stock, NULL), NULL);
         start(2, count_stock, NULL);

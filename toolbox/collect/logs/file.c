@@ -44,7 +44,7 @@ static int list_suffixes(const struct log_place *place, struct string_list *suff
         if (suffix && is_rotation_suffix(suffix))
             string_list_add(suffixes, suffix);
         if (suffixes->count > FILES_MAX)
-            return -EMFILE;
+            return -E2BIG;
     }
     VEC_SORT(suffixes, compare_suffixes);
     string_list_add(suffixes, "");
@@ -105,6 +105,10 @@ static int open_once(const struct log_place *place, struct log_files *files, str
     AUTO(string_list_free) struct string_list after = {0};
     ino_t newest = log_newest_inode(place);
     int result = list_suffixes(place, &before);
+    if (result == -E2BIG)
+        return error_set(err, STATUS_CANNOT_MEASURE,
+                         "the log %s has more than %d rotated files; move the oldest away",
+                         place->path, FILES_MAX);
     if (result < 0)
         return error_system(err, result, "cannot list the files of the log %s", place->path);
     VEC_FOREACH (suffix, &before)

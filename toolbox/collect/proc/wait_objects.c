@@ -99,9 +99,23 @@ static bool may_be_mutex(const uint64_t *arguments)
            (operation == FUTEX_WAIT && (expected == MUTEX_CONTENDED || expected & FUTEX_WAITERS));
 }
 
+/*
+ * musl waits on a word that has EBUSY or the owner, and counts the waiters in the next. Its
+ * semaphores and read-write locks have 0 or -1 there.
+ */
+static bool is_musl_mutex(const uint64_t *arguments, const uint32_t words[static 2])
+{
+    uint32_t expected = (uint32_t)arguments[2], holder = expected & FUTEX_TID_MASK;
+    return ((int)arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT && expected & FUTEX_WAITERS &&
+           words[0] == expected && holder > 0 && holder <= TID_MAX && words[1] > 0 &&
+           words[1] <= MUTEX_USERS_MAX;
+}
+
 void wait_judge_futex(const uint64_t *arguments, const uint32_t words[static 5],
                       struct wait_object *wait)
 {
+    if (is_musl_mutex(arguments, words))
+        wait->kind = WAIT_MUTEX;
     uint32_t owner = words[MUTEX_OWNER], kind = words[MUTEX_KIND];
     bool has_tid_in_lock = ((int)arguments[1] & FUTEX_CMD_MASK) == FUTEX_LOCK_PI ||
                            (kind & KIND_ROBUST && kind <= UINT8_MAX);

@@ -90,6 +90,10 @@ static void check(const struct inquiry *inquiry)
     VEC_FOREACH (user, &users)
         if (is_busy(user) && findings++ < FINDINGS_MAX)
             report_threads(inquiry, user, users.items + users.count);
+    if (findings > FINDINGS_MAX)
+        quote_line(
+            inquiry,
+            short_text_of("(%zu more busy threads are not listed)", findings - FINDINGS_MAX).text);
     if (findings == 0 && users.count > 0)
         report_process(inquiry, &users);
 }

@@ -85,11 +85,25 @@ static bool report_if_filling(const struct inquiry *inquiry, const struct course
     return true;
 }
 
+static void note_unwatched_mounts(const struct inquiry *inquiry)
+{
+    VEC_FOREACH (mount, &NOW(inquiry, mounts)->mounts) {
+        if (!mount->type || mount_type_is_watched(mount->type) || mount->is_read_only.value ||
+            !mount->size_bytes.value ||
+            text_list_has("devtmpfs hugetlbfs efivarfs", " ", mount->type))
+            continue;
+        AUTO_FREE char *reason = xasprintf("%s is of type %s, which is not watched for growth",
+                                           mount->point ?: "?", mount->type);
+        cannot_check(inquiry, reason);
+    }
+}
+
 static void check(const struct inquiry *inquiry)
 {
     const struct file_courses_evidence *courses = NOW(inquiry, file_courses);
     if (!can_see_trend(inquiry, courses->readings))
         return;
+    note_unwatched_mounts(inquiry);
     /* An overlay reports the disk beneath it, which may be mounted too. That is one finding. */
     uint64_t reported_rise = 0;
     VEC_FOREACH (course, &courses->courses)

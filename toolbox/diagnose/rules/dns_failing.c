@@ -46,14 +46,17 @@ static void check(const struct inquiry *inquiry)
     size_t count = 0;
     if (!has_run(inquiry))
         return;
-    VEC_FOREACH (lookup, &NOW(inquiry, outgoing)->lookups)
+    const struct outgoing_evidence *evidence = NOW(inquiry, outgoing);
+    VEC_FOREACH (lookup, &evidence->lookups)
         if (!lookup->found_as &&
             (!lookup->is_unfinished.value || lookup->lookups.value > LOOKUPS_MIN) &&
             has_room(&count))
             report(inquiry, lookup);
-    mention_the_rest(inquiry, count + (count > NETWORK_FINDINGS_MAX
-                                           ? NOW(inquiry, outgoing)->lookups_left_out.value
-                                           : 0));
+    mention_the_rest(inquiry, count);
+    /* The names that were not found come first. */
+    if (evidence->lookups_left_out.value && evidence->lookups.count &&
+        !evidence->lookups.items[evidence->lookups.count - 1].found_as)
+        cannot_check(inquiry, "more names fail than can be followed");
 }
 
 DEFINE_RULE(dns_failing) = {

@@ -20,7 +20,11 @@ static void check(const struct inquiry *inquiry)
         wasted += lookup->failed_queries.value;
         lookups += lookup->lookups.value;
     }
-    if (!worst || lookups < LOOKUPS_MIN || !has_run(inquiry))
+    if (!has_run(inquiry))
+        return;
+    if (evidence->lookups_left_out.value)
+        cannot_check(inquiry, "too many names had failed queries to count them all");
+    if (!worst || lookups < LOOKUPS_MIN)
         return;
     bool is_often = window_rate(inquiry->window, figure_of(wasted)) >= WARNING_QUERIES_PER_SEC;
     raise_finding(inquiry, is_often ? SEVERITY_WARNING : SEVERITY_INFO,

@@ -47,7 +47,7 @@ static bool report(const struct inquiry *inquiry, const struct stuck_group *grou
                         party->has_inherited.value ? "inherited and held by " : "held by ");
         add_party(&summary, inquiry, party);
     } else {
-        buffer_add_text(&summary, "whose holder was not found on this host");
+        buffer_add_text(&summary, "whose holder was not found");
     }
     raise_stuck(inquiry, is_normal ? SEVERITY_INFO : SEVERITY_WARNING, &summary, group);
     if (is_own)

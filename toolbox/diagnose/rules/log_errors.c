@@ -7,6 +7,9 @@
 static void check(const struct inquiry *inquiry)
 {
     const struct log_errors_evidence *log = NOW(inquiry, log_errors);
+    if (log->lines.value >= LOG_ERRORS_LINES_MAX)
+        cannot_check(inquiry,
+                     short_text_of("only its last %d lines were read", LOG_ERRORS_LINES_MAX).text);
     if (!log->line)
         return;
     raise_finding(inquiry, SEVERITY_INFO, xasprintf("It keeps logging an error: %s", log->line),

@@ -174,6 +174,20 @@ static void report(const struct inquiry *inquiry, const struct trend *trend, str
     advise(inquiry, "%s", advice);
 }
 
+/* On cgroup v1 this may be a leak or only cache. It matters if it would soon use up the room. */
+static void note_unjudged_kernel_memory(const struct inquiry *inquiry, struct figure room)
+{
+    const struct memory_sample *memory = &inquiry->now->memory;
+    struct figure rise =
+        figure_delta(inquiry->window->before.memory.kernel_bytes, memory->kernel_bytes);
+    if (!figure_is_known(memory->reclaimable_slab_bytes) && rise.value >= RISE_MIN_BYTES &&
+        figure_to_double(room) / window_rate(inquiry->window, rise) * USEC_PER_SEC <
+            RUNS_OUT_SOON_USEC)
+        cannot_check(
+            inquiry,
+            "its kernel memory grows fast, and cgroup v1 does not say how much of that is cache");
+}
+
 static void check(const struct inquiry *inquiry)
 {
     const struct course *course = usage_course_of(NOW(inquiry, usage_courses), COURSE_MEMORY);
@@ -181,6 +195,7 @@ static void check(const struct inquiry *inquiry)
         return;
     struct trend trend = longest_trend(inquiry, COURSE_MEMORY, RISE_MIN_BYTES);
     struct room room = least_room(inquiry);
+    note_unjudged_kernel_memory(inquiry, room.bytes);
     if (trend.is_steady &&
         !tmpfs_fills_first(inquiry, MAX(course_rise(course), RISE_MIN_BYTES), room.bytes) &&
         (!figure_is_known(room.bytes) || trend_time_left(&trend, room.bytes) < WORTH_A_NOTE_USEC))
