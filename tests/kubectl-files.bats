@@ -114,3 +114,17 @@ setup() {
     run_command kubectl-cgdbg --all-nodes list --json
     assert_json '[.nodes[] | .verdict, (.result | type)] == ["pass", "array", "unknown", "null", "pass", "array"]'
 }
+
+@test "-h is help, and is not saved as a bundle" {
+    run_command kubectl-cgdbg web bundle -h
+    assert_output --partial 'Usage:'
+    assert_equal "$(find . -name '*cgdbg*')" ''
+}
+
+@test "a cluster that does not answer, and OpenShift's refusal, are explained" {
+    run_command kubectl-cgdbg --node-timeout 1 silent ps
+    assert_error 4 'the cluster did not answer within 1 s'
+    REFUSAL='pods "x" is forbidden: unable to validate against any security context constraint' \
+        run_command kubectl-cgdbg --image any web ps
+    assert_error 4 'add-scc-to-user privileged'
+}

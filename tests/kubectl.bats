@@ -73,10 +73,52 @@ has_short_lived_pod() {
     spawn PLUGIN env --default-signal=INT kubectl-cgdbg --image localhost/cgdbg:1 --deadline 77 web ps
     wait_until has_short_lived_pod
     run kubectl get pods --selector cgdbg/run -o json
-    assert_json '.items[0].spec | .activeDeadlineSeconds == 77 and .nodeName == "dead-1"'
+    assert_json '.items[0].spec | .activeDeadlineSeconds == 77 and .nodeName == "dead-1" and .priority > 2000000000'
     kill -INT -- "-$PLUGIN"
     wait_until process_gone "$PLUGIN"
     assert_no_short_lived_pod
+}
+
+@test "where a quota forbids critical pods, the short-lived pod has no priority" {
+    kubectl create namespace rationed
+    kubectl create quota none --namespace rationed --hard pods=0 --scopes PriorityClass
+    # What the quota's controller would write.
+    kubectl patch quota none --namespace rationed --subresource status --patch '{"status": {"hard": {"pods": "0"}, "used": {"pods": "0"}}}'
+    spawn PLUGIN kubectl-cgdbg --debug-namespace rationed --image localhost/cgdbg:1 web ps
+    wait_until has_short_lived_pod
+    run kubectl get pods --namespace rationed -o json
+    assert_json_equal '.items[0].spec.priority' 0
+    kill -TERM "$PLUGIN"
+    wait_until process_gone "$PLUGIN"
+    assert_no_short_lived_pod
+}
+
+@test "TYPE/NAME means a pod of that workload, unless a pod has the type as its name" {
+    kubectl create deployment shop --image any
+    plugin deploy/shop ps
+    assert_error 3 'deploy/shop has no pod'
+    pod_json shop-x7 dead-2 idle | jq '.metadata.labels.app = "shop"' | cluster_create
+    plugin deployment.apps/shop -c app ps
+    assert_stderr --regexp 'using pod shop-x7.*no cgdbg DaemonSet pod runs on dead-2'
+    plugin pods/web ps
+    assert_error 4 'runs on dead-1'
+    plugin sts/absent ps
+    assert_error 3 'not found'
+    pod_json svc dead-2 idle | cluster_create
+    plugin svc/app ps
+    assert_error 4 'runs on dead-2'
+}
+
+@test "in a pod with no kubeconfig, kubectl keeps its in-cluster settings" {
+    local server account=$BATS_TEST_TMPDIR/run/secrets/kubernetes.io/serviceaccount
+    server=$(kubectl config view -o 'jsonpath={.clusters[0].cluster.server}') server=${server#https://}
+    mkdir -p "$account"
+    cp "${KUBECONFIG%/*}/cert" "$account/ca.crt"
+    grep -o '^admin-[0-9]*' "${KUBECONFIG%/*}/tokens" | tr -d '\n' >"$account/token"
+    # shellcheck disable=SC2016 # the inner shell expands them
+    run_command env -u KUBECONFIG HOME="$BATS_TEST_TMPDIR" KUBERNETES_SERVICE_HOST="${server%:*}" KUBERNETES_SERVICE_PORT=6443 \
+        unshare --mount sh -c 'mount --bind "$0" /run && exec kubectl-cgdbg waiting ps' "$BATS_TEST_TMPDIR/run"
+    assert_error 3 'not on a node'
 }
 
 @test "nodes that do not answer are UNKNOWN, and keep no pod" {

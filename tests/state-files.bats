@@ -58,6 +58,14 @@ lay_runc() {
     assert_finds remapped docker
 }
 
+@test "of two data roots on dockerd's command line, the last one counts" {
+    cp /bin/bash "$BATS_TEST_TMPDIR/dockerd"
+    spawn DAEMON "$BATS_TEST_TMPDIR/dockerd" -c 'read -rt 100 <> <(:)' - --data-root /absent --data-root "$BATS_TEST_TMPDIR/last"
+    wait_until grep -qx dockerd "/proc/$DAEMON/comm"
+    ROOT='' lay_docker "$BATS_TEST_TMPDIR/last" moved ''
+    assert_finds moved docker
+}
+
 @test "Kubernetes on cri-dockerd" {
     lay_docker /var/lib/docker k8s_app_web_shop_1_0 '"io.kubernetes.pod.name": "web",
         "io.kubernetes.pod.namespace": "shop", "io.kubernetes.container.name": "app"'

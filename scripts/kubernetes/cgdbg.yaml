@@ -13,6 +13,15 @@ kind: ServiceAccount
 metadata: {name: cgdbg, namespace: cgdbg}
 automountServiceAccountToken: false
 ---
+# GKE allows a critical pod outside kube-system only if a quota covers it.
+apiVersion: v1
+kind: ResourceQuota
+metadata: {name: cgdbg-critical, namespace: cgdbg}
+spec:
+  hard: {pods: "100000"}
+  scopeSelector:
+    matchExpressions: [{scopeName: PriorityClass, operator: In, values: [system-node-critical]}]
+---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata: {name: cgdbg, namespace: cgdbg}
@@ -31,6 +40,8 @@ spec:
       enableServiceLinks: false
       nodeSelector: {kubernetes.io/os: linux}
       tolerations: [{operator: Exists}]
+      # A node that is short of disk or PIDs admits no other pod, whatever it tolerates.
+      priorityClassName: system-node-critical
       # The recorder waits up to 10 s for a slow disk.
       terminationGracePeriodSeconds: 15
       containers:

@@ -98,23 +98,29 @@ char *shim_read_bundle(const struct discovery *discovery, pid_t shim, struct buf
     return tasks ? tasks + strlen(CONTAINERD_TASKS) : NULL;
 }
 
+static const char *value_at(const struct string_list *arguments, size_t i, const char *flag)
+{
+    const char *rest = text_after(arguments->items[i], flag);
+    if (rest && *rest == '=')
+        return rest + 1;
+    return rest && !*rest && i + 1 < arguments->count ? arguments->items[i + 1] : NULL;
+}
+
 const char *runtime_process_argument(const struct runtime_process *process, const char *flag)
 {
-    const struct string_list *arguments = &process->arguments;
-    for (size_t i = 1; i < arguments->count; i++) {
-        const char *rest = text_after(arguments->items[i], flag);
-        if (rest && *rest == '=')
-            return rest + 1;
-        if (rest && !*rest && i + 1 < arguments->count)
-            return arguments->items[i + 1];
-    }
-    return NULL;
+    const char *value = NULL;
+    for (size_t i = 1; i < process->arguments.count && !value; i++)
+        value = value_at(&process->arguments, i, flag);
+    return value;
 }
 
 char *runtime_process_path(const struct discovery *discovery, const struct runtime_process *process,
                            const char *flag)
 {
     const char *path = runtime_process_argument(process, flag);
+    /* dockerd takes the last of two. Among runc's, a later one may be the container's own. */
+    for (size_t i = 1; text_equal(process->comm, "dockerd") && i < process->arguments.count; i++)
+        path = value_at(&process->arguments, i, flag) ?: path;
     if (!path || path[0] == '/')
         return path ? xstrdup(path) : NULL;
     AUTO_BUFFER struct buffer cwd = {0};
