@@ -29,6 +29,20 @@ setup_file() {
     assert_error 4 'has changed its root needs CAP_SYS_CHROOT'
 }
 
+@test "a container that was made with chroot alone does not lead to the host's files" {
+    local root=$BATS_TEST_TMPDIR/root pid
+    install -D "$WORKLOAD" "$root/workload"
+    spawn OUTER unshare --pid --mount --fork --kill-child --root "$root" /workload idle >"$BATS_TEST_TMPDIR/log"
+    wait_until grep -qx ready "$BATS_TEST_TMPDIR/log"
+    pid=$(pgrep -P "$OUTER")
+    run_cgdbg "pid:$pid" info --field runtime
+    assert_output unknown
+    run_cgdbg "pid:$pid" ls /
+    assert_output workload
+    run_cgdbg "pid:$pid" cat /../../../../../../etc/passwd
+    assert_error 1 'No such file'
+}
+
 @test "nslookup reads the process's own resolv.conf, and says what CRLF does to it" {
     run_cgdbg "$PROXY" nslookup db
     assert_line 'Server:   127.0.0.1'
