@@ -77,7 +77,7 @@ chosen_for() {
     chosen_for toolbox/kernel/net/packet_filter.h
     # The rules on lookups use it too, and so does each applet that runs rules.
     assert_output "$({
-        grep -lE '^# covers:.* (capture|dnssnoop|tcpconnect|why|check|bundle|compare|every-applet)( |$)' tests/*.bats
+        grep -lE '^# covers:.* (capture|dnssnoop|tcpconnect|why|check|bundle|compare|report|record|every-applet)( |$)' tests/*.bats
         echo unit
     } | sort | xargs)"
     chosen_for toolbox/kernel/net/socket_files.bpf.c
