@@ -156,6 +156,7 @@ for _ in range(350):
 # https://github.com/pachyderm/pachyderm/pull/5971
 @test "incident: Go runs as many threads as a large node has CPUs, under a small quota" {
     controller_start api --cpus 0.2 --env GOMAXPROCS=64
+    set_weight "$CONTROLLER" 50
     users_start "$CONTROLLER" http://127.0.0.1:3000/shards 0.5
     wait_until service_has_logged "$USERS" 'status 200'
     investigate "$CONTROLLER" 1

@@ -95,6 +95,7 @@ assert_rate() {
 
 @test "incident: throttling names the function and the busy threads" {
     runc_start API --cpus 0.2 -- hot + hot + hot
+    set_weight "$API" 50
     investigate "$API"
     assert_cause cpu_throttled '3 threads are busy, mostly in hot_function'
 }
@@ -102,6 +103,7 @@ assert_rate() {
 # A pod on a large node, before Go 1.25 read the quota.
 @test "incident: GOMAXPROCS is far above the quota" {
     go_start API debian busy --cpus 0.2 --env GOMAXPROCS=32
+    set_weight "$API" 50
     investigate "$API"
     assert_cause gomaxprocs 'GOMAXPROCS is 32 .* the quota is 0.20? CPU'
     assert_json 'any(.findings[]; .code == "cpu_throttled" and .caused_by == "gomaxprocs")'

@@ -25,7 +25,9 @@ start_job() {
 # start_in_background tally_tap|tally_stage LABEL COMMAND...: for lint and builds. They use the CPU
 # time that the tests on containers leave while they wait.
 start_in_background() {
-    start_job "$1" "$2" nice -n 19 "${@:3}"
+    # Each job is a session, and with autogroup the kernel weighs sessions equally whatever their nice value.
+    # shellcheck disable=SC2016 # the inner shell expands it
+    start_job "$1" "$2" nice -n 19 sh -c '{ echo 19 >/proc/self/autogroup; } 2>/dev/null; exec "$@"' - "${@:3}"
 }
 
 # start_in_slot SLOTS LABEL COMMAND...: waits until fewer than SLOTS such jobs run. It prints TAP.
