@@ -15,7 +15,8 @@ load lib/programs/python
 assert_noted() {
     assert_healthy
     # shellcheck disable=SC2016 # jq's variables
-    assert_json 'first(.findings[] | select(.severity == "info")) | .code == $code, (.summary | test($text))' \
+    assert_json 'first(.findings[] | select(.code | endswith("_neighbor") | not))
+        | .severity == "info", .code == $code, (.summary | test($text))' \
         --arg code "$1" --arg text "$2"
 }
 
