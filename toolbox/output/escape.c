@@ -96,6 +96,13 @@ void escape_text(struct buffer *out, const char *bytes, size_t length)
     escape(out, bytes, length, false);
 }
 
+void escape_vformat(struct buffer *out, const char *format, va_list arguments)
+{
+    AUTO_BUFFER struct buffer formatted = {0};
+    buffer_vprintf(&formatted, format, arguments);
+    escape_text(out, formatted.data, formatted.length);
+}
+
 void escape_json(struct buffer *out, const char *bytes, size_t length)
 {
     buffer_add_char(out, '"');

@@ -10,6 +10,9 @@
 /* Adds the bytes with each unsafe one as \n, \r, \t or \xHH. Escaping twice changes nothing. */
 void escape_text(struct buffer *out, const char *bytes, size_t length);
 
+/* The same for the result of a format. */
+void escape_vformat(struct buffer *out, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
+
 /* Adds a quoted JSON string. Invalid UTF-8, which JSON cannot hold, becomes the text \xHH. */
 void escape_json(struct buffer *out, const char *bytes, size_t length);
 

@@ -48,20 +48,12 @@ void output_raw(struct output *out, const void *bytes, size_t length)
         out->write_error = negative_errno();
 }
 
-PRINTF_LIKE(2, 0)
-static void add_escaped(struct buffer *line, const char *format, va_list arguments)
-{
-    AUTO_BUFFER struct buffer formatted = {0};
-    buffer_vprintf(&formatted, format, arguments);
-    escape_text(line, formatted.data, formatted.length);
-}
-
 PRINTF_LIKE(2, 0) static void write_text(struct output *out, const char *format, va_list arguments)
 {
     if (out->json)
         return;
     buffer_set_length(&out->scratch, 0);
-    add_escaped(&out->scratch, format, arguments);
+    escape_vformat(&out->scratch, format, arguments);
     output_raw(out, out->scratch.data, out->scratch.length);
 }
 
@@ -164,7 +156,7 @@ void output_warn(const char *format, ...)
     buffer_add_text(&line, "cgdbg: ");
     va_list arguments;
     va_start(arguments, format);
-    add_escaped(&line, format, arguments);
+    escape_vformat(&line, format, arguments);
     va_end(arguments);
     buffer_add_char(&line, '\n');
 
@@ -181,7 +173,7 @@ void output_progress(const char *format, ...)
     AUTO_BUFFER struct buffer line = {0};
     va_list arguments;
     va_start(arguments, format);
-    add_escaped(&line, format, arguments);
+    escape_vformat(&line, format, arguments);
     va_end(arguments);
 
     /* A line that wrapped could not be erased. */

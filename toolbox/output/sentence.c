@@ -10,13 +10,11 @@ enum {
 
 void output_sentence(struct output *out, size_t column, size_t margin, const char *format, ...)
 {
-    AUTO_BUFFER struct buffer raw = {0};
     AUTO_BUFFER struct buffer escaped = {0};
     va_list arguments;
     va_start(arguments, format);
-    buffer_vprintf(&raw, format, arguments);
+    escape_vformat(&escaped, format, arguments);
     va_end(arguments);
-    escape_text(&escaped, buffer_text(&raw), raw.length);
 
     size_t limit = output_width(out) ? MIN(output_width(out), SENTENCE_WIDTH_MAX) : SIZE_MAX;
     for (const char *text = buffer_text(&escaped); *text;) {

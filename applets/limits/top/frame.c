@@ -4,13 +4,11 @@
 
 void frame_print_line(struct output *out, enum style style, const char *format, ...)
 {
-    AUTO_BUFFER struct buffer text = {0};
     AUTO_BUFFER struct buffer line = {0};
     va_list arguments;
     va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
+    escape_vformat(&line, format, arguments);
     va_end(arguments);
-    escape_text(&line, buffer_text(&text), text.length);
     size_t length = text_fit(buffer_text(&line), line.length, output_width(out) ?: SIZE_MAX);
     output_style(out, style);
     output_text(out, "%.*s", (int)length, buffer_text(&line));
